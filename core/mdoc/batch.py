@@ -1,29 +1,16 @@
-"""Scoring many photos on all cores, in order and in flat memory."""
+"""Working through many photos on all cores, in order and in flat memory."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import TypeVar
 
 from mdoc.errors import MdocError
-from mdoc.mask import MaskSource
-from mdoc.photo import PhotoSource
-from mdoc.result import Result
-from mdoc.scorer import Scorer
 
 _Item = TypeVar("_Item")
 _Answer = TypeVar("_Answer")
 _MAX_THREADS = 8  # past this, the threads only queue for the interpreter
-
-
-@dataclass(frozen=True, eq=False)
-class Inputs:
-    wl: "PhotoSource | None"
-    af: "PhotoSource | None" = None
-    mask: "MaskSource | None" = None
-    af_mask: "MaskSource | None" = None
 
 
 def in_parallel(
@@ -46,7 +33,3 @@ def in_parallel(
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
-
-
-def score_many(scorer: Scorer, inputs: Iterable[Inputs]) -> Iterator[tuple[Inputs, Result | MdocError]]:
-    return in_parallel(lambda one: scorer.score(one.wl, one.af, one.mask, one.af_mask), inputs)

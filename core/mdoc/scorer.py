@@ -3,12 +3,11 @@
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 from typing import Self, get_args
 
-from mdoc.alignment import landmarks
 from mdoc.branch import Evidence, load_branch, weigh
 from mdoc.bundle import SEGMENTER, Manifest, read_bundle
 from mdoc.decision import AF_PROBLEMS, LIGHTS_OF, Assessment, Head, Light, Outcome, Reason, decide
@@ -18,7 +17,7 @@ from mdoc.photo import Photo, PhotoSource
 from mdoc.result import Result
 from mdoc.runtime import DEFAULT_RUNTIME, Graph, Runtime
 from mdoc.segmenter import Segmenter
-from mdoc.views import View, af_view, af_view_following, pair_problems, wl_view
+from mdoc.views import View, af_view, pair_problems, wl_view
 
 _Z_90 = 1.645
 _Read = tuple[View, Mapping[Head, Evidence]]
@@ -135,21 +134,20 @@ class Scorer:
     ) -> dict[Light, _Read]:
         """Each light goes from decode to log-odds on a thread of its own."""
         wl, af = photos.get("wl"), photos.get("af")
+        outline: Future[View] = Future()
+
+        def read_af(photo: Photo) -> _Read:
+            return self._weigh("af", af_view(photo, af_mask, wl and outline.result, "af" in self._branches))
+
         if wl is None:
-            return {"af": self._weigh("af", af_view(photos["af"], af_mask))}
-        if af is None:
-            return {"wl": self._weigh("wl", wl_view(wl, mask, self._segmenter))}
-        if af_mask is not None:
-            second = _second_light(os.getpid()).submit(lambda: self._weigh("af", af_view(af, af_mask)))
-            first = wl_view(wl, mask, self._segmenter)
-        else:
-            af_landmarks = _second_light(os.getpid()).submit(landmarks, af)
-            first = wl_view(wl, mask, self._segmenter)
-            marks = landmarks(wl), af_landmarks.result()
-            second = _second_light(os.getpid()).submit(
-                lambda: self._weigh("af", af_view_following(af, first, marks, "af" in self._branches))
-            )
-        return {"wl": self._weigh("wl", first), "af": second.result()}
+            return {"af": read_af(photos["af"])}
+        second = af and _second_light(os.getpid()).submit(read_af, af)
+        try:
+            outline.set_result(wl_view(wl, mask, self._segmenter))
+        finally:
+            outline.cancel()  # if it failed, the other thread must not wait for it
+        first: dict[Light, _Read] = {"wl": self._weigh("wl", outline.result())}
+        return first | {"af": second.result()} if second else first
 
     def _weigh(self, light: Light, view: View) -> _Read:
         if view.problems or light not in self._branches:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from mdoc import quality
-from mdoc.alignment import STILL, Transform, align, carry, moved_too_far
+from mdoc.alignment import STILL, Transform, align, carry, landmarks, moved_too_far
 from mdoc.crop import FRAME_SIDE, Crop, prepare
 from mdoc.decision import Light, Reason
 from mdoc.mask import WHOLE, Box, MaskSource, binary, read_mask
@@ -45,14 +45,19 @@ def wl_view(photo: Photo, mask: "MaskSource | None", segmenter: Callable[[], Seg
     return outlined(photo, "wl", outline.mask)
 
 
-def af_view(photo: Photo, mask: "MaskSource | None") -> View:
-    """For a photo with a mask of its own, or with no white-light photo to take one from."""
-    return outlined(photo, "af", WHOLE if mask is None else read_mask(mask, photo))
+def af_view(photo: Photo, mask: "MaskSource | None", wl: Callable[[], View] | None, scored: bool) -> View:
+    """By its own mask or else the white-light outline, which is asked for late so that both can be under way.
+
+    A photo that is not `scored` holds up no result if it cannot be aligned.
+    """
+    if mask is not None or wl is None:
+        return outlined(photo, "af", WHOLE if mask is None else read_mask(mask, photo))
+    marks = landmarks(photo)
+    return _following(photo, marks, wl(), scored)
 
 
-def af_view_following(photo: Photo, wl: View, landmarks: tuple[Pixels, Pixels], scored: bool) -> View:
-    """The white-light outline, carried over. An unscored photo that cannot be aligned holds up no result."""
-    transform = align(*landmarks)
+def _following(photo: Photo, marks: Pixels, wl: View, scored: bool) -> View:
+    transform = align(landmarks(wl.photo), marks)
     moved = scored if transform is None else moved_too_far(transform)
     mask = wl.mask
     if transform is not None and not moved:

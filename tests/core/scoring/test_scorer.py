@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from mdoc import MdocError, Scorer
-from mdoc.batch import Inputs, score_many
+from mdoc.batch import in_parallel
 from mdoc.branch import load_branch, weigh
 from mdoc.bundle import pack, read_bundle
 from mdoc.crop import prepare
@@ -109,12 +109,11 @@ def test_paths_bytes_and_arrays_agree(starter, tumour, tmp_path):
 
 
 def test_a_batch_keeps_its_order_and_goes_on_past_a_bad_file(phantom, tumour, healthy):
-    inputs = [Inputs(p.wl.jpeg(), p.af.jpeg()) for p in (tumour, healthy)] * 6
-    answers = [answer for _, answer in score_many(phantom, [Inputs(b"junk"), *inputs])]
+    pairs = [(p.wl.jpeg(), p.af.jpeg()) for p in (tumour, healthy)]
+    spoiled = pairs[0][0][:2000], pairs[0][1]
+    answers = [answer for _, answer in in_parallel(lambda pair: phantom.score(*pair), [spoiled, *pairs * 6])]
     assert isinstance(answers[0], MdocError)
-    assert [answer.score for answer in answers[1:]] == [
-        phantom.score(i.wl, i.af).score for i in inputs[:2]
-    ] * 6
+    assert [answer.score for answer in answers[1:]] == [phantom.score(*pair).score for pair in pairs] * 6
 
 
 def test_the_phones_runtime_gives_the_same_result(phantom, tumour):

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from mdoc.alignment import landmarks
 from mdoc.batch import in_parallel
 from mdoc.crop import mask_in, view_of
 from mdoc.datasets.manifest import Row
@@ -16,7 +15,7 @@ from mdoc.mask import Box, read_mask
 from mdoc.photo import Photo, Pixels
 from mdoc.progress import progress_bar
 from mdoc.segmenter import Segmenter
-from mdoc.views import View, af_view, af_view_following, wl_view
+from mdoc.views import View, af_view, wl_view
 from mdoc_training.imaging.augment import Sample
 
 SIDE = 384  # larger than the network's input, so that a closer framing is still sharp
@@ -40,13 +39,7 @@ class Cache:
         if row.wl:
             views["wl"] = wl_view(Photo.open(row.wl), row.wl_mask, segmenter)
         if row.af:
-            af = Photo.open(row.af)
-            if row.af_mask or not row.wl:
-                views["af"] = af_view(af, row.af_mask)
-            else:
-                views["af"] = af_view_following(
-                    af, views["wl"], (landmarks(views["wl"].photo), landmarks(af)), True
-                )
+            views["af"] = af_view(Photo.open(row.af), row.af_mask, row.wl and (lambda: views["wl"]), True)
         for light, view in views.items():
             self.store(row, light, view.photo, view.mask, view.crop.box)
 
