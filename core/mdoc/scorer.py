@@ -137,7 +137,8 @@ class Scorer:
         outline: Future[View] = Future()
 
         def read_af(photo: Photo) -> _Read:
-            return self._weigh("af", af_view(photo, af_mask, wl and outline.result, "af" in self._branches))
+            view = af_view(photo, af_mask, outline.result if wl else None, "af" in self._branches)
+            return self._weigh("af", view)
 
         if wl is None:
             return {"af": read_af(photos["af"])}
