@@ -3,14 +3,24 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from mdoc.decision import Outcome, Reason
+from mdoc.decision import Assessment, Outcome, Reason
 from mdoc.records.schema import Exam, Finding, Pair, RedFlags, Site, titled
 from mdoc.records.terms import Action, Advice, Answer, Category, Histopathology, Impression
 
 RECHECK_DAYS = 14
 TRIES = 2
-_ULCER_DAYS = 21
-_RED_FLAG_IMPRESSIONS = (Impression.ERYTHROPLAKIA, Impression.ERYTHROLEUKOPLAKIA, Impression.SUSPECTED_CANCER)
+_LASTING_DAYS = 21  # NICE's for an ulcer, and ours for a white patch
+_RED_FLAG_IMPRESSIONS = (
+    Impression.SUSPECTED_CANCER,
+    Impression.ERYTHROPLAKIA,
+    Impression.ERYTHROLEUKOPLAKIA,
+    Impression.VERRUCOUS_LEUKOPLAKIA,  # a white patch that has lasted and spread
+)
+# These are red flags once they last, whatever was answered. Leukoplakia is unexplained by definition.
+_UNEXPLAINED = {
+    Impression.UNEXPLAINED_ULCER: "An unexplained ulcer",
+    Impression.LEUKOPLAKIA: "An unexplained white patch",
+}
 _BIOPSIES = {
     Histopathology.CANCER: Advice.REFER_URGENTLY,
     Histopathology.SEVERE_DYSPLASIA: Advice.REFER_URGENTLY,
@@ -102,24 +112,26 @@ def earlier_visits(exam: Exam, site: Site, history: Iterable[Exam]) -> list[tupl
     return [(each, then) for each in before for then in each.sites if then.series == site.series]
 
 
+def gravity(assessment: Assessment) -> tuple[int, float]:
+    """Of a site's results the gravest stands: of those with its most pressing outcome, the highest score."""
+    return -list(Outcome).index(assessment.outcome), assessment.score or 0
+
+
 def telling_pair(site: Site) -> tuple[Pair, Finding | None] | None:
     """The pair to show for a site: that of its gravest result, and among equals the latest."""
-
-    def gravity(shown: tuple[Pair, Finding]) -> tuple[int, float]:
-        assessment = shown[1].assessment
-        return -list(Outcome).index(assessment.outcome), assessment.score or 0
-
     scored = [(pair, finding) for pair in site.pairs for finding in pair.findings]
     if scored:
-        return max(reversed(scored), key=gravity)
+        return max(reversed(scored), key=lambda shown: gravity(shown[1].assessment))
     return (site.pairs[-1], None) if site.pairs else None
 
 
 def _clinical(site: Site) -> Iterator[tuple[Advice, str]]:
     if site.impression in _RED_FLAG_IMPRESSIONS:
         yield Advice.REFER_URGENTLY, f"{site.impression.text} is a red flag."
-    if site.impression is Impression.UNEXPLAINED_ULCER and (site.duration_days or 0) > _ULCER_DAYS:
-        yield Advice.REFER_URGENTLY, "An unexplained ulcer has lasted more than 3 weeks."
+    if site.impression in _UNEXPLAINED and (site.duration_days or 0) > _LASTING_DAYS:
+        yield Advice.REFER_URGENTLY, f"{_UNEXPLAINED[site.impression]} has lasted more than 3 weeks."
+    if site.impression is Impression.LEUKOPLAKIA and site.duration_days is None:  # painless, so seldom dated
+        yield Advice.REFER, "An unexplained white patch is not known to be new."
     if site.histopathology in _BIOPSIES:
         yield _BIOPSIES[site.histopathology], f"The biopsy showed {site.histopathology.text.lower()}."
     if site.is_lesion:
@@ -143,8 +155,8 @@ def _followed(exam: Exam, site: Site, history: Sequence[Exam]) -> Iterator[tuple
             lasted = max(lasted, seen + (then.duration_days or 0))
         elif then.impression is not Impression.NOT_RECORDED:
             break  # it had healed, so today's is a new one
-    if site.impression is Impression.UNEXPLAINED_ULCER and lasted > _ULCER_DAYS:
-        yield Advice.REFER_URGENTLY, "An unexplained ulcer has lasted, across visits, more than 3 weeks."
+    if (what := _UNEXPLAINED.get(site.impression)) and lasted > _LASTING_DAYS:
+        yield Advice.REFER_URGENTLY, f"{what} has lasted, across visits, more than 3 weeks."
     if seen is not None and not 0 <= seen < RECHECK_DAYS:  # a clock that ran backwards clears nobody
         yield Advice.REFER, "The lesion is still there at its recheck."
 

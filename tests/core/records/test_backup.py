@@ -136,5 +136,6 @@ def test_format_1_opens_whole(tmp_path, source):
         assert (site.score, site.size_mm, site.review.category) == (0.91, 9, "refer_suspicious")
         assert (site.series, site.pairs[-1].moves[0].from_exam) == (first.sites[0].series, first.id)
         assert all(store.picture(name) for pair in site.pairs for name in pair.pictures)
-        assert [item.kind for item in store.follow_ups()] == ["referral"]
+        assert first.sites[0].impression == "leukoplakia"  # for which a recheck is too little
+        assert [item.kind for item in store.follow_ups()] == ["reconsider", "referral"]
         assert (store.values.get("theme"), len(store.deleted()), store.check()) == (b"dark", 1, ())

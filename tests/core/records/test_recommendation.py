@@ -43,6 +43,10 @@ def exam(*sites, **fields):
         ([site("no_referral", impression="erythroplakia")], Advice.REFER_URGENTLY),
         ([site("no_referral", impression="unexplained_ulcer", duration_days=21)], Advice.RECHECK),
         ([site("no_referral", impression="unexplained_ulcer", duration_days=22)], Advice.REFER_URGENTLY),
+        ([site("no_referral", impression="leukoplakia", duration_days=21)], Advice.RECHECK),
+        ([site("no_referral", impression="leukoplakia", duration_days=22)], Advice.REFER_URGENTLY),
+        ([site("no_referral", impression="leukoplakia")], Advice.REFER),
+        ([site("no_referral", impression="verrucous_leukoplakia")], Advice.REFER_URGENTLY),
     ],
 )
 def test_an_exam_takes_the_first_row_that_anything_in_it_meets(sites, advice):
@@ -91,12 +95,13 @@ def test_a_lesion_that_is_still_there_at_its_recheck_is_referred(earlier, advice
     assert recommend(today, [*history, today]).advice is advice
 
 
-def test_an_ulcer_passes_three_weeks_between_visits():
-    ulcer = {"series": SERIES, "impression": "unexplained_ulcer"}
-    first = exam(site("no_referral", duration_days=14, **ulcer), at=days_ago(10))
-    second = exam(site("no_referral", **ulcer), visit=2)
+@pytest.mark.parametrize("impression", ["unexplained_ulcer", "leukoplakia"])
+def test_an_unexplained_lesion_passes_three_weeks_between_visits(impression):
+    lesion = {"series": SERIES, "impression": impression}
+    first = exam(site("no_referral", duration_days=14, **lesion), at=days_ago(10))
+    second = exam(site("no_referral", **lesion), visit=2)
     assert recommend(second, [first]).advice is Advice.REFER_URGENTLY
-    undated = exam(site("no_referral", **ulcer), at=days_ago(12))  # nobody asked how long at the first visit
+    undated = exam(site("no_referral", **lesion), at=days_ago(12))  # nobody asked how long at the first visit
     later = [first.replace(visit=2), second.replace(visit=3)]
     assert recommend(later[-1], [undated, *later]).advice is Advice.REFER_URGENTLY
 

@@ -33,7 +33,9 @@ def rendered(document, page=1):
 @pytest.mark.slow
 def test_the_letter_tells_who_why_and_how_soon_and_then_shows_each_site(store):
     patient = enrol(store)
-    store.decide(visit(store, patient, ago=30, impression="leukoplakia", size_mm=6).id, "recheck")
+    store.decide(
+        visit(store, patient, ago=30, impression="leukoplakia", size_mm=6, duration_days=7).id, "recheck"
+    )
     flags, habits = RedFlags(red_patch="yes", ulcer="no"), RiskFactors(areca_nut="current")
     exam = store.start_exam(patient.id, red_flags=flags, risk_factors=habits, clinician="Simulated Dentist")
     site = store.add_site(exam.id, "lateral_tongue", "left", impression="erythroplakia", duration_days=49)
