@@ -46,7 +46,7 @@ class Charts:
                     patient if patient.birth_date == before.birth_date else _born_by_now(patient)
                 )
                 for exam in self.exams(patient_id):  # their pseudonymised forms hold age and consent
-                    self._put_exam(exam)
+                    self._revise(exam)
         return patient
 
     def patient(self, patient_id: str) -> Patient:
@@ -111,10 +111,14 @@ class Charts:
         self._vault.put("card", patient.id, cards.card(patient), patient.id, self._vault.next_revision())
 
     def _put_exam(self, exam: Exam) -> Exam:
+        exam = self._revise(exam)
+        self._mark_open(exam.patient_id)
+        return exam
+
+    def _revise(self, exam: Exam) -> Exam:
         simulated = self.simulated or exam.simulated or any(site.simulated for site in exam.sites)
         exam = follow_up.with_recheck(exam.replace(simulated=simulated, revision=self._vault.next_revision()))
         self._vault.put("exam", exam.id, exam.model_dump_json().encode(), exam.patient_id, exam.revision)
-        self._mark_open(exam.patient_id)
         return exam
 
     def _mark_open(self, patient_id: str) -> None:

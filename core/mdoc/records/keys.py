@@ -1,7 +1,6 @@
 """One random key encrypts a store. A passphrase, a recovery code and a keystore each wrap a copy of it."""
 
 import hashlib
-import re
 import secrets
 import unicodedata
 from typing import Protocol
@@ -12,7 +11,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from mdoc.errors import MdocError
 from mdoc.records.database import Damaged, Database
-from mdoc.records.schema import random_code
+from mdoc.records.schema import bare_code, random_code
 
 MIN_PASSPHRASE = 8
 PASSPHRASE_COST = 17  # scrypt's log2(N), which takes 128 MB; each wrapped copy records its own
@@ -71,7 +70,7 @@ class Keys:
     def unlock(cls, database: Database, secret: Secret) -> "Keys":
         slots = _slots(database)
         if isinstance(secret, str):
-            key = _unwrap(slots.get("recovery"), _as_code(secret))
+            key = _unwrap(slots.get("recovery"), bare_code(secret))
             key = key or _unwrap(slots.get("passphrase"), secret)
             wrong = "wrong passphrase or recovery code: check it and try again"
         else:
@@ -111,7 +110,7 @@ class Keys:
     def new_recovery_code(self) -> str:
         """It replaces the last one, and is shown only this once."""
         code = random_code(_CODE_GROUPS)
-        self._put("recovery", _wrap(self._key, _as_code(code), _CODE_COST))
+        self._put("recovery", _wrap(self._key, bare_code(code), _CODE_COST))
         return code
 
     def check(self) -> None:
@@ -135,10 +134,6 @@ def _slots(database: Database) -> dict[str, bytes | None]:
 
 def _checksum(slot: str, wrapped: bytes) -> bytes:
     return hashlib.sha256(f"{slot}".encode() + wrapped).digest()[:_CHECKSUM]
-
-
-def _as_code(typed: str) -> str:
-    return re.sub(r"[\W_]", "", typed.upper()).translate(str.maketrans("OIL", "011"))
 
 
 def _wrap(key: bytes, secret: str, cost: int) -> bytes:

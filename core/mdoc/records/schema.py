@@ -58,6 +58,11 @@ def random_code(groups: int) -> str:
     return "-".join("".join(secrets.choice(alphabet) for _ in range(4)) for _ in range(groups))
 
 
+def bare_code(typed: str) -> str:
+    """A code's letters and digits, typed in any case, with any separator, O for 0, and I or L for 1."""
+    return re.sub(r"[\W_]", "", typed.upper()).translate(str.maketrans("OIL", "011"))
+
+
 def now() -> datetime:
     """With the local offset, so that its date is the clinic's."""
     return datetime.now(UTC).astimezone()

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -50,7 +50,7 @@ class Store(Visits):
             vault = Vault(draft, keys.cipher)
             vault.set_ledger(Ledger(simulated=simulated))
             vault.put("salt", "values", secrets.token_bytes(32))
-            with draft.transaction() as sql:
+            with draft.transaction() as sql, _files(path):
                 write_atomically(path, sql.serialize())
         return cls.open(folder, code), code
 
@@ -78,24 +78,25 @@ class Store(Visits):
     # Backups and damage
 
     def back_up(self, target: Path | BinaryIO) -> None:
-        with _files(target):
+        with _files(target if isinstance(target, Path) else "the backup"):
             if isinstance(target, Path):
                 backup.refuse_to_replace(self._vault, target)
                 with atomic_file(target) as file:
                     revision = backup.write(self._vault, file)
             else:
                 revision = backup.write(self._vault, target)
-        self._mark_backed_up(revision)
+        with suppress(MdocError):  # on a full disk the backup is whole all the same, and needed most
+            self._mark_backed_up(revision)
 
     @classmethod
     def restore(cls, source: Path | BinaryIO, folder: Path, secret: str, salvage: bool = False) -> Self:
         """Into a folder without a store. `salvage` takes a damaged backup; `damage` tells what is lost."""
-        with _files(source):
-            if isinstance(source, Path):
-                with source.open("rb") as file:
-                    backup.restore(file, str(source), _vacant(folder), secret, salvage)
-            else:
-                backup.restore(source, "the backup", _vacant(folder), secret, salvage)
+        name = str(source) if isinstance(source, Path) else "the backup"
+        with (
+            _files(f"{name} was not restored into {folder}"),
+            source.open("rb") if isinstance(source, Path) else nullcontext(source) as file,
+        ):
+            backup.restore(file, name, _vacant(folder), secret, salvage)
         store = cls.open(folder, secret)
         with store._vault.skipping_damage():
             store.keys.set_keystore(None)
@@ -160,9 +161,8 @@ def _vacant(folder: Path) -> Path:
 
 
 @contextmanager
-def _files(file: Path | BinaryIO) -> Iterator[None]:
+def _files(name: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        name = file if isinstance(file, Path) else "the backup"
         raise MdocError(f"{name}: {error.strerror or error}") from error

@@ -10,6 +10,7 @@ from mdoc.decision import Assessment, Reason
 from mdoc.errors import MdocError
 from mdoc.photo import Photo, Pixels, encode_jpeg
 from mdoc.records import follow_up
+from mdoc.records.charts import Charts
 from mdoc.records.follow_up import FollowUp, Kind
 from mdoc.records.recommendation import Recommendation, earlier_visits, recommend
 from mdoc.records.schema import Device, Exam, Finding, Move, Note, Pair, Site, new_id
@@ -17,8 +18,6 @@ from mdoc.records.terms import Action, Anatomy, Answer, Side
 
 if TYPE_CHECKING:
     from mdoc.result import Result
-
-from mdoc.records.charts import Charts
 
 OVERLAY_SIZE = 448
 

@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -83,20 +84,14 @@ def test_a_disk_that_takes_no_more_loses_nothing_and_says_so(store, tmp_path, ru
             assert reopened.check() == ()
 
 
-def test_a_full_store_refuses_a_photo_and_takes_it_once_there_is_room(store):
-    exam = visit(store, enrol(store))
-    large = (exam.id, exam.sites[0].id, photo(size=(400, 400)))
-
-    def allow(pages):
-        with store._vault.database.transaction() as sql:
-            sql.execute(f"PRAGMA max_page_count = {pages}")
-
-    allow(1)  # SQLite then reports a full disk for any page beyond those that it has
-    with pytest.raises(MdocError, match="the disk is full"):
-        store.add_pair(*large)
-    assert store.exam(exam.id) == exam
-    allow(10_000)
-    assert store.picture(store.add_pair(*large).wl) == large[2]
+@pytest.mark.slow
+def test_on_a_full_filesystem_the_store_opens_is_backed_up_and_goes_on_once_there_is_room(tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    mounted = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=1m disk "$0" && exec "$@"', disk]
+    if not shutil.which("unshare") or subprocess.run([*mounted, "true"]).returncode:
+        pytest.skip("a process cannot mount a filesystem of its own here")
+    script = [sys.executable, "-m", "tests.core.records.full_disk", disk, tmp_path]
+    assert int(subprocess.check_output([*mounted, *script], cwd=Path(__file__).parents[3])) > 10
 
 
 def everything(store):
