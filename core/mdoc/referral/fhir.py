@@ -51,7 +51,7 @@ def bundle(store: Store, exam_id: str) -> bytes:
 
 class _Builder:
     def __init__(self, store: Store, exam: Exam) -> None:
-        self.store, self.exam = store, exam
+        self.store, self.exam, self.advised = store, exam, store.recommendation(exam.id)
         self.entries: list[Json] = []
         self.results: list[Json] = []
         self.media: list[Json] = []
@@ -163,8 +163,7 @@ class _Builder:
         }
 
     def report(self) -> Json:
-        exam, decision = self.exam, self.exam.decision
-        advised = self.store.recommendation(exam.id)
+        exam, decision, advised = self.exam, self.exam.decision, self.advised
         decided = wording.noted(decision.action, decision.reason) if decision else "Not yet decided"
         conclusion = [
             f"Clinician's decision: {decided}",
@@ -189,7 +188,6 @@ class _Builder:
         exam, decision, referral = self.exam, self.exam.decision, self.exam.referral
         if not (decision and referral):
             return
-        grounds = wording.grounds(exam, self.store.recommendation(exam.id))
         fields: Json = {
             "status": "active" if referral.status is ReferralStatus.MADE else "completed",
             "intent": "order",
@@ -200,7 +198,7 @@ class _Builder:
             "authoredOn": decision.at.isoformat(),
             "requester": self.clinician,
             "performer": [{"display": referral.to}],
-            "reasonCode": [{"text": ground} for ground in grounds],
+            "reasonCode": [{"text": ground} for ground in wording.grounds(exam, self.advised)],
             "reasonReference": [report],
             "bodySite": [_body_site(site) for site in exam.sites if site.id in decision.site_ids],
             "note": [{"text": referral.outcome.text}],

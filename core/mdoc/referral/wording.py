@@ -4,7 +4,7 @@ from datetime import date
 
 from mdoc.decision import Assessment, Outcome
 from mdoc.records.recommendation import Recommendation
-from mdoc.records.schema import Exam, Note, Site
+from mdoc.records.schema import Exam, Note, Observation, Site
 from mdoc.records.terms import Action, Advice, Term
 
 _OUTCOMES = {
@@ -34,11 +34,11 @@ def noted(term: Term, note: Note) -> str:
     return f"{term.text}. {note.text}" if note.text else term.text
 
 
-def size(site: Site) -> str:
+def size(site: Observation) -> str:
     return "" if site.size_mm is None else f"{site.size_mm:g} mm"
 
 
-def duration(site: Site) -> str:
+def duration(site: Observation) -> str:
     days = site.duration_days
     if days is None:
         return ""

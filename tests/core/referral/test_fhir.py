@@ -6,6 +6,7 @@ import pytest
 from fhir.resources.R4B.bundle import Bundle as R4BBundle
 from fhirclient.models.bundle import Bundle as R4Bundle
 from fhirclient.models.fhirabstractbase import FHIRValidationError
+from pydantic import BaseModel
 
 from mdoc.photo import Photo
 from mdoc.records.schema import Note, RedFlags, Review
@@ -26,11 +27,22 @@ def referred(store):
     return store.decide(exam.id, "refer_urgently", to="Simulated Hospital")
 
 
+def check_codes(element):
+    """fhir.resources lists the codes of each closed value set, but does not hold a resource to them."""
+    for name, field in type(element).model_fields.items():
+        value, codes = getattr(element, name), (field.json_schema_extra or {}).get("enum_values", ["+"])
+        for each in value if isinstance(value, list) else [value]:
+            if isinstance(each, BaseModel):
+                check_codes(each)
+            elif each is not None and "+" not in codes:
+                assert each in codes, name
+
+
 def validated(content):
     """fhirclient is generated from R4's definitions; fhir.resources, from R4B's, also checks each format."""
     document = json.loads(content)
     assert R4Bundle(document, strict=True).as_json() == document
-    R4BBundle.model_validate(document)
+    check_codes(R4BBundle.model_validate(document))
     assert not re.search(rb': (""|\[\]|\{\}|null)', content)
     urls = [entry["fullUrl"] for entry in document["entry"]]
     assert len(set(urls)) == len(urls)
@@ -87,3 +99,5 @@ def test_a_damaged_photo_holds_up_no_bundle(store, referred, tmp_path):
 def test_the_validators_do_refuse_a_wrong_bundle(store, referred):
     with pytest.raises(FHIRValidationError, match="intent"):
         validated(bundle(store, referred.id).replace(b'"intent"', b'"intention"'))
+    with pytest.raises(AssertionError, match="priority"):
+        validated(bundle(store, referred.id).replace(b'"urgent"', b'"soon"'))
