@@ -1,21 +1,23 @@
 """Fine-tuning one branch."""
 
-import copy
+import ctypes
 import math
+import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.optim.lr_scheduler import LambdaLR
 from torch.optim.optimizer import Optimizer, ParamsT
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from mdoc.photo import Pixels
+from mdoc_training.evaluation.metrics import auc
 from mdoc_training.imaging.augment import Augmenter, Sample
 from mdoc_training.imaging.network import FEATURES, GRID, Branch, as_batch, best_device, folded, round_weights
 from mdoc_training.imaging.recipes import Recipe
@@ -26,7 +28,10 @@ _DROPOUT = 0.2
 
 def features_of(branch: Branch, images: Iterable[Pixels]) -> NDArray[np.float32]:
     """The pooled features, a row for each image."""
-    backbone = folded(branch.backbone).to(best_device()).to(memory_format=torch.channels_last)
+    return _pooled(folded(branch.backbone).to(best_device()).to(memory_format=torch.channels_last), images)
+
+
+def _pooled(backbone: nn.Module, images: Iterable[Pixels]) -> NDArray[np.float32]:
     images = iter(images)
     rows = [np.empty((0, FEATURES), np.float32)]
     with torch.inference_mode():
@@ -35,15 +40,40 @@ def features_of(branch: Branch, images: Iterable[Pixels]) -> NDArray[np.float32]
     return np.concatenate(rows)
 
 
+@dataclass
+class EarlyStopping:
+    """As in the paper: the loss on unlearned photos says when to stop, and their AUC what to keep."""
+
+    images: Callable[[], Iterable[Pixels]]
+    refers: Sequence[bool]
+    losses: list[float] = field(default_factory=list)
+    best_auc: float = -1
+    best_state: dict[str, Tensor] | None = None
+
+    def look_at(self, branch: Branch) -> None:
+        weights, bias = (tensor.detach().cpu().numpy() for tensor in branch.linear.parameters())
+        logits = _pooled(branch.backbone.eval(), self.images()) @ weights[0] + bias
+        branch.train()
+        self.losses.append(float(np.logaddexp(0, np.where(self.refers, -logits, logits)).mean()))
+        if (found := auc(self.refers, logits)) >= self.best_auc:
+            self.best_auc = found
+            self.best_state = {name: tensor.clone() for name, tensor in branch.state_dict().items()}
+
+    @property
+    def stalled(self) -> bool:
+        return len(self.losses) - 1 - int(np.argmin(self.losses)) >= _PATIENCE
+
+
 def fit_branch(
     load: Callable[[int], Sample],
     refers: Sequence[bool],
     recipe: Recipe,
     seed: int,
     after_epoch: Callable[[], object],
-    watch: Callable[[Branch], tuple[NDArray[np.bool_], NDArray[np.float32]]] | None = None,
+    watch: EarlyStopping | None = None,
 ) -> Branch:
-    """Train on samples 0 to len(refers). `watch` gives labels and logits to stop early by."""
+    """Train on samples 0 to len(refers)."""
+    _keep_freed_memory()
     device = best_device()
     branch = Branch(pretrained=True).to(device).to(memory_format=torch.channels_last)
     frozen = folded(branch.backbone.layers[: recipe.frozen_layers])
@@ -59,17 +89,17 @@ def fit_branch(
             torch.randn(FEATURES, generator=torch.Generator().manual_seed(seed)).to(device) / 100
         )
         optimizer, schedule = _stepped_sgd(parameters, recipe.learning_rate, 20 * steps)
-    decay = max(0.0, 1 - 6 / (steps * recipe.epochs))
-    average = AveragedModel(tuned, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
+    # torch's AveragedModel would walk through every module at each step, which is a twentieth of its time.
+    state = [tensor for tensor in tuned.state_dict().values() if tensor.is_floating_point()]
+    average: list[Tensor] = []
+    blend = get_ema_multi_avg_fn(max(0.0, 1 - 6 / (steps * recipe.epochs)))
     augment = Augmenter(recipe, seed)
-    losses: list[float] = []
-    best_auc, best = -1.0, branch
 
     for epoch in range(1, recipe.epochs + 1):
         for samples in _batches(load, refers, recipe, augment):
             with torch.no_grad():
                 early = frozen(branch.backbone.normalise(as_batch([s.image for s in samples]).to(device)))
-            # Dropout from our own generator: torch's is shared by the threads of a cluster's worker.
+            # Dropout from our own generator: torch's is shared by the fits that run side by side.
             kept = (augment.rng.random((len(samples), FEATURES, 1, 1)) > _DROPOUT) / np.float32(1 - _DROPOUT)
             maps = tuned[0](early) * torch.from_numpy(kept).to(device)
             cells = branch.linear(maps.permute(0, 2, 3, 1))[..., 0]
@@ -81,21 +111,30 @@ def fit_branch(
             loss.backward()
             optimizer.step()
             schedule.step()
-            if recipe.robust:
-                average.update_parameters(tuned)
+            if average:
+                blend(average, state, None)
+            elif recipe.robust:
+                average = [tensor.clone() for tensor in state]
         after_epoch()
         if watch:
-            labels, logits = watch(branch)
-            losses.append(float(np.logaddexp(0, np.where(labels, -logits, logits)).mean()))
-            if (auc := roc_auc_score(labels, logits)) >= best_auc:
-                best_auc, best = auc, copy.deepcopy(branch)
-            if epoch >= recipe.epochs / 2 and epoch - 1 - np.argmin(losses) >= _PATIENCE:
+            watch.look_at(branch)
+            if epoch >= recipe.epochs / 2 and watch.stalled:
                 break
 
-    if recipe.robust:
-        tuned.load_state_dict(average.module.state_dict())
-    round_weights(best)
-    return best.cpu().eval()
+    for tensor, mean in zip(state, average, strict=False):
+        tensor.copy_(mean)
+    if watch and watch.best_state:
+        branch.load_state_dict(watch.best_state)
+    round_weights(branch)
+    return branch.cpu().eval()
+
+
+def _keep_freed_memory() -> None:
+    """Left alone, glibc hands each step's tensors back to the kernel, and takes them again page by page."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # malloc.h
+        for setting, size in (trim_threshold, 2**30), (top_pad, 2**26), (mmap_threshold, 2**25):
+            ctypes.CDLL(None).mallopt(setting, size)
 
 
 def _batches(
@@ -122,7 +161,7 @@ def _locating_loss(cells: Tensor, samples: Sequence[Sample]) -> Tensor:
 
 
 def _stepped_sgd(parameters: list[Tensor], learning_rate: float, steps: int) -> tuple[Optimizer, LambdaLR]:
-    sgd = torch.optim.SGD(parameters, learning_rate, momentum=0.9)
+    sgd = torch.optim.SGD(parameters, learning_rate, momentum=0.9, fused=True)
     return sgd, LambdaLR(sgd, lambda step: 0.1 ** (step // steps))
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -17,7 +18,7 @@ from mdoc.files import write_atomically
 from mdoc.photo import Pixels
 from mdoc_training.imaging.augment import Augmenter, as_scored
 from mdoc_training.imaging.cache import Cache
-from mdoc_training.imaging.fit import features_of, fit_branch
+from mdoc_training.imaging.fit import EarlyStopping, features_of, fit_branch
 from mdoc_training.imaging.network import FEATURES, Branch
 from mdoc_training.imaging.recipes import Recipe
 
@@ -57,7 +58,9 @@ class Task:
                 self.recipe,
                 self.seed,
                 lambda: epochs.write(b"."),
-                self._watched if self.watch else None,
+                EarlyStopping(partial(self._images, self.watch, 1), [row.refers for row in self.watch])
+                if self.watch
+                else None,
             )
         tensors = {f"branch.{name}": tensor.contiguous() for name, tensor in branch.state_dict().items()}
         for part, rows, views in (
@@ -77,11 +80,6 @@ class Task:
             if views > 1:
                 change = Augmenter(self.recipe, seed=row.number)
                 yield from (change(sample).image for _ in range(views - 1))
-
-    def _watched(self, branch: Branch) -> tuple[NDArray[np.bool_], NDArray[np.float32]]:
-        weights, bias = (tensor.detach().cpu().numpy() for tensor in branch.linear.parameters())
-        logits = features_of(branch, self._images(self.watch, 1)) @ weights[0] + bias
-        return np.array([row.refers for row in self.watch]), logits
 
 
 def views_for(rows: int, recipe: Recipe) -> int:

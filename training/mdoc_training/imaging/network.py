@@ -11,9 +11,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 from torchvision.models import mobilenet_v3_small
+from torchvision.ops import Conv2dNormActivation
 
 from mdoc.errors import MdocError
 from mdoc.photo import Pixels
+from mdoc_training.imaging.depthwise import Depthwise5x5
 
 WEIGHTS = "timm/mobilenetv3_small_100.lamb_in1k"
 FEATURES = 576
@@ -39,6 +41,9 @@ class Backbone(nn.Module):
     def __init__(self, pretrained: bool) -> None:
         super().__init__()
         self.layers: nn.Sequential = mobilenet_v3_small(norm_layer=partial(nn.BatchNorm2d, eps=1e-5)).features
+        for block in list(self.layers.modules()):
+            if isinstance(block, Conv2dNormActivation) and block[0].kernel_size == (5, 5):
+                block[0] = Depthwise5x5(block.out_channels, block[0].stride[0])
         self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
         self.register_buffer("gain", 1 / (255 * torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)))
         if pretrained:

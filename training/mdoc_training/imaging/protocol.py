@@ -1,7 +1,6 @@
 """The study's protocol: hold out, cross-validate, calibrate, fit once more, and test."""
 
 import hashlib
-import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -173,9 +172,6 @@ class Protocol:
 def _run_all(tasks: Sequence[Task], cluster: str | None) -> None:
     for task in tasks:
         task.epochs_file.write_bytes(b"")
-    # For the workers: left alone, glibc hands each step's tensors back to the kernel, at 8% of its time.
-    os.environ.setdefault("MALLOC_TRIM_THRESHOLD_", str(2**30))
-    os.environ.setdefault("MALLOC_MMAP_THRESHOLD_", str(2**25))
     epochs = tasks[0].recipe.epochs
 
     def epochs_done() -> int:
