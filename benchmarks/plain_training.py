@@ -3,16 +3,18 @@
     python -m benchmarks.plain_training DATASET RUN
 
 RUN is a run of `mdoc train --recipe paper`, whose splits and epochs it takes. It prepares each photo once,
-keeps the crops in memory, gives torch every core, and fits the fusion on frozen features. It prints its
-holdout AUCs and the seconds that it spent fitting.
+on every core, keeps the crops in memory, gives torch every core, and fits the fusion on frozen features.
+It prints its holdout AUCs and the seconds that it spent fitting.
 """
 
 import copy
 import csv
 import json
+import os
 import sys
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +26,13 @@ from sklearn.model_selection import StratifiedGroupKFold
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
+from torchvision.models import mobilenet_v3_small
 
 from mdoc_training.imaging.network import FEATURES, Backbone
 
 Record = dict[str, str]
 LIGHTS = ("wl", "af")
+PRETRAINED = Backbone(pretrained=True).layers.state_dict()
 PLAIN = transforms.Compose(
     [transforms.ToTensor(), transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])]
 )
@@ -80,7 +84,8 @@ def fit(rows: list[Record], light: str, epochs: int) -> nn.Sequential:
     splitter = StratifiedGroupKFold(5, shuffle=True, random_state=0)
     parts = next(splitter.split(rows, truth(rows), [row["patient"] for row in rows]))
     learn, watch = ([rows[i] for i in part] for part in parts)
-    layers = Backbone(pretrained=True).layers  # torchvision's own, with the same weights as mDOC
+    layers = mobilenet_v3_small(norm_layer=nn.BatchNorm2d).features
+    layers.load_state_dict(PRETRAINED)
     model = nn.Sequential(
         layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Dropout(0.2), nn.Linear(FEATURES, 1)
     )
@@ -128,7 +133,9 @@ def main(folder: Path, run: Path) -> None:
     record = json.loads((run / "run.json").read_text())
     with (folder / "manifest.csv").open(newline="") as file:
         rows = dict(enumerate(csv.DictReader(file), 2))
-    CROPS.update({row[light]: prepare(folder, row, light) for row in rows.values() for light in LIGHTS})
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = {row[k]: pool.submit(prepare, folder, row, k) for row in rows.values() for k in LIGHTS}
+        CROPS.update({name: job.result() for name, job in jobs.items()})
     folds, holdout = record["splits"]["folds"], record["splits"]["holdout"]
     start = time.perf_counter()
     aucs = [

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from mdoc.batch import in_parallel
 from mdoc.datasets.contact_sheet import Entry, draw_sheets
-from mdoc.datasets.inspection import FileFacts, Inspection, inspect_row
+from mdoc.datasets.inspection import FileFacts, Inspection, Keeper, inspect_row
 from mdoc.datasets.lookalikes import SAME_PHOTO, find_lookalikes
 from mdoc.datasets.manifest import Dataset, Problem, Row, parse_manifest
 from mdoc.datasets.shortcuts import find_shortcuts, lesions_are_closer, shortcut_warnings
@@ -58,12 +58,16 @@ class Audit:
             raise MdocError(f"{self.dataset.manifest}: training needs both sites to refer and sites not to")
 
 
-def check_dataset(path: Path | str, with_sheets: bool = False, for_training: bool = True) -> Audit:
+def check_dataset(
+    path: Path | str, with_sheets: bool = False, for_training: bool = True, keeper: Keeper | None = None
+) -> Audit:
     """Unless `for_training`, what could only leak across a split is a warning."""
     dataset, problems = parse_manifest(Path(path))
     inspections: list[Inspection] = []
     with progress_bar("Checking", len(dataset.rows) + 1) as advance:
-        for _, found in in_parallel(partial(inspect_row, with_tiles=with_sheets), dataset.rows):
+        for _, found in in_parallel(
+            partial(inspect_row, with_tiles=with_sheets, keeper=keeper), dataset.rows
+        ):
             if isinstance(found, MdocError):
                 raise found
             inspections.append(found)

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
-import torch
-from scipy.special import expit
+from scipy.special import expit, logit
 from scipy.stats import norm
 
+from mdoc.decision import Thresholds
 from mdoc_training.imaging.deployed import RANK
 from mdoc_training.imaging.folds import Fit
-from mdoc_training.imaging.heads import calibrate
-from mdoc_training.imaging.network import FEATURES, Branch
+from mdoc_training.imaging.heads import Calibration, calibrate
+from mdoc_training.imaging.network import FEATURES
 from mdoc_training.imaging.uncertainty import FeatureSpace
 
 REFERS = {number: number % 2 == 0 for number in range(8000)}
@@ -17,10 +17,8 @@ def gaussian_fit(separation, weight, seed):
     """The first feature is N(+-separation / 2, 1), so the true log-odds are `separation` times it."""
     features = np.zeros((len(REFERS), 1, FEATURES), np.float32)
     features[:, 0, 0] = np.random.default_rng(seed).normal(separation * (np.array([*REFERS.values()]) - 0.5))
-    branch = Branch()
-    with torch.no_grad():
-        branch.linear.weight[0, 0] = weight
-    return Fit(branch, dict(enumerate(features[:200])), dict(enumerate(features[200:], 200)))
+    weights = weight * np.eye(FEATURES)[0]
+    return Fit({}, weights, 0, dict(enumerate(features[:200])), dict(enumerate(features[200:], 200)))
 
 
 def test_an_overconfident_branch_is_calibrated_and_gets_the_promised_thresholds():
@@ -52,3 +50,20 @@ def test_novelty_and_variance_match_the_full_matrices_when_the_rank_suffices():
     assert space.squares(probes) @ space.novelty_weights == pytest.approx(form(covariance))
     variance = space.squares(probes) @ space.variance_weights(np.zeros(500))
     assert variance == pytest.approx(form(np.trace(covariance) / 4 * np.eye(FEATURES) + 500 / 4 * covariance))
+
+
+def test_a_last_fit_that_stands_lower_than_the_folds_does_not_clear_its_cases():
+    calibration = calibrate("wl", [{"wl": gaussian_fit(2, weight=2, seed=0)}], REFERS, robust=True)
+    rng = np.random.default_rng(0)
+    assert calibration.thresholds_for(rng.normal(4, 2, 500)) == calibration.thresholds
+    learned, unseen = rng.normal(-1, 2, (2, 500))  # the folds' cases were around 2
+    assert np.mean(expit(unseen) < calibration.thresholds.no_referral) > 0.25
+    assert np.mean(expit(unseen) < calibration.thresholds_for(learned).no_referral) < 0.05
+
+
+def test_a_handful_of_cases_gives_a_threshold_that_holds_for_further_ones():
+    """The lowest of 6 would clear one case in 7."""
+    calibration = Calibration("wl", 1, np.ones(1), 0, Thresholds(no_referral=0.5, refer=0.5))
+    studies = np.random.default_rng(0).normal(-6, 1, (400, 6))
+    limits = [calibration.thresholds_for(cases).no_referral for cases in studies]
+    assert norm.cdf(logit(limits), -6).mean() == pytest.approx(0.03, abs=0.01)

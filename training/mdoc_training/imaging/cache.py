@@ -8,14 +8,14 @@ import numpy as np
 
 from mdoc.batch import in_parallel
 from mdoc.crop import mask_in, view_of
+from mdoc.datasets.inspection import Keeper
 from mdoc.datasets.manifest import Row
 from mdoc.decision import Light
 from mdoc.errors import MdocError
-from mdoc.mask import Box, read_mask
+from mdoc.mask import Box, bounding_box, read_mask
 from mdoc.photo import Photo, Pixels
 from mdoc.progress import progress_bar
 from mdoc.segmenter import Segmenter
-from mdoc.views import View, af_view, wl_view
 from mdoc_training.imaging.augment import Sample
 
 SIDE = 384  # larger than the network's input, so that a closer framing is still sharp
@@ -33,20 +33,22 @@ class Cache:
                     raise failure
                 advance()
 
-    def store_crops(self, row: Row, segmenter: Callable[[], Segmenter]) -> None:
-        """Outlined and cropped by the code that scores."""
-        views: dict[Light, View] = {}
-        if row.wl:
-            views["wl"] = wl_view(Photo.open(row.wl), row.wl_mask, segmenter)
-        if row.af:
-            views["af"] = af_view(Photo.open(row.af), row.af_mask, row.wl and (lambda: views["wl"]), True)
-        for light, view in views.items():
-            self.store(row, light, view.photo, view.mask, view.crop.box)
+    def keeper(self, segmenter: Segmenter) -> Keeper:
+        """For the dataset's check, which fills the cache with the crops that the scorer would cut."""
+
+        def keep(row: Row, light: Light, photo: Photo, mask: Pixels, lesion: Pixels | None) -> None:
+            self._write(row, light, photo, mask, lesion, bounding_box(mask))
+
+        return Keeper(SIDE, segmenter, keep)
 
     def store(self, row: Row, light: Light, photo: Photo, mask: Pixels, box: Box) -> None:
-        lesion = np.zeros((SIDE, SIDE), np.uint8)
-        if row.lesion_mask and row.wl and row.refers:
-            lesion = mask_in(read_mask(row.lesion_mask, Photo.open(row.wl)), box, SIDE, SIDE)
+        lesion = read_mask(row.lesion_mask, photo) if row.lesion_mask and row.refers else None
+        self._write(row, light, photo, mask, lesion, box)
+
+    def _write(
+        self, row: Row, light: Light, photo: Photo, mask: Pixels, lesion: Pixels | None, box: Box
+    ) -> None:
+        lesion = np.zeros((SIDE, SIDE), np.uint8) if lesion is None else mask_in(lesion, box, SIDE, SIDE)
         with self._path(row, light).open("wb") as file:
             for plane in (view_of(photo, box, SIDE, SIDE), mask_in(mask, box, SIDE, SIDE), lesion):
                 file.write(plane.tobytes())

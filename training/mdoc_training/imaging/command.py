@@ -7,7 +7,6 @@ from cyclopts import Parameter, validators
 
 from mdoc.datasets.check import check_dataset
 from mdoc.segmenter import Segmenter
-from mdoc_training.evaluation.report import summary
 from mdoc_training.evaluation.study import DEFAULT_PREVALENCE, Prevalence
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
@@ -53,7 +52,10 @@ def train(
     overwrite
         Start afresh in a folder that is not empty.
     """
-    from mdoc_training.imaging.findings import conclude  # torch takes seconds to load, and --help needs none
+    from mdoc_training.cluster import on_cluster  # these take seconds to load, and --help needs none
+    from mdoc_training.evaluation.report import summary
+    from mdoc_training.imaging.cache import Cache
+    from mdoc_training.imaging.findings import conclude
     from mdoc_training.imaging.protocol import Protocol, plan
     from mdoc_training.imaging.recipes import RECIPES
     from mdoc_training.imaging.run import Run
@@ -61,13 +63,14 @@ def train(
     run = Run(out)
     run.refuse_unless_free(overwrite)
     outliner = segmenter.read_bytes() if segmenter else None
-    if outliner is not None:
-        Segmenter.load(outliner)
-    audit = check_dataset(dataset)
-    audit.require_trainable()
-    chosen = RECIPES[recipe].model_copy(update={"epochs": epochs} if epochs else {})
-    protocol = Protocol(audit, run, plan(audit, chosen, seed, refit, outliner), outliner)
-    run.begin(protocol.record, overwrite)
-    protocol.fit_branches(cluster)
+    loaded = Segmenter.load(outliner)
+    with on_cluster(cluster), run.cache() as folder:
+        photos = Cache(folder)
+        audit = check_dataset(dataset, keeper=photos.keeper(loaded))
+        audit.require_trainable()
+        chosen = RECIPES[recipe].model_copy(update={"epochs": epochs} if epochs else {})
+        protocol = Protocol(audit, run, plan(audit, chosen, seed, refit, outliner), outliner)
+        run.begin(protocol.record, folder, overwrite)
+        protocol.fit_branches(photos, locally=cluster is None)
     print(summary(conclude(protocol, prevalence)))
     print(out / "report.html")

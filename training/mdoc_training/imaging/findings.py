@@ -1,5 +1,6 @@
 """The end of a run: the holdout is scored, the report is written, and the model is kept."""
 
+from dataclasses import replace
 from typing import Any
 
 from mdoc.bundle import Performance
@@ -83,5 +84,7 @@ def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
             name: metrics[name] for name in ("auc", "sensitivity", "specificity") if metrics[name] is not None
         },
     )
-    protocol.model(assembly, "all" if record.refit else "final", performance).save(protocol.run.model)
+    kept = protocol.model(assembly, "all") if record.refit else tested
+    manifest = kept.manifest.model_copy(update={"performance": performance})
+    replace(kept, manifest=manifest).save(protocol.run.model)
     return metrics

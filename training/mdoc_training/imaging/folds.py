@@ -1,5 +1,6 @@
 """One unit of work: fit one light's branch on some rows, and keep its weights and features in a file."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,25 +10,28 @@ from typing import Self
 import cv2
 import numpy as np
 import torch
+from joblib import Parallel, cpu_count, delayed
 from numpy.typing import NDArray
 from safetensors.torch import load_file, save
+from torch import Tensor
 
 from mdoc.datasets.manifest import Row
 from mdoc.decision import Light
 from mdoc.files import write_atomically
 from mdoc.photo import Pixels
+from mdoc.progress import progress_bar
 from mdoc_training.imaging.augment import Augmenter, as_scored
 from mdoc_training.imaging.cache import Cache
 from mdoc_training.imaging.fit import EarlyStopping, features_of, fit_branch
-from mdoc_training.imaging.network import FEATURES, Branch
+from mdoc_training.imaging.network import FEATURES
 from mdoc_training.imaging.recipes import Recipe
 
-Features = Mapping[
-    int, NDArray[np.float32]
-]  # by row number: views x features, the photo as it is coming first
+# By row number: views x features, the photo as it is coming first.
+Features = Mapping[int, NDArray[np.float32]]
 
 _VIEWS_WANTED = 1500  # of all validation photos together: a 3% tail needs that many
 _MAX_VIEWS = 8
+_MAX_THREADS = 4  # a thread saves loading torch again, but many would queue for the interpreter
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,25 @@ class Task:
                 yield from (change(sample).image for _ in range(views - 1))
 
 
+def run_all(tasks: Sequence[Task], locally: bool) -> None:
+    """On this machine's cores, or else on the cluster that joblib has been given."""
+    for task in tasks:
+        task.epochs_file.write_bytes(b"")
+    epochs = tasks[0].recipe.epochs
+
+    def epochs_done() -> int:
+        return sum(epochs if task.path.exists() else task.epochs_file.stat().st_size for task in tasks)
+
+    # In rounds of equal size, even if that is more than the cores: none then idles while the last fit runs.
+    at_once = math.ceil(len(tasks) / max(1, len(tasks) // cpu_count())) if locally else -1
+    with progress_bar("Training", epochs * len(tasks), epochs_done):
+        Parallel(at_once, prefer="threads" if 0 < at_once <= _MAX_THREADS else "processes", batch_size=1)(
+            delayed(task.run)() for task in tasks
+        )
+    for task in tasks:
+        task.epochs_file.unlink()
+
+
 def views_for(rows: int, recipe: Recipe) -> int:
     """How many views of each validation photo set the thresholds."""
     return min(_MAX_VIEWS, 1 + recipe.epochs, 2 + _VIEWS_WANTED // rows) if recipe.robust else 1
@@ -89,16 +112,19 @@ def views_for(rows: int, recipe: Recipe) -> int:
 
 @dataclass(frozen=True)
 class Fit:
-    branch: Branch
+    backbone: Mapping[str, Tensor]  # its state
+    weights: NDArray[np.float64]  # and bias, of its own last layer
+    bias: float
     learned: Features
     validated: Features
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        tensors, branch = load_file(path), Branch().eval()
-        branch.load_state_dict({name: tensors[f"branch.{name}"] for name in branch.state_dict()})
+        tensors, prefix = load_file(path), "branch.backbone."
+        backbone = {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
+        weights, bias = tensors["branch.linear.weight"][0].double(), tensors["branch.linear.bias"]
         learned, validated = (
             dict(zip(tensors[f"{part}.rows"].tolist(), tensors[part].numpy(), strict=True))
             for part in ("learned", "validated")
         )
-        return cls(branch, learned, validated)
+        return cls(backbone, weights.numpy(), bias.item(), learned, validated)

@@ -1,12 +1,13 @@
 """The linear layers on top of the branches: fusion, calibration and thresholds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, stdtrit
 
 from mdoc.decision import LIGHTS_OF, Head, Light, Thresholds
 from mdoc_training.evaluation.metrics import threshold_for_sensitivity, youden_threshold
@@ -59,6 +60,15 @@ class Calibration:
         }
         return Linear(weights, linear.centres, float(self.gains.mean() * linear.bias + self.offset))
 
+    def thresholds_for(self, learned_cases: Floats) -> Thresholds:
+        """For a fit that gives these log-odds to the photos to refer that it learned from.
+
+        Those should score higher than any fold's unseen photos. After a short training they may not, since
+        each fit then stands somewhere else, and the folds' threshold would clear them.
+        """
+        limit = min(self.thresholds.no_referral, _clearing_limit(learned_cases, len(learned_cases)))
+        return Thresholds(no_referral=limit, refer=self.thresholds.refer)
+
 
 def plain_features(features: Features, numbers: Sequence[int] | None = None) -> Floats:
     return np.array([features[number][0] for number in (features if numbers is None else numbers)], float)
@@ -67,9 +77,8 @@ def plain_features(features: Features, numbers: Sequence[int] | None = None) -> 
 def _linear(head: Head, fits: Fits, refers: Mapping[int, bool], stiffness: float) -> Linear:
     """A branch's own last layer or, for the fused head, one fitted to both branches' features."""
     centres = {light: plain_features(fits[light].learned).mean(axis=0) for light in LIGHTS_OF[head]}
-    layers = {light: fits[light].branch.linear for light in centres}
-    weights = {light: layer.weight.detach().double().numpy()[0] for light, layer in layers.items()}
-    bias = sum(float(weights[light] @ centres[light]) + layer.bias.item() for light, layer in layers.items())
+    weights = {light: fits[light].weights for light in centres}
+    bias = sum(float(weights[light] @ centres[light]) + fits[light].bias for light in centres)
     if head != "fused":
         return Linear(weights, centres, bias)
     # The branches may know these photos by heart, so the fit is drawn toward their own last layers.
@@ -102,9 +111,10 @@ def _calibrated(
     views = len(shares) // len(by_row)
     truth = np.repeat([refers[number] for number in by_row], views)
     gains, offset, loss = _logistic(shares, truth, np.ones(shares.shape[1]), views, _MIN_GAIN)
-    scores = expit(shares @ gains + offset)
+    logits = shares @ gains + offset
+    scores = expit(logits)
 
-    cautious = threshold_for_sensitivity(truth, scores, SENSITIVITY)
+    cautious = _clearing_limit(logits[truth], truth.sum() // views)
     if robust:
         specific = float(np.quantile(scores[~truth], SPECIFICITY, method="higher"))
         cautious, refer = sorted((cautious, specific))  # where the labels separate, the gap is `uncertain`
@@ -112,6 +122,15 @@ def _calibrated(
         refer = min(1, youden_threshold(truth, scores))
     thresholds = Thresholds(no_referral=min(cautious, refer, 0.5), refer=refer)
     return loss, Calibration(head, stiffness, gains, offset, thresholds)
+
+
+def _clearing_limit(cases: Floats, photos: int) -> float:
+    """The score that SENSITIVITY of further photos to refer should reach, from the log-odds of some."""
+    limit = threshold_for_sensitivity(np.ones(len(cases)), cases, SENSITIVITY)
+    if photos * (1 - SENSITIVITY) < 1:  # too few to have shown that tail: Student's prediction limit
+        reach = stdtrit(photos - 1, SENSITIVITY) * math.sqrt(1 + 1 / photos)
+        limit = min(limit, cases.mean() - reach * cases.std(ddof=1))
+    return float(expit(limit))
 
 
 def _shared_rows(features: Sequence[Features]) -> list[int]:

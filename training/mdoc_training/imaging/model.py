@@ -73,9 +73,13 @@ class Assembly:
     def model(self, fits: Fits, name: str, trained_on: TrainedOn, performance: Performance) -> Model:
         linears = {h: c.linear(fits, self.refers) for h, c in self.calibrations.items()}
         learned = {light: fit.learned for light, fit in fits.items()}
-        logits = {
-            h: np.array([s.sum() for s in linear.shares(learned).values()]) for h, linear in linears.items()
-        }
+        logits, head_specs = {}, {}
+        for head, linear in linears.items():
+            shares = linear.shares(learned)
+            logits[head] = np.array([share.sum() for share in shares.values()])
+            cases = logits[head][[self.refers[number] for number in shares]]
+            thresholds = self.calibrations[head].thresholds_for(cases)
+            head_specs[head] = HeadSpec(bias=linear.bias, thresholds=thresholds)
         branches, specs = {}, {}
         for light, fit in fits.items():
             heads = tuple(head for head in linears if light in LIGHTS_OF[head])
@@ -88,7 +92,7 @@ class Assembly:
                 "novelty_weights": [space.novelty_weights],
             }
             branches[light] = branch = Deployed(len(heads))
-            branch.backbone.load_state_dict(fit.branch.backbone.state_dict())
+            branch.backbone.load_state_dict(fit.backbone)
             for key, rows in values.items():
                 branch.get_buffer(key).copy_(torch.from_numpy(np.array(rows))[..., None, None])
             novelties = np.concatenate([_novelties(fold[light]) for fold in self.folds])
@@ -102,10 +106,7 @@ class Assembly:
             mdoc_version=__version__,
             simulated=self.simulated,
             branches=specs,
-            heads={
-                h: HeadSpec(bias=linears[h].bias, thresholds=c.thresholds)
-                for h, c in self.calibrations.items()
-            },
+            heads=head_specs,
             trained_on=trained_on,
             performance=performance,
         )

@@ -1,15 +1,13 @@
 """The study's protocol: hold out, cross-validate, calibrate, fit once more, and test."""
 
 import hashlib
-import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
 from importlib.metadata import version
 from typing import get_args
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 from PIL import Image
 
 from mdoc.bundle import Performance, TrainedOn
@@ -17,12 +15,9 @@ from mdoc.datasets.check import Audit
 from mdoc.datasets.manifest import Row
 from mdoc.decision import LIGHTS_OF, Head, Light
 from mdoc.errors import MdocError
-from mdoc.progress import progress_bar
-from mdoc.segmenter import Segmenter
-from mdoc_training.cluster import on_cluster
 from mdoc_training.imaging.augment import as_scored
 from mdoc_training.imaging.cache import Cache
-from mdoc_training.imaging.folds import Fit, Task, views_for
+from mdoc_training.imaging.folds import Fit, Task, run_all, views_for
 from mdoc_training.imaging.heads import Fits, calibrate
 from mdoc_training.imaging.model import Assembly, Model
 from mdoc_training.imaging.recipes import Recipe
@@ -105,20 +100,14 @@ class Protocol:
             f"fold{i}": sorted({*splits.training} - {*fold}) for i, fold in enumerate(splits.folds, 1)
         }
 
-    def fit_branches(self, cluster: str | None) -> None:
+    def fit_branches(self, photos: Cache, locally: bool) -> None:
         """Every fit that the run's folder does not hold yet."""
-        photos, names = Cache(self.run.cache.resolve()), self.learned_by()
-        tasks = [self._task(name, light, photos) for name in names for light in self.lights]
+        tasks = [self._task(name, light, photos) for name in self.learned_by() for light in self.lights]
         if len(pending := [task for task in tasks if not task.path.exists()]) < len(tasks):
             print(f"Resuming: {len(tasks) - len(pending)} of {len(tasks)} fits are done", file=sys.stderr)
+        self._keep_probes(photos)
         if pending:
-            segmenter = cache(partial(Segmenter.load, self.segmenter))
-            photos.fill(
-                self.rows(next(iter(names.values()))), partial(photos.store_crops, segmenter=segmenter)
-            )
-            self._keep_probes(photos)
-            _run_all(pending, cluster)
-        shutil.rmtree(photos.folder, ignore_errors=True)
+            run_all(pending, locally)
 
     def fits(self, name: str) -> Fits:
         return {light: Fit.load(self.run.fit(name, light)) for light in self.lights}
@@ -128,7 +117,7 @@ class Protocol:
         calibrations = {h: calibrate(h, folds, refers, self.record.recipe.robust) for h in self.record.heads}
         return Assembly(calibrations, folds, refers, self.audit.simulated, self.segmenter)
 
-    def model(self, assembly: Assembly, fit: str, performance: Performance | None = None) -> Model:
+    def model(self, assembly: Assembly, fit: str) -> Model:
         rows = self.rows(self.learned_by()[fit])
         photos = [self.audit.files[path] for row in rows for path in (row.wl, row.af) if path]
         trained_on = TrainedOn(
@@ -139,7 +128,7 @@ class Protocol:
             photo_sha256=tuple(sorted({photo.sha256 for photo in photos})),
             photo_fingerprints=tuple(sorted({photo.fingerprint for photo in photos} - {""})),
         )
-        performance = performance or Performance(method="Not measured.", figures={})
+        performance = Performance(method="Not measured.", figures={})
         return assembly.model(self.fits(fit), self.run.folder.resolve().name, trained_on, performance)
 
     def _task(self, name: str, light: Light, photos: Cache) -> Task:
@@ -165,21 +154,5 @@ class Protocol:
             for refers in (False, True):
                 for row in [row for row in rows if row.refers == refers][: _PROBES // 2]:
                     Image.fromarray(as_scored(photos.load(row, light))).save(
-                        self.run.probes / f"{light}-{row.number}.png"
+                        self.run.probes / f"{light}-{row.number}.png", compress_level=1
                     )
-
-
-def _run_all(tasks: Sequence[Task], cluster: str | None) -> None:
-    for task in tasks:
-        task.epochs_file.write_bytes(b"")
-    epochs = tasks[0].recipe.epochs
-
-    def epochs_done() -> int:
-        return sum(epochs if task.path.exists() else task.epochs_file.stat().st_size for task in tasks)
-
-    with progress_bar("Training", epochs * len(tasks), epochs_done), on_cluster(cluster):
-        Parallel(n_jobs=-1 if cluster else min(len(tasks), cpu_count()), batch_size=1)(
-            delayed(task.run)() for task in tasks
-        )
-    for task in tasks:
-        task.epochs_file.unlink()

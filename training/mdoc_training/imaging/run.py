@@ -1,6 +1,10 @@
 """A training run's folder, and the record of what went into it."""
 
 import json
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +17,7 @@ from mdoc_training.imaging.recipes import Recipe
 from mdoc_training.imaging.splits import Splits
 
 FORMAT = 1
+_CACHE = ".mdoc-cache-"
 _WRITTEN = (
     "model/manifest.json",
     "model/mucosa.onnx",
@@ -49,10 +54,6 @@ class Run:
         return self.folder / "probes"
 
     @property
-    def cache(self) -> Path:
-        return self.folder / ".mdoc-cache"
-
-    @property
     def fits(self) -> Path:
         return self.folder / "fits"
 
@@ -78,10 +79,24 @@ class Run:
 
     def refuse_unless_free(self, overwrite: bool) -> None:
         """An unfinished run may be resumed; anything else in the folder is the user's."""
-        if self.finished or not (self.folder / "run.json").exists():
+        only_caches = self.folder.is_dir() and {*self.folder.iterdir()} == self._caches()
+        if self.finished or not (only_caches or (self.folder / "run.json").exists()):
             refuse_to_overwrite(self.folder, overwrite)
 
-    def begin(self, record: Record, overwrite: bool) -> None:
+    @contextmanager
+    def cache(self) -> Iterator[Path]:
+        """A folder of this command's own: until `begin`, another may be at work here on other photos."""
+        folder = self.folder.resolve() / f"{_CACHE}{secrets.token_hex(4)}"
+        folder.mkdir(parents=True)  # not tempfile's, which a cluster's workers might not be allowed to read
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    def _caches(self) -> set[Path]:
+        return {*self.folder.glob(f"{_CACHE}*")}
+
+    def begin(self, record: Record, cache: Path, overwrite: bool) -> None:
         if (self.folder / "run.json").exists():
             if overwrite:
                 for pattern in _WRITTEN:
@@ -94,3 +109,5 @@ class Run:
                 )
         write_atomically(self.folder / "run.json", record.model_dump_json(indent=1).encode())
         self.fits.mkdir(exist_ok=True)
+        for left in self._caches() - {self.folder / cache.name}:  # by a run that was killed
+            shutil.rmtree(left)
