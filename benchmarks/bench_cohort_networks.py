@@ -21,7 +21,7 @@ HERE = Path(__file__).resolve().parent
 PYCOX = HERE.parent / ".venv-pycox/bin/python"
 
 
-def compare(table: Path, seeds: int, folder: str) -> None:
+def compare(table: Path, kinds: list[str], seeds: int, folder: str) -> None:
     cohort = load_cohort(*Reading().open(table, ()), "event", "time", "split")
     held_out = read_split(cohort, "split")
     training, test = cohort.rows(~held_out), cohort.rows(held_out)
@@ -40,7 +40,7 @@ def compare(table: Path, seeds: int, folder: str) -> None:
     ) as pycox:
         assert pycox.stdin
         assert pycox.stdout
-        for kind in ("deepsurv", "coxtime", "deephit"):
+        for kind in kinds:
             runs = []
             for seed in range(seeds + 1):
                 rows = len(training) if seed else 100  # the first run only warms both up
@@ -69,6 +69,7 @@ def compare(table: Path, seeds: int, folder: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=["metabric", "support"])
+    parser.add_argument("--models", default="deepsurv,coxtime,deephit")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
     if not PYCOX.exists() or not os.environ.get("MDOC_TEST_DATA"):
@@ -76,7 +77,8 @@ def main() -> None:
         return
     for name in arguments.tables:
         with tempfile.TemporaryDirectory() as folder:
-            compare(Path(os.environ["MDOC_TEST_DATA"], "tables", f"{name}.csv"), arguments.seeds, folder)
+            table = Path(os.environ["MDOC_TEST_DATA"], "tables", f"{name}.csv")
+            compare(table, arguments.models.split(","), arguments.seeds, folder)
 
 
 if __name__ == "__main__":

@@ -99,6 +99,19 @@ def test_the_net_benefit_of_treating_all_follows_kaplan_meier(tied):
     assert benefit == pytest.approx(risk - (1 - risk) / 4)
 
 
+def test_deepsurvs_loss_and_slope_are_those_of_the_partial_likelihood(tied):
+    _, time, event = tied
+    order = np.argsort(-time)
+    time, event, rows = time[order], event[order], torch.arange(0, 600, 3)
+    scores = torch.randn(600, 1, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    ours = deep._deepsurv_loss(scores, time, event)(torch.nn.Identity(), rows)
+    own, time, event = scores[::3, 0], time[::3], event[::3]
+    terms = [own[torch.tensor(time >= time[i])].logsumexp(0) - own[i] for i in np.flatnonzero(event)]
+    expected = torch.stack(terms).mean()
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(loss, scores) for loss in (ours, expected)))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["deepsurv", "coxtime", "deephit"])
 def test_batches_without_events_give_no_nan(kind):

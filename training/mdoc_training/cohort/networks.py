@@ -55,7 +55,7 @@ class TorchNetwork:
 
 
 def tensor(array: Floats | Bools) -> Tensor:
-    return torch.tensor(array, dtype=torch.float32)
+    return torch.from_numpy(array.astype(np.float32, order="C"))
 
 
 @contextmanager
@@ -76,7 +76,7 @@ def _optimiser(parameters: Sequence[Tensor], schedule: Schedule) -> Callable[[Te
     means, squares, steps = [torch.zeros_like(weights)], [torch.zeros_like(weights)], [torch.zeros(())]
 
     def step(loss: Tensor) -> None:
-        gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, parameters)])
+        gradient = torch.cat([part.flatten() for part in torch.autograd.grad(loss, parameters)])
         with torch.no_grad():
             adam(
                 *([weights], [gradient], means, squares, [], steps),

@@ -20,13 +20,9 @@ class RiskSets:
         self._events = np.flatnonzero(event[self._order])
         self.event_times = descending[self._events]
         self._ends = np.searchsorted(-descending, -self.event_times, side="right")
-        _, first, self._tie, sizes = np.unique(
-            self._ends, return_index=True, return_inverse=True, return_counts=True
-        )
-        self._starts = self._events[first][self._tie]  # of the events tied with each
-        self._spent = (self._events - self._starts) / sizes[
-            self._tie
-        ]  # Efron: the share of them already gone
+        _, first, tie, sizes = np.unique_all(self._ends)
+        self._starts = self._events[first][tie]  # of the events tied with each
+        self._spent = (self._events - self._starts) / sizes[tie]  # Efron: the share of them already gone
 
     def _sums(self, values: Floats) -> Floats:
         """For each event, the sum over its risk set."""

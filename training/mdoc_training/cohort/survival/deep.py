@@ -1,6 +1,6 @@
 """DeepSurv (Katzman et al. 2018), Cox-Time (Kvamme et al. 2019) and DeepHit (Lee et al. 2018)."""
 
-import math
+import random
 
 import numpy as np
 import torch
@@ -15,7 +15,7 @@ from mdoc_training.evaluation.metrics import Bools, Floats
 
 INTERVALS = 20
 DROPOUT = 0.4
-_DROPPED = round(256 * DROPOUT)  # of a random byte's values
+_STARTS, _STRIDE, _MOST_ROWS = 65_536, 8, 1024  # of a dropout mask within its pool
 LIKELIHOOD_SHARE, RANK_SCALE = 0.5, 0.1  # DeepHit's alpha and sigma
 
 
@@ -29,31 +29,18 @@ class Body(nn.Module):
         ]
         self.registered = nn.ModuleList(part for layer in self.hidden for part in layer)
         self.last = nn.Linear(width, outputs)
-        self.random = np.random.SFC64(torch.initial_seed())
+        self.pool = functional.dropout(torch.ones(_STARTS + _STRIDE * _MOST_ROWS + width), DROPOUT)
+        self.random = random.Random(torch.initial_seed())
         for linear, _ in self.hidden:
             nn.init.kaiming_normal_(linear.weight, nonlinearity="relu")
 
     def forward(self, x: Tensor) -> Tensor:
-        if self.training:  # torch draws its dropout masks several times more slowly than this
-            shape = len(self.hidden), len(x), self.last.in_features
-            draws = self.random.random_raw(1 + math.prod(shape) // 8).view(np.uint8)[: math.prod(shape)]
-            kept = (draws >= _DROPPED).astype(np.float32) * (256 / (256 - _DROPPED))
-            masks = torch.from_numpy(kept.reshape(shape))
-        for layer, (linear, norm) in enumerate(self.hidden):
+        for linear, norm in self.hidden:
             x = functional.linear(x, linear.weight, linear.bias).relu_()
-            x = torch.batch_norm(
-                x,
-                norm.weight,
-                norm.bias,
-                norm.running_mean,
-                norm.running_var,
-                self.training,
-                0.1,
-                norm.eps,
-                False,
-            )
-            if self.training:
-                x = x * masks[layer]
+            learned = norm.weight, norm.bias, norm.running_mean, norm.running_var
+            x = torch.batch_norm(x, *learned, self.training, 0.1, norm.eps, False)
+            if self.training:  # drawing a new mask would cost as much as the layer: take a random window
+                x.mul_(self.pool.as_strided(x.shape, (_STRIDE, 1), self.random.randrange(_STARTS)))
         return functional.linear(x, self.last.weight, self.last.bias)
 
 
@@ -61,19 +48,19 @@ def schedule_for(rows: int) -> Schedule:
     return Schedule(batch=64 if rows < 1000 else 128 if rows < 4000 else 256, epochs=512)
 
 
-def _risk_set_sizes(descending: Tensor) -> Tensor:
-    return torch.searchsorted(-descending, -descending, right=True)
-
-
-def _deepsurv_loss(x: Tensor, time: Tensor, event: Tensor) -> Loss:
-    """Cox's partial likelihood within the batch."""
+def _deepsurv_loss(x: Tensor, time: Floats, event: Bools) -> Loss:
+    """Cox's partial likelihood within the batch. Its slope in closed form is much quicker than autograd's."""
 
     def loss(module: nn.Module, rows: Tensor) -> Tensor:
-        score: Tensor = module(x[rows]).view(-1)
-        happened = event[rows]
-        share = score.log_softmax(0)
-        at_risk = (share.exp().cumsum(0)[_risk_set_sizes(time[rows]) - 1] + 1e-30).log()
-        return (at_risk - share) @ (happened / happened.sum().clamp(min=1))
+        score: Tensor = module(x.index_select(0, rows)).view(-1)
+        fixed = score.detach()
+        rising, happened, log_hazard = -time[rows.numpy()], event[rows.numpy()], fixed.numpy().astype(float)
+        weight = happened / max(1, happened.sum())
+        log_hazard = (log_hazard - log_hazard.max()).clip(min=-600)
+        hazard = np.exp(log_hazard)
+        at_risk = hazard.cumsum()[rising.searchsorted(rising, "right") - 1]
+        slope = hazard * (weight / at_risk)[::-1].cumsum()[::-1][rising.searchsorted(rising)] - weight
+        return (score - fixed) @ tensor(slope) + float(weight @ (np.log(at_risk) - log_hazard))
 
     return loss
 
@@ -83,7 +70,8 @@ def _coxtime_loss(x: Tensor, time: Tensor, event: Tensor, clock: Tensor) -> Loss
 
     def loss(module: nn.Module, rows: Tensor) -> Tensor:
         happened = event[rows] > 0
-        cases, sizes = rows[happened], _risk_set_sizes(time[rows])[happened]
+        cases = rows[happened]
+        sizes = torch.searchsorted(-time[rows], -time[cases], right=True)
         # Validation meets the same controls in every epoch, and more of them.
         draws = (
             torch.rand(1, len(cases))
@@ -128,12 +116,10 @@ def fit_deep(
     data = tensor(features), torch.tensor(time), tensor(event)
     inputs, outputs = features.shape[1], 1
     if kind == "deepsurv":
-        loss = _deepsurv_loss(*data)
+        loss = _deepsurv_loss(data[0], time, event)
     elif kind == "coxtime":
-        loss, inputs = (
-            _coxtime_loss(*data, tensor(time_input(intervals.reached.astype(float) - 1, count))),
-            inputs + 1,
-        )
+        clock = tensor(time_input(intervals.reached.astype(float) - 1, count))
+        loss, inputs = _coxtime_loss(*data, clock), inputs + 1
     else:
         loss, outputs = _deephit_loss(*data, intervals), count + 1
     module = train(lambda: Body(inputs, outputs, layers, width), loss, event, schedule_for(len(time)), seed)

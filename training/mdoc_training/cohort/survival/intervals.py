@@ -14,9 +14,7 @@ from mdoc_training.evaluation.metrics import Bools, Floats
 class Intervals:
     ends: Floats  # each is an event's time
     exposure: Floats  # the share of each interval for which each patient was at risk
-    reached: (
-        Ints  # from 1, the interval of the event; or how many a censored patient outlived, to the nearest
-    )
+    reached: Ints  # from 1, the event's interval; or how many a censored patient outlived, to the nearest
 
     @classmethod
     def of(cls, time: Floats, event: Bools, count: int) -> Self:
