@@ -1,17 +1,18 @@
 """How well survival curves match censored follow-up."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
-from sksurv.nonparametric import kaplan_meier_estimator
 
 from mdoc_training.cohort.patients import Ints
 from mdoc_training.cohort.survival.curves import Curves
 from mdoc_training.evaluation.inference import Estimate
 from mdoc_training.evaluation.metrics import Bools, Floats, ratio
 
-_CHUNK = 128  # events compared pair by pair at a time
+_FEW = 64  # events, which are quicker to compare pair by pair
 _RESAMPLES = 200
+Z_95 = 1.959964
 
 
 def concordance(time: Floats, event: Bools, risk: Floats, times: Floats | None = None) -> float:
@@ -23,23 +24,28 @@ def concordance(time: Floats, event: Bools, risk: Floats, times: Floats | None =
     order = np.lexsort((~event, time))
     time, event, risk = time[order], event[order], risk.reshape(len(time), -1)[order]
     cases = np.flatnonzero(event)
-    outlast = (
-        cases[np.searchsorted(time[cases], time[cases], side="right") - 1] + 1
-    )  # the first row that does
-    column = (
-        np.zeros_like(cases)
-        if times is None
-        else np.searchsorted(times, time[cases]).clip(max=len(times) - 1)
-    )
-    starts = np.union1d(np.arange(0, len(cases), _CHUNK), np.flatnonzero(np.diff(column)) + 1)
+    moments = time[cases]
+    outlast = cases[np.searchsorted(moments, moments, side="right") - 1] + 1  # the first row that does
+    column = np.zeros_like(cases) if times is None else np.searchsorted(times[:-1], moments)
     wins = 0.0
-    for start, stop in zip(starts, [*starts[1:], len(cases)], strict=False):
-        values, firsts = risk[:, column[start]], outlast[start:stop]
-        own, far = values[cases[start:stop]], np.sort(values[firsts[-1] :])
-        wins += (np.searchsorted(far, own, "left").sum() + np.searchsorted(far, own, "right").sum()) / 2
-        near = np.arange(firsts[0], firsts[-1])
-        wins += ((np.sign(own[:, None] - values[near]) + 1) * (near >= firsts[:, None])).sum() / 2
+    for start, stop in pairwise([*np.unique_all(column).indices, len(cases)]):
+        values = risk[:, column[start]]
+        wins += _wins(values[cases[start:stop]], outlast[start:stop], values)
     return float(ratio(wins, (len(time) - outlast).sum()))
+
+
+def _wins(own: Floats, firsts: Ints, values: Floats) -> float:
+    """How many of `values[firsts[i]:]` lie below `own[i]`, over all i, with ties as halves. `firsts` rise."""
+    near, far = values[: firsts[-1]], np.sort(values[firsts[-1] :])
+    wins = float(far.searchsorted(own, "left").sum() + far.searchsorted(own, "right").sum()) / 2
+    if len(own) > _FEW:
+        half = len(own) // 2
+        return wins + _wins(own[:half], firsts[:half], near) + _wins(own[half:], firsts[half:], near)
+    later, near = np.arange(firsts[0], firsts[-1]) >= firsts[:, None], near[firsts[0] :]
+    return (
+        wins
+        + sum(np.count_nonzero(later & pairs) for pairs in (own[:, None] > near, own[:, None] >= near)) / 2
+    )
 
 
 def resample(count: int, patients: Ints | None, random: np.random.Generator) -> Ints:
@@ -56,17 +62,31 @@ def concordance_estimate(time: Floats, event: Bools, risk: Floats, patients: Int
     return Estimate(concordance(time, event, risk), *np.nanquantile(draws, [0.025, 0.975]).tolist())
 
 
+def _life_table(time: Floats, event: Bools) -> tuple[Floats, Floats, Floats, Floats]:
+    """The distinct times, and at each how many are at risk, have the event, and are censored."""
+    steps, step, leaving = np.unique(time, return_inverse=True, return_counts=True)
+    events = np.bincount(step, event).astype(float)
+    return steps, leaving[::-1].cumsum(dtype=float)[::-1], events, leaving - events
+
+
 def kaplan_meier(time: Floats, event: Bools, at: Floats) -> Floats:
-    """Survival at each time, with its 95% limits in the second and third rows. NaN beyond follow-up."""
-    steps, survival, limits = kaplan_meier_estimator(event, time, conf_type="log-log")
-    curves = np.column_stack([np.ones(3), np.vstack([survival, np.where(survival == 1, 1, limits)])])
-    known = (at <= time.max()) | (survival[-1] == 0)
-    return np.where(known, curves[:, np.searchsorted(steps, at, side="right")], np.nan)
+    """Survival at each time, with its 95% log-log limits in two more rows. NaN beyond follow-up.
+
+    A bootstrap needs thousands of these curves, and scikit-survival counts each row by row.
+    """
+    steps, at_risk, events, _ = _life_table(time, event)
+    passed = np.searchsorted(steps, at, side="right")
+    survival = np.r_[1, np.cumprod(1 - events / at_risk)][passed]
+    greenwood = np.r_[0, np.cumsum(events / at_risk / (at_risk - events).clip(min=1))][passed]
+    spread = np.sqrt(greenwood) / -np.log(survival.clip(1e-12, 1 - 1e-12))
+    curves = survival ** np.exp(np.outer([0, Z_95, -Z_95], spread))
+    return np.where((at <= steps[-1]) | (survival == 0), curves, np.nan)
 
 
 def outcome_weights(time: Floats, event: Bools, at: Floats) -> tuple[Bools, Floats]:
     """Who had the event by each time, and weights by which those followed stand in for the censored."""
-    steps, followed = kaplan_meier_estimator(event, time, reverse=True)
+    steps, at_risk, events, censored = _life_table(time, event)
+    followed = np.cumprod(1 - censored / (at_risk - events).clip(min=1))
     inverse = 1 / np.r_[1, followed].clip(min=1e-12)
     cases = event[:, None] & (time[:, None] <= at)
     own, then = inverse[np.searchsorted(steps, time, "left")], inverse[np.searchsorted(steps, at, "right")]
@@ -80,9 +100,8 @@ def calibration_groups(
     shuffled = np.random.default_rng(0).permutation(len(time))  # the table's order must not break ties
     predicted, observed = np.empty((len(at), count)), np.empty((3, len(at), count))
     for i in range(len(at)):
-        for group, rows in enumerate(
-            np.array_split(shuffled[np.argsort(risks[shuffled, i], kind="stable")], count)
-        ):
+        rising = shuffled[np.argsort(risks[shuffled, i], kind="stable")]
+        for group, rows in enumerate(np.array_split(rising, count)):
             predicted[i, group] = risks[rows, i].mean()
             observed[:, i, group] = 1 - kaplan_meier(time[rows], event[rows], at[i : i + 1])[:, 0]
     return predicted, observed
@@ -99,13 +118,12 @@ def score(curves: Curves, features: Floats, time: Floats, event: Bools) -> Score
     """The Brier score is averaged from time 0 to when a twentieth of these patients is still followed."""
     if not event.any():
         return Scores(np.nan, np.nan, np.nan)
-    harrell = concordance(time, event, curves.ranking(features))
+    harrell = antolini = concordance(time, event, curves.ranking(features))
+    if not curves.proportional:
+        moments = np.quantile(time[event], np.linspace(0, 1, 200), method="inverted_cdf")
+        moments = np.unique(moments.clip(max=curves.last))
+        antolini = concordance(time, event, -curves.survival(features, moments), moments)
     grid = np.linspace(0, min(curves.last, np.quantile(time, 0.95)), 101)[:-1]
-    moments = np.unique(
-        np.quantile(time[event], np.linspace(0, 1, 200), method="inverted_cdf").clip(max=curves.last)
-    )
-    survival, at_moments = np.hsplit(curves.survival(features, np.r_[grid, moments]), [len(grid)])
     cases, weights = outcome_weights(time, event, grid)
-    brier = (weights * np.square(~cases - survival)).mean(axis=0)
-    antolini = harrell if curves.proportional else concordance(time, event, -at_moments, moments)
+    brier = (weights * np.square(~cases - curves.survival(features, grid))).mean(axis=0)
     return Scores(harrell, antolini, float(np.trapezoid(brier) / (len(grid) - 1)))
