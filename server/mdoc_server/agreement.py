@@ -66,12 +66,7 @@ class Agreement(BaseModel):
 
 def kappa(first: Sequence[Category], second: Sequence[Category], patients: Sequence[str]) -> Estimate:
     """Cohen's kappa, unweighted, over the three categories."""
-    one, other = (
-        np.array([[given is category for category in Category] for given in reader], dtype=float).reshape(
-            -1, 3
-        )
-        for reader in (first, second)
-    )
+    one, other = (np.eye(len(Category))[[given.rank for given in reader]] for reader in (first, second))
 
     def weighted(weights: Floats) -> Floats:
         total = weights.sum(axis=1)

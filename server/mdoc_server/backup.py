@@ -4,7 +4,8 @@ import json
 import re
 import shutil
 import zlib
-from itertools import islice
+from contextlib import suppress
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
@@ -13,10 +14,9 @@ from sqlalchemy import Connection, MetaData, delete, func, insert, select, updat
 
 from mdoc.errors import MdocError
 from mdoc.files import atomic_file, write_atomically
-from mdoc.records.shared import SharedExam
 from mdoc_server import consent, tables
 from mdoc_server.actors import Actor
-from mdoc_server.database import ACCOUNTS, migrate, revision
+from mdoc_server.database import migrate, revision
 from mdoc_server.server import FOLDERS, Server, new_epoch
 
 FORMAT = 1
@@ -43,18 +43,13 @@ def back_up(server: Server, path: Path) -> int:
                 for row in db.execute(select(table).order_by(table.c.id).execution_options(yield_per=500)):
                     lines.write(json.dumps(row._asdict()).encode() + b"\n")
         files = [server.bundle(name) for name in set(db.scalars(select(tables.models.c.sha256)))]
-        count = 0
-        for exam in db.execute(select(tables.exams).execution_options(yield_per=500)):
-            pictures = server.pictures(exam.clinic_id, exam.uid)
-            shown = SharedExam.model_validate_json(exam.record).pictures if exam.record else frozenset()
-            files += [pictures[name] for name in shown.union(exam.pictures.split())]
-            count += 1
+        exams = db.execute(select(tables.exams.c.clinic_id, tables.exams.c.uid)).all()
+        for pictures in starmap(server.pictures, exams):
+            files += [pictures[name] for name in pictures.held() if not name.startswith(".")]
         for source in files:
-            try:
+            with suppress(FileNotFoundError):  # withdrawn this moment
                 archive.write(source, source.relative_to(server.settings.data).as_posix())
-            except FileNotFoundError:
-                continue  # yet to arrive, or withdrawn this moment
-    return count
+    return len(exams)
 
 
 def restore(server: Server, path: Path) -> int:
@@ -63,31 +58,34 @@ def restore(server: Server, path: Path) -> int:
     if any(any(data.glob(f"{name}/*")) for name in FOLDERS):
         raise MdocError(f"{data} holds a server already: restore into a new folder, with --data")
     server.make_folder()
-    try:
-        with ZipFile(path) as archive, server.database.writing(ACCOUNTS) as db:
-            header = json.loads(archive.read(_HEADER))
-            if header["format"] > FORMAT:
-                raise MdocError(f"{path} is from a newer mDOC: upgrade mDOC")
-            if revision(db) is not None:
-                raise MdocError(
-                    f"{server.database.engine.url} holds a server already: restore into a new one"
-                )
-            migrate(db, header["schema"])
-            _load(db, archive)
-            migrate(db, "head")
-            for name in filter(_FILE.fullmatch, archive.namelist()):
-                write_atomically(data / name, archive.read(name))
-            for table in (tables.sessions, tables.invitations):
-                db.execute(delete(table))
-            db.execute(update(tables.installation).values(epoch=new_epoch()))
-            db.execute(update(tables.phones).values(advice_fetched=0))
-            return db.execute(select(func.count()).select_from(tables.exams)).scalar_one()
-    except BaseException as error:
-        for folder in FOLDERS:
-            shutil.rmtree(data / folder, ignore_errors=True)
-        if isinstance(error, BadZipFile | KeyError | ValueError | EOFError | zlib.error):
-            raise MdocError(f"{path} is damaged, or is no server's backup: use another copy") from error
-        raise
+    with server.database.setting_up() as db:
+        if revision(db) is not None:
+            raise MdocError(f"{server.database.engine.url} holds a server already: restore into a new one")
+        try:
+            with ZipFile(path) as archive:
+                _unpack(db, archive, data)
+        except BaseException as error:
+            for folder in FOLDERS:
+                shutil.rmtree(data / folder, ignore_errors=True)
+            if isinstance(error, BadZipFile | KeyError | ValueError | EOFError | zlib.error):
+                raise MdocError(f"{path} is damaged, or is no server's backup: use another copy") from error
+            raise
+        return db.execute(select(func.count()).select_from(tables.exams)).scalar_one()
+
+
+def _unpack(db: Connection, archive: ZipFile, data: Path) -> None:
+    header = json.loads(archive.read(_HEADER))
+    if header["format"] > FORMAT:
+        raise MdocError(f"{archive.filename} is from a newer mDOC: upgrade mDOC")
+    migrate(db, header["schema"])
+    _load(db, archive)
+    migrate(db, "head")
+    for name in filter(_FILE.fullmatch, archive.namelist()):
+        write_atomically(data / name, archive.read(name))
+    for table in (tables.sessions, tables.invitations):
+        db.execute(delete(table))
+    db.execute(update(tables.installation).values(epoch=new_epoch()))
+    db.execute(update(tables.phones).values(advice_fetched=0))
 
 
 def _load(db: Connection, archive: ZipFile) -> None:

@@ -42,9 +42,8 @@ class Place:
     """A server for simulated exams, which takes no real ones."""
 
     def server(self, calculator: Path | None = None) -> Server:
-        folder = self.data or user_data_path("mdoc", False) / (
-            "server-simulated" if self.simulate else "server"
-        )
+        name = "server-simulated" if self.simulate else "server"
+        folder = self.data or user_data_path("mdoc", False) / name
         return Server(Settings(folder.absolute(), self.database or None, self.simulate, calculator))
 
     def existing(self) -> Server:
@@ -148,7 +147,7 @@ def invite(user: str | None = None, *, place: Place = DEFAULT, clinic: Clinic = 
 
 @app.command(name="backup")
 def back_up(file: Path, *, place: Place = DEFAULT, overwrite: bool = False) -> None:
-    """Write everything to one zip, while the server runs. It is not encrypted."""
+    """Write everything to one zip that only you can read, while the server runs. It is not encrypted."""
     refuse_to_overwrite(file, overwrite)
     with place.existing() as server:
         print(f"{file}: {backup.back_up(server, file)} exams")
@@ -171,7 +170,8 @@ def dictionary(file: Path, *, overwrite: bool = False) -> None:
 
 @redcap.command
 def push(url: str, *, place: Place = DEFAULT, clinic: Clinic = None) -> None:
-    """Send what is new, and delete what is withdrawn. The API token is read from MDOC_REDCAP_TOKEN."""
+    """Pull, then send what is new and delete what is withdrawn. The token is read from MDOC_REDCAP_TOKEN."""
+    pull(url, place=place, clinic=clinic)  # or a record that is deleted would take its decision with it
     with _project(url) as project, place.existing() as server:
         print(transfer.push(server, clinic, project))
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 from mdoc.records.terms import Term
 from mdoc.wire import Held, Scope, Withdrawal, Withdrawn
 from mdoc_server.actors import Actor
-from mdoc_server.server import Server
+from mdoc_server.server import Refused, Server
 from mdoc_server.tables import exams, exported, exports, withdrawals
 
 
@@ -19,6 +19,7 @@ class ExportKind(Term):
     BACKUP = "backup"
 
 
+_FOR_GOOD = 2**31 - 1  # a revision that no exam passes
 _WITHDRAWN_AT = select(func.coalesce(func.max(withdrawals.c.revision), -1)).where(
     withdrawals.c.clinic_id == bindparam("clinic"), withdrawals.c.study_code == bindparam("code")
 )
@@ -81,6 +82,19 @@ def withdraw(server: Server, actor: Actor, study_code: str, scope: Scope, revisi
         holders = exports_holding(db, actor.clinic_id, study_code)
     server.database.purge()
     return Withdrawn(exports=holders)
+
+
+def withdraw_for_good(server: Server, actor: Actor, study_code: str) -> None:
+    """Also of a patient whose exams are gone already, and whom a phone might send again."""
+    with server.database.writing(actor.clinic_id) as db:
+        if study_code not in held(db, actor.clinic_id).review:
+            raise Refused(404, f"This clinic has no patient {study_code}: check the study code.")
+        earlier = update(withdrawals).filter_by(
+            clinic_id=actor.clinic_id, study_code=study_code, scope="review"
+        )
+        db.execute(earlier.values(revision=_FOR_GOOD))
+        actor.log(db, "barred patient for good", study_code)
+    withdraw(server, actor, study_code, "review", _FOR_GOOD)
 
 
 def end_research(db: Connection, actor: Actor, study_code: str) -> None:

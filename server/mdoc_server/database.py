@@ -1,5 +1,6 @@
 """Transactions that behave alike on SQLite and PostgreSQL, and the schema's migrations."""
 
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,10 @@ from sqlalchemy import URL, Connection, Row, Select, create_engine, event, func,
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mdoc.errors import MdocError
+from mdoc.wire import is_loopback
 
 AnyRow: TypeAlias = Row[*tuple[Any, ...]]
+AnyQuery: TypeAlias = Select[*tuple[Any, ...]]
 SQLITE_FILE = "server.sqlite"
 _WAIT_MS = 60_000  # for another process's write
 ACCOUNTS = 0  # the lock of writes that belong to no one clinic
@@ -35,7 +38,7 @@ class Database:
     def reading(self) -> Connection:
         return self.engine.connect()
 
-    def look_up(self, query: Select[*tuple[Any, ...]], **values: str | int) -> Sequence[Any] | None:
+    def look_up(self, query: AnyQuery, **values: str | int) -> Sequence[Any] | None:
         """The one row, as plain values, of a query that every upload runs."""
         if not self.is_sqlite:
             with self.reading() as db:
@@ -72,10 +75,12 @@ class Database:
                 for pragma in ("busy_timeout=2000", "wal_checkpoint(TRUNCATE)", f"busy_timeout={_WAIT_MS}"):
                     db.exec_driver_sql(f"PRAGMA {pragma}")
 
-    def upgrade(self) -> None:
+    @contextmanager
+    def setting_up(self) -> Iterator[Connection]:
+        """A command's first write, which is where a wrong address or a damaged file shows."""
         try:
             with self.writing(ACCOUNTS) as db:
-                migrate(db, "head")
+                yield db
         except DBAPIError as error:
             cause = str(error.orig).splitlines()[0]
             raise MdocError(f"{self.engine.url}: {cause}: check the database") from error
@@ -108,6 +113,9 @@ def _postgresql(url: str) -> URL:
         parsed = None
     if parsed is None or parsed.get_backend_name() not in ("postgresql", "postgres"):
         raise MdocError("the database URL is not PostgreSQL's: write postgresql://USER:PASSWORD@HOST/NAME")
+    if parsed.host and not is_loopback(parsed.host) and "sslmode" not in parsed.query:
+        # libpq's own default falls back to plain text.
+        parsed = parsed.update_query_dict({"sslmode": os.environ.get("PGSSLMODE", "require")})
     return parsed.set(drivername="postgresql+psycopg")
 
 

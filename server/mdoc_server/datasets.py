@@ -69,19 +69,13 @@ def write_dataset(server: Server, actor: Actor, file: IO[bytes]) -> int:
                 for photos in usable(server, db, found):
                     stem = f"{exam.study_code}_{found.row.id}_{photos.pair_id[:8]}"
                     try:
-                        wl, af = (
-                            add(f"photos/{stem}_wl.jpg", photos.wl),
-                            add(f"photos/{stem}_af.jpg", photos.af),
-                        )
+                        wl = add(f"photos/{stem}_wl.jpg", photos.wl)
+                        af = add(f"photos/{stem}_af.jpg", photos.af)
                         mask = add(f"masks/{stem}.png", photos.mask)
                     except FileNotFoundError:
                         raise _changed() from None
-                    place = f"{site.name} {site.series[:6]}"
-                    label = Label(found.row.category)
-                    row = Row(
-                        0, exam.study_code, place, str(exam.visit), wl, af, mask, None, label, site.anatomy
-                    )
-                    rows.append(row)
+                    key = exam.study_code, f"{site.name} {site.series[:6]}", str(exam.visit)
+                    rows.append(Row(0, *key, wl, af, mask, None, Label(found.row.category), site.anatomy))
         if not rows:
             raise Refused(409, "No site is both decided and of a patient who consented to research.")
         write_manifest(root / "manifest.csv", rows)

@@ -2,13 +2,17 @@
 
 import hashlib
 import time
+from collections import defaultdict
+from itertools import islice
+from pathlib import Path
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, insert, select, update
 
 from mdoc import Scorer
+from mdoc.batch import in_parallel
+from mdoc.bundle import MODELS
 from mdoc.decision import Assessment, Outcome
-from mdoc.errors import MdocError
 from mdoc.files import write_atomically
 from mdoc.records.terms import Category
 from mdoc.wire import Offer
@@ -18,9 +22,11 @@ from mdoc_server.agreement import Agreement, Judged
 from mdoc_server.cases import Filed
 from mdoc_server.database import AnyRow
 from mdoc_server.server import Refused, Server
-from mdoc_server.tables import clinics, models, sites
+from mdoc_server.tables import clinics, exams, models, sites
 
 COMPARED_SITES = 200
+
+_Site = tuple[Filed, list[datasets.Photos]]
 
 
 class Comparison(BaseModel):
@@ -30,6 +36,11 @@ class Comparison(BaseModel):
     new: Agreement
     cards: tuple[str, str]
     left_out: int  # sites of patients that either was trained on
+
+
+def shipped(server: Server) -> Path:
+    """The model that the phones came with."""
+    return MODELS / f"{'phantom' if server.settings.simulated else 'starter'}.mdoc"
 
 
 def upload(server: Server, actor: Actor, content: bytes) -> str:
@@ -72,23 +83,12 @@ def compare(server: Server, actor: Actor, sha256: str) -> None:
     """Score the latest decided sites with both models, leaving out every patient that either has learned."""
     with server.database.reading() as db:
         model, current = find(db, actor, sha256), in_use(db, actor.clinic_id)
-    shipped = "phantom" if server.settings.simulated else "starter"
-    scorers = Scorer.load(server.bundle(current) if current else shipped), Scorer.load(server.bundle(sha256))
+    bundles = server.bundle(current) if current else shipped(server), server.bundle(sha256)
+    scorers = [Scorer.load(bundle) for bundle in bundles]
     learned = {name for scorer in scorers for name in scorer.manifest.trained_on.photo_sha256}
-    labelled = datasets.LABELLED.where(sites.c.clinic_id == actor.clinic_id).order_by(sites.c.id.desc())
-    labelled = labelled.execution_options(yield_per=100)
-    unseen: list[tuple[Filed, list[datasets.Photos]]] = []
-    left_out = 0
     with server.database.snapshot() as db:
-        known = {f.exam.study_code for f in map(Filed.of, db.execute(labelled)) if f.exam.pictures & learned}
-        for found in map(Filed.of, db.execute(labelled)):
-            if found.exam.study_code in known:
-                left_out += 1
-            elif len(unseen) < COMPARED_SITES and (pairs := list(datasets.usable(server, db, found))):
-                unseen.append((found, pairs))
-    before, after = (
-        Agreement.of(scorer.manifest.name, [_judge(scorer, *site) for site in unseen]) for scorer in scorers
-    )
+        unseen, left_out = _unseen(server, db, actor.clinic_id, learned)
+    before, after = (Agreement.of(scorer.manifest.name, _judge(scorer, unseen)) for scorer in scorers)
     cards = scorers[0].manifest.card(), scorers[1].manifest.card()
     comparison = Comparison(current=before, new=after, cards=cards, left_out=left_out).model_dump_json()
     with server.database.writing(actor.clinic_id) as db:
@@ -106,13 +106,30 @@ def publish(db: Connection, actor: Actor, sha256: str) -> None:
     actor.log(db, "published model", f"{model.name} {sha256[:12]}")
 
 
-def _judge(scorer: Scorer, found: Filed, pairs: list[datasets.Photos]) -> Judged:
-    results: list[Assessment] = []
-    for pair in pairs:
-        try:
-            results.append(scorer.score(pair.wl, pair.af, pair.mask).assessment)
-        except MdocError:
-            continue  # a photo that a model refuses counts against it, as a retake
-    result = triage.telling(results)
-    outcome, score = (result.outcome, result.score) if result else (Outcome.RETAKE, None)
-    return Judged(found.exam.study_code, Category(found.row.category), outcome, score)
+def _unseen(server: Server, db: Connection, clinic_id: int, learned: set[str]) -> tuple[list[_Site], int]:
+    """The latest decided sites of patients with no photo in `learned`, and how many the others have."""
+    everyone = db.execute(select(exams.c.study_code, exams.c.pictures).where(exams.c.clinic_id == clinic_id))
+    known = {exam.study_code for exam in everyone if not learned.isdisjoint(exam.pictures.split())}
+    labelled = datasets.LABELLED.where(sites.c.clinic_id == clinic_id).order_by(sites.c.id.desc())
+    listed = db.execute(labelled.with_only_columns(sites.c.id, exams.c.study_code)).all()
+    fresh = [site.id for site in listed if site.study_code not in known]
+    filed = (Filed.of(db.execute(labelled.where(sites.c.id == number)).one()) for number in fresh)
+    usable = ((found, pairs) for found in filed if (pairs := list(datasets.usable(server, db, found))))
+    return list(islice(usable, COMPARED_SITES)), len(listed) - len(fresh)
+
+
+def _judge(scorer: Scorer, unseen: list[_Site]) -> list[Judged]:
+    def assess(job: tuple[int, datasets.Photos]) -> Assessment:
+        return scorer.score(job[1].wl, job[1].af, job[1].mask).assessment
+
+    results = defaultdict(list)
+    jobs = ((found.row.id, pair) for found, pairs in unseen for pair in pairs)
+    for (number, _), answer in in_parallel(assess, jobs):
+        if isinstance(answer, Assessment):  # a photo that a model refuses counts against it, as a retake
+            results[number].append(answer)
+    judged = []
+    for found, _ in unseen:
+        result = triage.telling(results[found.row.id])
+        outcome, score = (result.outcome, result.score) if result else (Outcome.RETAKE, None)
+        judged.append(Judged(found.exam.study_code, Category(found.row.category), outcome, score))
+    return judged

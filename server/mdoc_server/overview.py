@@ -9,7 +9,7 @@ from sqlalchemy import Connection, func, select
 from mdoc.decision import Outcome
 from mdoc.records.terms import Category
 from mdoc_server.agreement import Agreement, Judged, kappa
-from mdoc_server.database import AnyRow
+from mdoc_server.database import AnyQuery, AnyRow
 from mdoc_server.tables import exams, phones, readings, sites
 from mdoc_server.triage import DUE, OPEN, State
 from mdoc_training.evaluation.inference import Estimate
@@ -24,7 +24,7 @@ class Overview:
     decided: int
     overdue: int
     most_overdue: list[AnyRow]
-    undelivered: list[AnyRow]  # referrals that the exam's phone has not fetched
+    undelivered: list[AnyRow]  # alerts that the exam's phone has not fetched
     devices: list[AnyRow]
     models: list[Agreement]
     read_twice: int
@@ -35,69 +35,66 @@ def overview(db: Connection, clinic_id: int) -> Overview:
     ours = sites.c.clinic_id == clinic_id
     count = select(func.count()).where(ours)
     overdue = sites.c.state.in_(OPEN) & (time.time() > DUE)
-    listed = (
-        select(sites.c.name, exams.c.study_code, phones.c.name.label("phone"), DUE.label("due"))
-        .select_from(sites.join(exams).join(phones))
-        .where(ours)
-        .limit(LISTED)
-    )
+    oldest = select(sites.c.id).where(ours, overdue).order_by(DUE).limit(LISTED)
+    listed = select(sites.c.name, exams.c.study_code, phones.c.name.label("phone"), DUE.label("due"))
+    listed = listed.select_from(sites.join(exams).join(phones))
+    fetched = func.coalesce(func.min(phones.c.advice_fetched), 0)
     undelivered = listed.where(
+        ours,
+        sites.c.advice_number
+        > db.scalar(select(fetched).where(phones.c.clinic_id == clinic_id)),  # for the index
         sites.c.advice_number > phones.c.advice_fetched,
-        sites.c.advice_category != Category.NO_REFERRAL.value,
+        sites.c.advice_category.is_distinct_from(Category.NO_REFERRAL.value),
         ~sites.c.referred,
-    )
-    scored = func.sum(sites.c.pairs_scored)
-    devices = (
-        select(
-            phones.c.name, sites.c.device, scored.label("scored"), func.sum(sites.c.retakes).label("retakes")
-        )
-        .select_from(sites.join(exams).join(phones))
-        .where(ours)
-        .group_by(phones.c.name, sites.c.device)
-        .having(scored > 0)
-        .order_by(phones.c.name, sites.c.device)
     )
     first, second, patients = _read_twice(db, clinic_id)
     return Overview(
         waiting=db.execute(count.where(sites.c.state.in_(OPEN))).scalar_one(),
         decided=db.execute(count.where(sites.c.state == State.DECIDED.value)).scalar_one(),
         overdue=db.execute(count.where(overdue)).scalar_one(),
-        most_overdue=list(db.execute(listed.where(overdue).order_by(DUE))),
+        most_overdue=list(db.execute(listed.where(sites.c.id.in_(oldest)).order_by(DUE))),
         undelivered=list(db.execute(undelivered.order_by(sites.c.advice_number.desc()))),
-        devices=list(db.execute(devices)),
+        devices=_devices(db, clinic_id),
         models=_models(db, clinic_id),
         read_twice=len(patients),
         kappa=kappa(first, second, patients),
     )
 
 
+def _latest(query: AnyQuery, clinic_id: int) -> AnyQuery:
+    """Straight down an index of the exams, however many older ones there are."""
+    return query.where(exams.c.clinic_id == clinic_id).order_by(exams.c.id.desc())
+
+
+def _devices(db: Connection, clinic_id: int) -> list[AnyRow]:
+    taken = select(phones.c.name, sites.c.device, sites.c.pairs_scored, sites.c.retakes)
+    latest = _latest(taken.select_from(sites.join(exams).join(phones)), clinic_id).limit(LATEST).subquery()
+    device, scored = (latest.c.name, latest.c.device), func.sum(latest.c.pairs_scored)
+    totals = select(*device, scored.label("scored"), func.sum(latest.c.retakes).label("retakes"))
+    return list(db.execute(totals.group_by(*device).having(scored > 0).order_by(*device)))
+
+
 def _models(db: Connection, clinic_id: int) -> list[Agreement]:
-    rows = db.execute(
+    decided = (
         select(sites.c.model, sites.c.category, sites.c.outcome, sites.c.score, exams.c.study_code)
         .join_from(sites, exams)
-        .where(sites.c.clinic_id == clinic_id, sites.c.category.is_not(None), sites.c.model.is_not(None))
-        .order_by(sites.c.id.desc())
-        .limit(LATEST)
+        .where(sites.c.category.is_not(None), sites.c.model.is_not(None))
     )
     judged = defaultdict(list)
-    for row in rows:
-        judged[row.model].append(
-            Judged(row.study_code, Category(row.category), Outcome(row.outcome), row.score)
-        )
+    for model, category, outcome, score, patient in db.execute(_latest(decided, clinic_id).limit(LATEST)):
+        judged[model].append(Judged(patient, Category(category), Outcome(outcome), score))
     return [Agreement.of(model, each) for model, each in judged.items()]
 
 
 def _read_twice(db: Connection, clinic_id: int) -> tuple[list[Category], list[Category], list[str]]:
     """The blind answers of each site's first two readers, and its patient."""
-    rows = db.execute(
+    blind = (
         select(readings.c.site_id, readings.c.reader, readings.c.blind_category, exams.c.study_code)
         .select_from(readings.join(sites).join(exams))
-        .where(sites.c.clinic_id == clinic_id, readings.c.round == sites.c.round, ~readings.c.adjudicates)
-        .order_by(readings.c.site_id.desc(), readings.c.id)
-        .limit(2 * LATEST)
+        .where(readings.c.round == sites.c.round, ~readings.c.adjudicates)
     )
     by_site = defaultdict(list)
-    for row in rows:
+    for row in db.execute(_latest(blind, clinic_id).order_by(readings.c.id).limit(2 * LATEST)):
         by_site[row.site_id].append(row)
     # By name, so that a reader keeps their side of the table whoever came first.
     pairs = [sorted(each[:2], key=lambda row: row.reader) for each in by_site.values() if len(each) > 1]

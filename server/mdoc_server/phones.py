@@ -1,12 +1,11 @@
 """Pairing a phone by a short-lived code, knowing it by its token, and revoking it."""
 
-import re
 import secrets
 import time
 
 from sqlalchemy import Connection, bindparam, case, insert, select, update
 
-from mdoc.records.schema import random_code
+from mdoc.records.schema import bare_code, random_code
 from mdoc.wire import Pairing
 from mdoc_server import throttle
 from mdoc_server.actors import Actor, hashed
@@ -38,7 +37,7 @@ def new_code(db: Connection, actor: Actor, name: str) -> str:
     code = random_code(2)
     db.execute(
         insert(phones).values(
-            clinic_id=actor.clinic_id, name=name, created=time.time(), code_hash=_hash(code)
+            clinic_id=actor.clinic_id, name=name, created=time.time(), code_hash=hashed(bare_code(code))
         )
     )
     actor.log(db, "made a pairing code", name)
@@ -51,7 +50,7 @@ def pair(database: Database, code: str, address: str) -> Pairing:
     with database.writing(ACCOUNTS) as db:
         phone = db.execute(
             update(phones)
-            .where(phones.c.code_hash == _hash(code), phones.c.created > now - CODE_S)
+            .where(phones.c.code_hash == hashed(bare_code(code)), phones.c.created > now - CODE_S)
             .values(code_hash=None, token_hash=hashed(token), seen=now)
             .returning(phones.c.clinic_id, phones.c.name)
         ).first()
@@ -89,8 +88,3 @@ def count_exam(db: Connection, phone: Actor) -> None:
         raise Refused(
             429, f"A phone may send {EXAMS_A_MINUTE} exams a minute: the rest will follow.", 60 - second
         )
-
-
-def _hash(code: str) -> str:
-    """Of a code as it may be typed: in any case, with any separator, O for 0, and I or L for 1."""
-    return hashed(re.sub(r"[\W_]", "", code).upper().translate(str.maketrans("OIL", "011")))

@@ -3,13 +3,12 @@
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from types import TracebackType
 from typing import Self
 
 from sqlalchemy import insert, select
 
 from mdoc.errors import MdocError
-from mdoc_server.database import ACCOUNTS, SQLITE_FILE, Database
+from mdoc_server.database import SQLITE_FILE, Database, migrate
 from mdoc_server.pictures import Pictures
 from mdoc_server.tables import installation
 
@@ -42,19 +41,22 @@ class Server:
     def prepare(self) -> Self:
         """Create or upgrade the folder and the database. Run once, before any worker starts."""
         self.make_folder()
-        self.database.upgrade()
-        with self.database.writing(ACCOUNTS) as db:
+        with self.database.setting_up() as db:
+            migrate(db, "head")
             if db.scalar(select(installation.c.id)) is None:
                 db.execute(insert(installation).values(simulated=self.settings.simulated, epoch=new_epoch()))
         return self
 
     def make_folder(self) -> None:
-        """What holds patients' data is for this user alone, even in a folder that others can read."""
-        for name in FOLDERS:
-            (self.settings.data / name).mkdir(mode=0o700, parents=True, exist_ok=True)
-        file = self.settings.data / SQLITE_FILE
-        if self.database.is_sqlite and not file.exists():
-            file.touch(mode=0o600)
+        """Patients' data is for this user alone, also in a folder that others can read or that was copied."""
+        data = self.settings.data
+        for folder in (data, *(data / name for name in FOLDERS)):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.database.is_sqlite and not (data / SQLITE_FILE).exists():
+            (data / SQLITE_FILE).touch(mode=0o600)
+        for path in (*(data / name for name in FOLDERS), *data.glob(f"{SQLITE_FILE}*")):
+            if (mode := path.stat().st_mode) & 0o077:
+                path.chmod(mode & 0o700)
 
     def check_kind(self) -> None:
         """Simulated and real patients never share a database."""
@@ -75,7 +77,7 @@ class Server:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *_: object) -> None:
         self.database.engine.dispose()
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, insert, select, update
 
 from mdoc.decision import Assessment, Outcome
+from mdoc.records.recommendation import gravity
 from mdoc.records.shared import SharedExam, SharedSite
 from mdoc.records.terms import Answer, Histopathology, Impression, Term
 from mdoc_server.actors import Actor
@@ -128,8 +129,7 @@ def assessments(site: SharedSite) -> list[Assessment]:
 
 
 def telling(results: list[Assessment]) -> Assessment | None:
-    """The result that stands for a site: of those with its most pressing outcome, the highest score."""
-    return min(results, key=lambda a: (list(Outcome).index(a.outcome), -(a.score or 0)), default=None)
+    return max(results, key=gravity, default=None)
 
 
 def _columns(exam: SharedExam, site: SharedSite) -> dict[str, object]:

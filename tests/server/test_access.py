@@ -29,7 +29,7 @@ WHO_MAY = {
     "administrator researcher": "GET /datasets, POST /datasets",
     "administrator": "GET /users, POST /users, POST /users/reset, POST /users/readers, "
     "GET /audit, POST /audit, GET /consent, POST /consent, GET /models, POST /models, GET /models/{sha256}, "
-    "POST /models/{sha256}/compare, POST /models/{sha256}/publish",
+    "POST /models/shipped, POST /models/{sha256}/compare, POST /models/{sha256}/publish",
 }
 ROUTES = {
     tuple(route.split()): who.split() for who, routes in WHO_MAY.items() for route in routes.split(", ")

@@ -70,6 +70,12 @@ def test_a_damaged_or_newer_backup_leaves_nothing_behind(settings, tmp_path):
     assert restore(settings, FORMAT_1 / "backup.zip") == 2
 
 
+def test_a_refused_restore_leaves_the_folders_of_a_server_that_has_no_photo_yet(clinic, settings):
+    with pytest.raises(MdocError, match="holds a server already"):
+        restore(settings, FORMAT_1 / "backup.zip")
+    assert (settings.data / "pictures").stat().st_mode & 0o777 == 0o700
+
+
 def check_format_1(settings):
     with running(settings) as clinic:
         browser = clinic.client(follow_redirects=True)
@@ -92,4 +98,6 @@ def test_a_backup_of_format_1_opens(settings):
 def test_a_folder_of_format_1_opens(tmp_path):
     with ZipFile(FORMAT_1 / "folder.zip") as archive:
         archive.extractall(tmp_path)
+    (tmp_path / "server.sqlite").chmod(0o644), (tmp_path / "pictures").chmod(0o755)  # as a copy leaves them
     check_format_1(Settings(tmp_path, simulated=True))
+    assert {path.stat().st_mode & 0o077 for path in tmp_path.iterdir()} == {0}

@@ -18,6 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from mdoc.cli import main
 from mdoc.errors import MdocError
 from mdoc_app.sync.remote import Remote
+from mdoc_server.database import Database
 from tests.server.clinic import PASSWORD, PICTURES, exam, text_of
 
 pytestmark = pytest.mark.slow
@@ -124,9 +125,25 @@ def test_a_wrong_command_gets_one_line_that_says_what_to_do(tmp_path, capsys, mo
             ("run --data new --workers 2", "need PostgreSQL"),
             ("run --data new --port 0 --database sqlite://", "postgresql://"),
             ("run --data damaged --port 0", "not a database"),
+            ("restore notes.txt --data damaged", "not a database"),
             ("run --data new --port 0 --certificate notes.txt", "notes.txt"),
             ("invite someone --data new", "no clinic yet"),
         ):
             assert main(["server", *arguments.split()]) == 1
             (line,) = capsys.readouterr().err.splitlines()
             assert told in line
+
+
+@pytest.mark.parametrize(
+    ("place", "mode"),
+    [
+        ("db.example.org/x", "require"),
+        ("db.example.org/x?sslmode=disable", "disable"),
+        ("localhost/x", None),
+        ("/x", None),
+    ],
+)
+def test_a_database_on_another_machine_needs_tls_unless_told_otherwise(place, mode, tmp_path, monkeypatch):
+    monkeypatch.delenv("PGSSLMODE", raising=False)
+    engine = Database(f"postgresql://mdoc@{place}", tmp_path).engine  # it connects only when it is used
+    assert engine.url.query.get("sslmode") == mode

@@ -80,3 +80,16 @@ def test_ending_research_use_covers_every_visit_and_keeps_the_review(clinic, mon
         assert researcher.post("/datasets").status_code == 409
     manifest = ZipFile(io.BytesIO(researcher.post("/datasets").content)).read("manifest.csv").decode()
     assert [each.study_code in manifest for each in (stays, first, late)] == [True, False, False]
+
+
+def test_a_patient_whose_exams_are_gone_already_can_still_be_barred_for_good(clinic):
+    phone, sent, administrator = (
+        clinic.phone(),
+        exam(study_code="A0B1-CCCC-DDDD"),
+        clinic.user("administrator"),
+    )
+    phone.send(sent)
+    phone.remote.withdraw(sent.study_code, "review", 2)
+    assert administrator.post("/consent", data={"study_code": "aobl cccc"}).status_code == 404
+    assert administrator.post("/consent", data={"study_code": "aobl ccccdddd"}).status_code == 303
+    assert phone.announce(sent.replace(revision=3)).status_code == 409

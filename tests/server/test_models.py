@@ -66,3 +66,19 @@ def test_a_damaged_or_simulated_model_is_refused_where_patients_are_real(setting
         assert "damaged" in upload(administrator, bundle[:-50]).json()["detail"]
         assert "not for patients" in upload(administrator, bundle).json()["detail"]
         assert clinic.rows("models") == []
+
+
+def test_a_learned_patient_is_left_out_also_while_that_site_is_back_in_the_queue(clinic):
+    phone, learned = clinic.phone(), exam()
+    phone.send(learned)
+    decide(clinic.user("reviewer"), phone.send(exam(study_code=learned.study_code)), "no_referral")
+    page = upload(clinic.user("administrator"), variant("wary", 0, [learned.sites[0].pairs[0].wl]))
+    assert "no decided site that is new to both" in text_of(page)
+
+
+def test_a_clinic_can_take_back_the_first_model_that_it_published(clinic):
+    administrator = clinic.user("administrator")
+    administrator.post(f"{upload(administrator, variant('careless', 1)).url.path}/publish")
+    assert 'action="/models/shipped"' in administrator.get("/models").text
+    administrator.post(f"{administrator.post('/models/shipped').headers['Location']}/publish")
+    assert clinic.phone().remote.inbox(0).offer.name == "phantom"

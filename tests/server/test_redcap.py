@@ -136,5 +136,5 @@ def test_the_commands_work_and_explain_a_wrong_set_up(clinic, redcap, tmp_path, 
     redcap.repeating = set()
     assert "Repeating Instrument" in run("push")
     redcap.repeating = {"photos"}
-    assert run("push").startswith("0 1 records and 2 photos")
+    assert run("push").startswith("0 0 decisions pulled, 0 skipped\n1 records and 2 photos")
     assert run("pull") == "0 0 decisions pulled, 0 skipped\n"

@@ -1,4 +1,5 @@
 import base64
+import html
 import io
 import re
 import time
@@ -13,6 +14,7 @@ from mdoc.datasets.manifest import read_dataset
 from mdoc.records.schema import Device, RedFlags
 from mdoc.records.visits import encode_mask
 from mdoc_server import triage
+from mdoc_server.web import pages
 from tests.server.clinic import CONSENT, PICTURES, assessment, decide, exam, pair, queue, site, text_of
 
 pytestmark = pytest.mark.slow
@@ -218,3 +220,27 @@ def test_the_overview_shows_what_is_overdue_undelivered_or_often_retaken(clinic)
     )
     phone.remote.inbox(phone.remote.inbox(0).reviews[-1].revision)
     assert missed.study_code not in administrator.get("/overview").text
+
+
+def test_the_overview_lists_every_alert_that_is_undelivered(clinic):
+    phone, reviewer, sent = clinic.phone(), clinic.user("reviewer"), [exam() for _ in range(12)]
+    for each, category in zip(sent, ["no_referral", "cannot_judge", *["refer_other"] * 10], strict=True):
+        decide(reviewer, phone.send(each), category)
+    page = clinic.user("clinician").get("/overview").text
+    assert [each.study_code in page for each in sent] == [False, *[True] * 11]
+
+
+def test_exams_come_page_by_page_and_are_found_by_the_start_of_a_code_as_typed(clinic, monkeypatch):
+    monkeypatch.setattr(pages, "PAGE", 2)
+    phone, clinician = clinic.phone(), clinic.user("clinician")
+    codes = ["AB10-C000-0000", "AB10-D000-0000", "AB10-CZZZ-ZZZZ", "AB10-C555-5555"]
+    for code in codes:
+        phone.send(exam(study_code=code))
+
+    def listed(query):
+        page = clinician.get(f"/exams{query}").text
+        older = re.search(r'href="(.*)">Older', page)
+        return [re.findall(r'"code">([\w-]+)<', page), *(listed(html.unescape(older[1])) if older else [])]
+
+    assert listed("") == [[codes[3], codes[2]], [codes[1], codes[0]]]
+    assert listed("?code=ab lo c") == [[codes[3], codes[2]], [codes[0]]]

@@ -108,9 +108,8 @@ def pull(server: Server, clinic: str | None, project: Project) -> tuple[int, lis
             else:
                 note = row["decision_note"].replace("\0", "")[: decisions.MAX_NOTE]
                 decision = choices[row["decision"]], note
-                if decision not in [
-                    (r.category, r.note) for r in readings_of(db, site) if r.reader == READER
-                ]:
+                known = [(r.category, r.note) for r in readings_of(db, site) if r.reader == READER]
+                if decision not in known:
                     decisions.decide(db, reader, Filed.of(site), *decision, Marks())
                     pulled += 1
     return pulled, skipped

@@ -3,21 +3,17 @@
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Query, Response
+from fastapi import APIRouter, Form, Response
 from sqlalchemy import select
 
-from mdoc.records.schema import Revision
 from mdoc.tables import csv_bytes
 from mdoc_server import accounts, consent, decisions
 from mdoc_server.actors import Role
 from mdoc_server.database import ACCOUNTS
-from mdoc_server.server import Refused
 from mdoc_server.tables import audit, clinics, users, withdrawals
-from mdoc_server.web.pages import LineField, Visit, Visiting, attachment, see
+from mdoc_server.web.pages import Before, LineField, Visit, Visiting, as_study_code, attachment, see
 
 router = APIRouter(tags=["administration"])
-PAGE = 100
-FOR_GOOD = 2**31 - 1  # a revision that no exam passes
 
 
 @router.get("/users")
@@ -49,50 +45,37 @@ def set_readers(visit: Visiting, readers: Annotated[int, Form(ge=1, le=2)]) -> R
 
 
 @router.get("/consent")
-def list_withdrawals(visit: Visiting, before: Annotated[Revision, Query()] = 0) -> Response:
-    clinic_id = visit.actor.clinic_id
-    query = select(withdrawals).filter_by(clinic_id=clinic_id).where(withdrawals.c.id < (before or FOR_GOOD))
+def list_withdrawals(visit: Visiting, before: Before = 0) -> Response:
     visit.log("viewed withdrawals")
+    rows, older = visit.latest(withdrawals, before)
     with visit.database.reading() as db:
-        rows = db.execute(query.order_by(withdrawals.c.id.desc()).limit(PAGE + 1)).all()
-        listed = [(row, consent.exports_holding(db, clinic_id, row.study_code)) for row in rows[:PAGE]]
-    return visit.page("consent", withdrawals=listed, more=len(rows) > PAGE)
+        listed = [(row, consent.exports_holding(db, row.clinic_id, row.study_code)) for row in rows]
+    return visit.page("consent", withdrawals=listed, older=older)
 
 
 @router.post("/consent", status_code=303)
 def delete_patient(visit: Visiting, study_code: LineField) -> Response:
     """For a patient who withdraws when their phone is lost. No phone can send them again."""
-    code = study_code.upper()
-    with visit.database.reading() as db:
-        if code not in consent.held(db, visit.actor.clinic_id).review:
-            raise Refused(404, f"This clinic has no patient {code}: check the study code.")
-    consent.withdraw(visit.server, visit.actor, code, "review", FOR_GOOD)
+    consent.withdraw_for_good(visit.server, visit.actor, as_study_code(study_code))
     return see("/consent")
 
 
 @router.get("/audit")
-def show_audit(visit: Visiting, before: Annotated[Revision, Query()] = 0) -> Response:
-    query = select(audit).filter_by(clinic_id=visit.actor.clinic_id).where(audit.c.id < (before or FOR_GOOD))
+def show_audit(visit: Visiting, before: Before = 0) -> Response:
     visit.log("viewed audit log")
-    with visit.database.reading() as db:
-        rows = db.execute(query.order_by(audit.c.id.desc()).limit(PAGE + 1)).all()
-    return visit.page("audit", entries=rows[:PAGE], more=len(rows) > PAGE)
+    entries, older = visit.latest(audit, before)
+    return visit.page("audit", entries=entries, older=older)
 
 
 @router.post("/audit", response_class=Response)
 def download_audit(visit: Visiting) -> Response:
     visit.log("exported audit log")
-    query = select(audit).filter_by(clinic_id=visit.actor.clinic_id).order_by(audit.c.id)
+    query = select(audit.c["at", "actor", "action", "subject"]).where(
+        audit.c.clinic_id == visit.actor.clinic_id
+    )
     with visit.database.snapshot() as db:
-        rows = (
-            (
-                datetime.fromtimestamp(row.at, UTC).isoformat(timespec="seconds"),
-                row.actor,
-                row.action,
-                row.subject,
-            )
-            for row in db.execute(query.execution_options(yield_per=1000))
-        )
+        entries = db.execute(query.order_by(audit.c.id).execution_options(yield_per=1000))
+        rows = ((datetime.fromtimestamp(int(at), UTC).isoformat(), *rest) for at, *rest in entries)
         table = csv_bytes(("time", "who", "action", "subject"), rows)
     return Response(table, media_type="text/csv", headers=attachment("mdoc-audit.csv"))
 

@@ -99,7 +99,7 @@ def _explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return refusal(request, Refused(422, f"{first['loc'][-1]}: {first['msg']}."))
-    return storage_failed(error)
+    return storage_failed(request, error)
 
 
 def _with_access(document: dict[str, Any]) -> dict[str, Any]:

@@ -5,14 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 from sqlalchemy import select
 
-from mdoc.records.schema import Line, Revision
+from mdoc.records.schema import Line
 from mdoc_server import overview, phones, tables
 from mdoc_server.tables import exams, sites
-from mdoc_server.triage import State
-from mdoc_server.web.pages import LineField, Number, Visit, Visiting, see
+from mdoc_server.web.pages import Before, LineField, Number, Visit, Visiting, as_study_code, see
 
 router = APIRouter(tags=["clinic"])
-PAGE = 50
 
 
 @router.get("/overview")
@@ -25,18 +23,16 @@ def show_overview(visit: Visiting) -> Response:
 
 
 @router.get("/exams")
-def list_exams(
-    visit: Visiting, code: Annotated[Line, Query()] = "", before: Annotated[Revision, Query()] = 0
-) -> Response:
+def list_exams(visit: Visiting, code: Annotated[Line, Query()] = "", before: Before = 0) -> Response:
     """Each site with the model's result and the specialist's decision, the newest first."""
-    query = select(sites, exams.c.study_code, exams.c.received).join_from(sites, exams)
-    query = query.where(sites.c.clinic_id == visit.actor.clinic_id, sites.c.id < (before or 2**31 - 1))
-    if code:
-        query = query.where(exams.c.study_code.startswith(code.upper(), autoescape=True))
-    with visit.database.reading() as db:
-        rows = db.execute(query.order_by(sites.c.id.desc()).limit(PAGE + 1)).all()
     visit.log("viewed exams", code)
-    return visit.page("exams", sites=rows[:PAGE], more=len(rows) > PAGE, code=code, State=State)
+    starts_so = exams.c.study_code.between(as_study_code(code, "0"), as_study_code(code, "Z"))
+    listed, older = visit.latest(exams, before, *([starts_so] if code else []))
+    theirs = select(sites, exams.c.study_code, exams.c.received).join_from(sites, exams)
+    theirs = theirs.where(exams.c.id.in_([exam.id for exam in listed]))
+    with visit.database.reading() as db:
+        rows = db.execute(theirs.order_by(exams.c.id.desc(), sites.c.id)).all()
+    return visit.page("exams", sites=rows, older=older, code=code)
 
 
 @router.get("/phones")

@@ -83,7 +83,7 @@ class Gate:
             try:
                 receive = await self._admit(request, area)
             except OperationalError as error:
-                await storage_failed(error)(scope, receive, send_guarded)
+                await storage_failed(request, error)(scope, receive, send_guarded)
             except Refused as error:
                 to_sign_in = error.status == 401 and "text/html" in request.headers.get("accept", "")
                 answer = RedirectResponse("/login", 303) if to_sign_in else refusal(request, error)

@@ -1,27 +1,32 @@
 """What all routes share: who is visiting, and how a page or a refusal is drawn."""
 
 import logging
+import textwrap
 import time
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from typing import Annotated
 
-from fastapi import Depends, Form, Path, Request
+from fastapi import Depends, Form, Path, Query, Request
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection, Table
 
 from mdoc.decision import DISCLAIMER
 from mdoc.records import terms
-from mdoc.records.schema import Line
+from mdoc.records.schema import Line, Revision, bare_code
+from mdoc.referral import wording
 from mdoc.wire import Problem
 from mdoc_server.actors import Actor, Role
-from mdoc_server.database import Database
+from mdoc_server.database import AnyRow, Database
 from mdoc_server.server import Refused, Server
+from mdoc_server.triage import State
 
 COOKIE = "mdoc_session"
+PAGE = 50  # rows
 
 Number = Annotated[int, Path(ge=1, lt=2**31)]
+Before = Annotated[Revision, Query(description="List the rows older than this one.")]
 LineField = Annotated[Line, Form()]
 PasswordField = Annotated[str, Form(max_length=1000)]
 
@@ -46,7 +51,8 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {"when": _when, "since": _since}
-_templates.globals |= {"terms": terms, "Role": Role, "disclaimer": DISCLAIMER, "now": time.time}
+_templates.globals |= {"terms": terms, "wording": wording, "Role": Role, "State": State}
+_templates.globals |= {"disclaimer": DISCLAIMER, "now": time.time}
 
 
 class Visit:
@@ -71,6 +77,17 @@ class Visit:
     def log(self, action: str, subject: str = "") -> None:
         with self.writing() as db:
             self.actor.log(db, action, subject)
+
+    def latest(
+        self, table: Table, before: int, *where: ColumnElement[bool]
+    ) -> tuple[list[AnyRow], int | None]:
+        """A page of the clinic's rows, the newest first, and the next page's `before` if there is one."""
+        query = table.select().where(table.c.clinic_id == self.actor.clinic_id, *where)
+        if before:
+            query = query.where(table.c.id < before)
+        with self.database.reading() as db:
+            rows = list(db.execute(query.order_by(table.c.id.desc()).limit(PAGE + 1)))
+        return rows[:PAGE], rows[PAGE - 1].id if len(rows) > PAGE else None
 
     def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
         actor = getattr(self.request.state, "actor", None)
@@ -107,10 +124,15 @@ def attachment(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"'}
 
 
-def storage_failed(error: Exception) -> Response:
+def as_study_code(typed: str, filler: str = "") -> str:
+    """As it is stored. `filler` completes one of which only the start was typed."""
+    letters = bare_code(typed)
+    return "-".join(textwrap.wrap(letters + filler * (12 - len(letters)), 4))
+
+
+def storage_failed(request: Request, error: Exception) -> Response:
     logging.getLogger("uvicorn.error").error("storage failed", exc_info=error)
-    problem = Problem(detail="The server's database or disk has failed: tell its administrator.")
-    return JSONResponse(problem.model_dump(), 503)
+    return refusal(request, Refused(503, "The server's database or disk has failed: tell its administrator."))
 
 
 def refusal(request: Request, error: Refused) -> Response:

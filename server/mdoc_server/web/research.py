@@ -60,6 +60,13 @@ def upload_model(visit: Visiting, bundle: UploadFile) -> Response:
     return compare_model(visit, models.upload(visit.server, visit.actor, bundle.file.read()))
 
 
+@router.post("/models/shipped", status_code=303)
+def add_shipped_model(visit: Visiting) -> Response:
+    """The same for the model that comes with mDOC, so that a clinic can go back to it."""
+    content = models.shipped(visit.server).read_bytes()
+    return compare_model(visit, models.upload(visit.server, visit.actor, content))
+
+
 @router.get("/models/{sha256}")
 def show_model(visit: Visiting, sha256: Checksum) -> Response:
     with visit.database.reading() as db:

@@ -72,9 +72,8 @@ def decide(
                 409, "This site changed while you were looking, so nothing was saved: open it again."
             )
         marks = decisions.read_marks(visit.server, found, failed, outline)
-        decisions.decide(
-            db, visit.actor, found, None if category == "cannot_judge" else category, note, marks
-        )
+        chosen = None if category == "cannot_judge" else category
+        decisions.decide(db, visit.actor, found, chosen, note, marks)
     with visit.database.reading() as db:
         waiting = triage.queue(db, visit.actor).first
     return see(f"/review/{waiting[0].id}" if waiting else "/review")
