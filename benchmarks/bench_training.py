@@ -34,7 +34,7 @@ def report(name: str, seconds: float, folds: list[float], holdout: list[float]) 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--patients", type=int, default=30)
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=6)
     parser.add_argument(
         "--dataset", type=Path, help="the output of mdoc simulate --full-size, to save making it"
     )

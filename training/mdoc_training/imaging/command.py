@@ -1,5 +1,6 @@
 """`mdoc train`."""
 
+import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -60,6 +61,7 @@ def train(
     from mdoc_training.imaging.recipes import RECIPES
     from mdoc_training.imaging.run import Run
 
+    gc.freeze()  # each full collection would walk through all that those loaded, and so would the exit
     run = Run(out)
     run.refuse_unless_free(overwrite)
     outliner = segmenter.read_bytes() if segmenter else None

@@ -19,7 +19,7 @@ class Depthwise5x5(nn.Conv2d):
     def forward(self, maps: Tensor) -> Tensor:
         if not (self.training and maps.is_cpu):
             return super().forward(maps)
-        filtered: Tensor = _InTwoParts.apply(maps, self.weight, self.stride)  # type: ignore[no-untyped-call]
+        filtered: Tensor = _InTwoParts.apply(maps, self.weight, self.stride)
         return filtered
 
 
@@ -33,24 +33,13 @@ class _InTwoParts(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         (gradient,), (maps, kernel), stride = gradients, context.saved_tensors, context.stride
-        channels = len(kernel)
+        groups = len(kernel)
+        only_maps = True, False, False
         of_maps, _, _ = torch.ops.aten.convolution_backward(
-            gradient,
-            maps,
-            kernel,
-            None,
-            stride,
-            (2, 2),
-            (1, 1),
-            False,
-            (0, 0),
-            channels,
-            (True, False, False),
+            gradient, maps, kernel, None, stride, (2, 2), (1, 1), False, (0, 0), groups, only_maps
         )
         parts = [
-            conv2d_weight(
-                F.pad(maps, sides), (channels, 1, 5, columns), gradient, stride, (2, 0), 1, channels
-            )  # type: ignore[no-untyped-call]
+            conv2d_weight(F.pad(maps, sides), (groups, 1, 5, columns), gradient, stride, (2, 0), 1, groups)
             for columns, sides in ((3, (2, 0)), (2, (-1, 2)))
         ]
         return of_maps, torch.cat(parts, dim=3), None

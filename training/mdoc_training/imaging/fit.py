@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -19,7 +20,15 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from mdoc.photo import Pixels
 from mdoc_training.evaluation.metrics import auc
 from mdoc_training.imaging.augment import Augmenter, Sample
-from mdoc_training.imaging.network import FEATURES, GRID, Branch, as_batch, best_device, folded, round_weights
+from mdoc_training.imaging.network import (
+    FEATURES,
+    GRID,
+    Backbone,
+    Branch,
+    best_device,
+    folded,
+    round_weights,
+)
 from mdoc_training.imaging.recipes import Recipe
 
 _PATIENCE = 10
@@ -31,12 +40,19 @@ def features_of(branch: Branch, images: Iterable[Pixels]) -> NDArray[np.float32]
     return _pooled(folded(branch.backbone).to(best_device()).to(memory_format=torch.channels_last), images)
 
 
-def _pooled(backbone: nn.Module, images: Iterable[Pixels]) -> NDArray[np.float32]:
+def _normalised(backbone: Backbone, images: Sequence[Pixels]) -> Tensor:
+    """By a table of the 256 levels, which is quicker than arithmetic on three channels at a time."""
+    table = backbone.normalise(torch.arange(256, device=backbone.mean.device))[0].permute(1, 2, 0)
+    levels = cv2.LUT(np.vstack(images), table.cpu().numpy())
+    return torch.from_numpy(levels.reshape(len(images), -1, *levels.shape[1:])).permute(0, 3, 1, 2).to(table)
+
+
+def _pooled(backbone: Backbone, images: Iterable[Pixels]) -> NDArray[np.float32]:
     images = iter(images)
     rows = [np.empty((0, FEATURES), np.float32)]
     with torch.inference_mode():
         while batch := list(islice(images, 8)):
-            rows.append(backbone(as_batch(batch).to(best_device())).mean((2, 3)).cpu().numpy())
+            rows.append(backbone.layers(_normalised(backbone, batch)).mean((2, 3)).cpu().numpy())
     return np.concatenate(rows)
 
 
@@ -98,7 +114,7 @@ def fit_branch(
     for epoch in range(1, recipe.epochs + 1):
         for samples in _batches(load, refers, recipe, augment):
             with torch.no_grad():
-                early = frozen(branch.backbone.normalise(as_batch([s.image for s in samples]).to(device)))
+                early = frozen(_normalised(branch.backbone, [s.image for s in samples]))
             # Dropout from our own generator: torch's is shared by the fits that run side by side.
             kept = (augment.rng.random((len(samples), FEATURES, 1, 1)) > _DROPOUT) / np.float32(1 - _DROPOUT)
             maps = tuned[0](early) * torch.from_numpy(kept).to(device)

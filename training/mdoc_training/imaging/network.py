@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from functools import cache, partial
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ from mdoc_training.imaging.depthwise import Depthwise5x5
 WEIGHTS = "timm/mobilenetv3_small_100.lamb_in1k"
 FEATURES = 576
 GRID = 7
+_Module = TypeVar("_Module", bound=nn.Module)
 
 
 def best_device() -> torch.device:
@@ -66,7 +68,7 @@ class Branch(nn.Module):
         nn.init.zeros_(self.linear.bias)
 
 
-def folded(module: nn.Module) -> nn.Module:
+def folded(module: _Module) -> _Module:
     """A copy for inference, with each batch norm folded into its convolution."""
     module = copy.deepcopy(module).eval()
     for block in list(module.modules()):
