@@ -1,25 +1,29 @@
+import re
+
 import lifelines
 import numpy as np
 import pandas as pd
 import pytest
 from lifelines.statistics import multivariate_logrank_test, proportional_hazard_test
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 
 from mdoc_training.cohort.model import make_model
 from mdoc_training.cohort.model_file import load_model
 from mdoc_training.cohort.nomogram.bayes import Posterior, sample_posterior
 from mdoc_training.cohort.nomogram.chart import lay_out, total_points
 from mdoc_training.cohort.nomogram.optimism import correct
-from mdoc_training.cohort.nomogram.stepwise import Design
+from mdoc_training.cohort.nomogram.stepwise import Design, fit_stepwise
 from mdoc_training.cohort.survival.cox import RiskSets
 from tests.training.cohort.tables import clinic, load, metrics, save, synthetic
 
 pytestmark = pytest.mark.filterwarnings("ignore:Starting with pandas version 4")  # in lifelines
+FOLLOW_UP = "--time", "months", "--event", "cancer", "--resamples", 20
 
 
 def test_points_read_off_the_nomogram_give_the_models_own_risk():
     cohort = load(clinic(600), "months")
-    design = Design(cohort)
-    model = make_model(cohort, *design.model(design.backward()), "", (36, 60, 120))
+    model = make_model(cohort, *fit_stepwise(cohort), "", (36, 60, 120))
     rulers = {ruler.name: ruler.ticks for ruler in lay_out(model)}
 
     def read(ruler, position):
@@ -98,8 +102,7 @@ def test_the_posterior_matches_numerical_integration_where_it_is_skewed():
 def test_the_bootstrap_takes_off_what_selection_gained_from_noise():
     noise = {f"noise{i}": np.random.default_rng(i + 1).normal(size=300).tolist() for i in range(30)}
     cohort = load(clinic(effect=0) | noise, "months")
-    design = Design(cohort)
-    corrected = correct(cohort, *design.model(design.backward()), np.array([60]), 2, 30, 0)
+    corrected = correct(fit_stepwise, cohort, np.array([60]), 2, 30, 0)
     assert corrected.apparent > 0.6
     assert corrected.c_index.low < 0.5 < corrected.c_index.high
     assert sum(0 < share < 1 for share in corrected.selected.values()) > 20
@@ -111,21 +114,8 @@ def test_the_command_matches_lifelines_despite_collinear_and_eventless_columns(t
     rare = ["yes" if i % 40 == 0 and not event else "no" for i, event in enumerate(columns["cancer"])]
     table = save(tmp_path / "t.csv", columns | {"rare": rare, "twin": [2 * age for age in columns["age"]]})
     other = {name: cells for name, cells in clinic(seed=1).items() if name != "red"}
-    printed = cohort_command(
-        *(
-            "nomogram",
-            table,
-            "--time",
-            "months",
-            "--event",
-            "cancer",
-            "--resamples",
-            20,
-            "--out",
-            tmp_path / "run",
-        ),
-        *("--external", save(tmp_path / "o.csv", other)),
-    )
+    options = *FOLLOW_UP, "--out", tmp_path / "run", "--external", save(tmp_path / "o.csv", other)
+    printed = cohort_command("nomogram", table, *options)
     result = metrics(tmp_path / "run")
     assert result["selected"] == ["age", "red", "site"]
     assert "Collinear" in printed.err
@@ -138,6 +128,13 @@ def test_the_command_matches_lifelines_despite_collinear_and_eventless_columns(t
     assert result["bayesian"]["hazard_ratios"]["red: yes against no"] == pytest.approx(
         ratios["red: yes against no"], rel=0.05
     )
+    gum = theirs.loc["site[T.gum]"]  # a level's p is its own, and not the joint one of the site
+    row = re.search(r"site: gum against cheek(.*?)</tr>", (tmp_path / "run/report.html").read_text(), re.S)
+    assert gum["p"] > 0.01
+    assert f"{gum['p']:.3f}" in row[1]
+    assert np.mean([fold["c_index"] for fold in result["folds"]]) == pytest.approx(
+        result["c_index"], abs=0.03
+    )
     assert 0.01 < result["univariate"]["rare: yes against no"] < 1
     assert 0.7 < result["c_index"] < result["apparent"]["c_index"]
     assert result["external"]["c_index"] > 0.65
@@ -147,3 +144,34 @@ def test_the_command_matches_lifelines_despite_collinear_and_eventless_columns(t
     expected = multivariate_logrank_test(frame["months"], groups, frame["cancer"]).p_value
     assert result["risk_groups"]["log_rank_p"] == pytest.approx(expected, rel=1e-6, abs=0)
     assert (tmp_path / "run/nomogram.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.slow
+def test_it_takes_the_options_of_survival_and_leaves_nothing_of_an_earlier_run(tmp_path, cohort_command):
+    columns = clinic() | {"split": ["train"] * 220 + ["test"] * 80}
+    columns["age"][::15] = [""] * 20
+    (tmp_path / "run/figures").mkdir(parents=True)
+    for name in (
+        "report-shareable.html",
+        "figures/traces.svg",
+        "figures/roc-apparent.svg",
+        "figures/own.svg",
+    ):
+        (tmp_path / "run" / name).write_text("earlier")
+    arguments = save(tmp_path / "t.csv", columns), *FOLLOW_UP, "--out", tmp_path / "run", "--overwrite"
+    options = "--folds", 3, "--impute", "knn", "--split", "split", "--horizons", "60,126"
+    cohort_command("nomogram", *arguments, *options, "--models", "cox")
+    result, model = metrics(tmp_path / "run"), load_model(tmp_path / "run")
+    assert (len(result["folds"]), "bayesian" in result, result["holdout"]["test_rows"]) == (3, False, 80)
+    assert model.encoding.imputer is not None
+    assert "The risk by 126 months is rough" in model.card.warnings[0]
+    assert [f.name for f in (tmp_path / "run").rglob("*.*") if f.read_bytes() == b"earlier"] == ["own.svg"]
+    assert "cox, bayes" in cohort_command("nomogram", *arguments, "--models", "forest", status=1).err
+
+
+def test_the_bayesian_nomogram_is_cox_under_the_prior():
+    cohort = load(clinic(150), "months")
+    encoding, curves = fit_stepwise(cohort.only(["age", "red"]), bayesian=True)
+    features, truth = encoding.features(cohort.values[:, :2]), Surv.from_arrays(cohort.event, cohort.time)
+    theirs = CoxPHSurvivalAnalysis(alpha=1 / 2.5**2, ties="efron").fit(features, truth)
+    np.testing.assert_allclose(curves.estimator, theirs.coef_, atol=1e-5)

@@ -10,10 +10,9 @@ from cyclopts import App
 
 from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite
-from mdoc_training.cohort.options import Reading, Training, listed
+from mdoc_training.cohort.options import FollowUp, Reading, Training, listed
 
 app = App(name="cohort", help="Risk models from patient tables.")
-Unit = Literal["days", "weeks", "months", "years"]
 
 
 @app.command
@@ -129,79 +128,32 @@ def classify(
 
 
 @app.command
-def survival(
-    table: Path,
-    *,
-    time: str,
-    event: str,
-    models: str = "cox,forest,deepsurv,coxtime,deephit",
-    split: str | None = None,
-    unit: Unit | None = None,
-    horizons: str | None = None,
-    folds: int = 5,
-    impute: Literal["mean", "knn", "mice"] = "mean",
-    training: Training,
-) -> None:
+def survival(table: Path, *, options: FollowUp, models: str = "cox,forest,deepsurv,coxtime,deephit") -> None:
     """Compare time-to-event models, and save the best with its report.
 
     Args:
         table: A CSV file or Excel workbook with a row for each patient.
-        time: The column with the time to the event, or to the end of follow-up.
-        event: The column that says whether the event came.
         models: Any of cox, forest, deepsurv, coxtime, deephit.
-        split: A column that says train or test. Without it, a fifth of the patients is held out.
-        unit: The unit of the times, unless the column's name has it.
-        horizons: The times to give risks for, in that unit. By default 3, 5, 10 and 20 years.
-        folds: The number of folds of the training rows.
-        impute: How gaps are filled.
     """
-    with training.running():
+    with options.running():
         from mdoc_training.cohort.survival.run import run_survival
 
-        cohort, external = training.follow_up(table, time, event, split, unit)
-        print(
-            run_survival(
-                cohort,
-                training.out,
-                listed(models),
-                split,
-                listed(horizons),
-                external,
-                folds,
-                impute,
-                training.seed,
-            )
-        )
+        print(run_survival(*options.cohorts(table), listed(models), options))
 
 
 @app.command
-def nomogram(
-    table: Path,
-    *,
-    time: str,
-    event: str,
-    split: str | None = None,
-    unit: Unit | None = None,
-    horizons: str | None = None,
-    resamples: int = 200,
-    training: Training,
-) -> None:
+def nomogram(table: Path, *, options: FollowUp, models: str = "cox,bayes", resamples: int = 200) -> None:
     """Fit stepwise and Bayesian Cox regressions, and draw and validate a nomogram.
 
     Args:
         table: A CSV file or Excel workbook with a row for each patient.
-        time: The column with the time to the event, or to the end of follow-up.
-        event: The column that says whether the event came.
-        split: A column that says train or test. Without it, all rows are used.
-        unit: The unit of the times, unless the column's name has it.
-        horizons: The times to give risks for, in that unit. By default 3, 5, 10 and 20 years.
+        models: Any of cox (stepwise) and bayes. The nomogram is that of cox, unless bayes stands alone.
         resamples: How often the bootstrap repeats the selection and the fit.
     """
-    with training.running():
+    with options.running():
         from mdoc_training.cohort.nomogram.run import run_nomogram
 
-        cohort, external = training.follow_up(table, time, event, split, unit)
-        print(run_nomogram(cohort, training.out, split, listed(horizons), external, resamples, training.seed))
+        print(run_nomogram(*options.cohorts(table), listed(models), resamples, options))
 
 
 @app.command

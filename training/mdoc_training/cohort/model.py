@@ -77,7 +77,7 @@ def make_model(
     horizons: tuple[float, ...] = (),
 ) -> CohortModel:
     """From the rows that it was trained on, which set its ranges. Its validation is yet to be filled in."""
-    values = cohort.only({predictor.name for predictor in encoding.predictors}).values
+    values = cohort.values_of(encoding.predictors)
     complete = encoding.impute(values)
     predictors = tuple(
         map(_as_trained, encoding.predictors, np.where(np.isnan(values), encoding.typical, values).T)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from cyclopts import Parameter
 
@@ -101,18 +101,34 @@ class Training(Reading):
         study = with_lesion_columns(study, table)
         return study.tidy(table), study
 
-    def follow_up(
-        self, path: Path, time: str, event: str, split: str | None, unit: str | None
-    ) -> tuple["Cohort", "Cohort | None"]:
-        """The cohort with its times, and the external one with its times in the same unit."""
-        from dataclasses import replace
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class FollowUp(Training):
+    time: str
+    """The column with the time to the event, or to the end of follow-up."""
+    event: str
+    """The column that says whether the event came."""
+    split: str | None = None
+    """A column that says train or test. Without it, survival holds out a fifth, and nomogram none."""
+    unit: Literal["days", "weeks", "months", "years"] | None = None
+    """The unit of the times, unless the column's name has it."""
+    horizons: str | None = None
+    """The times to give risks for, in that unit. By default 3, 5, 10 and 20 years."""
+    folds: int = 5
+    """The number of folds of the training rows."""
+    impute: Literal["mean", "knn", "mice"] = "mean"
+    """How gaps are filled."""
+
+    def cohorts(self, path: Path) -> tuple["Cohort", "Cohort | None"]:
+        """The cohort with its times, and the external one with its times in the same unit."""
         from mdoc_training.cohort.outcomes import PER_YEAR, time_unit
         from mdoc_training.cohort.patients import load_cohort, load_external
 
-        table, study = self.open(path, (time, event), group=self.group, unit=unit)
+        time, event = self.time, self.event
+        table, study = self.open(path, (time, event), group=self.group, unit=self.unit)
         study = study.model_copy(update={"unit": time_unit(study, time)})
-        cohort = load_cohort(table, study, event, time, split, self.after_follow_up)
+        cohort = load_cohort(table, study, event, time, self.split, self.after_follow_up)
         if not cohort.time.any():
             raise MdocError(f"{table.name}: every {time} is 0: check --time")
         if not (opened := self.open_external(study, (time, event))):

@@ -77,6 +77,10 @@ class Cohort:
         """Light enough to send to a worker, and free of the table's ids."""
         return replace(self, table=replace(self.table, records=()))
 
+    def values_of(self, predictors: Sequence[Predictor]) -> Floats:
+        names = self.names
+        return self.values[:, [names.index(predictor.name) for predictor in predictors]]
+
     def only(self, names: Collection[str]) -> Self:
         kept = [name in names for name in self.names]
         return replace(self, predictors=tuple(compress(self.predictors, kept)), values=self.values[:, kept])

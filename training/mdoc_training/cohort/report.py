@@ -1,38 +1,32 @@
 """What every cohort report has: its warnings, the cohort table, SHAP, and the saved models."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from scipy.stats import rankdata
 
 from mdoc.errors import MdocError
 from mdoc_training.cohort.describe import CAPTION, cohort_table
 from mdoc_training.cohort.model import SYNTHETIC_WARNING, CohortModel
 from mdoc_training.cohort.model_file import SUFFIX, holds_patients, save_model
 from mdoc_training.cohort.patients import Cohort
+from mdoc_training.cohort.plots import patient_plot, shap_plot
 from mdoc_training.evaluation.inference import Estimate
-from mdoc_training.evaluation.metrics import Floats
 from mdoc_training.evaluation.page import Page, show
-from mdoc_training.evaluation.plots import COLOURS, GREY, new_figure
+from mdoc_training.evaluation.plots import COLOURS
 
 _EXPLAINED = 200  # patients
 _SHOWN = 15  # predictors
+# What a run that --overwrite replaces may have left, and would pass for the new run's.
+_NOT_IN_EVERY_RUN = [f"model-reduced{SUFFIX}", "nomogram.pdf", "report-shareable.html", "figures/traces.svg"]
+_NOT_IN_EVERY_RUN += [f"figures/*-{part}.svg" for part in ("external", "holdout", "apparent")]
 
 
 def say(text: str) -> None:
     print(text, file=sys.stderr)
-
-
-def shorten(text: str, length: int = 44) -> str:
-    return text if len(text) <= length else text[: length - 1] + "\u2026"
-
-
-def mark_synthetic(figure: Figure) -> None:
-    figure.suptitle("Synthetic data", x=0.99, ha="right", fontsize=8, color=COLOURS[1])
 
 
 class Report(Page):
@@ -65,7 +59,7 @@ class Report(Page):
 
     def figure(self, name: str, figure: Figure, caption: str, private: bool = False) -> None:
         if self.synthetic:
-            mark_synthetic(figure)
+            figure.suptitle("Synthetic data", x=0.99, ha="right", fontsize=8, color=COLOURS[1])
         super().figure(name, figure, caption, private)
 
     def estimates(self, figures: Mapping[str, Estimate]) -> None:
@@ -97,7 +91,7 @@ class Report(Page):
     def explain(self, model: CohortModel, row: int | None = None) -> dict[str, float]:
         """SHAP for the cohort and for one patient. Gives each predictor's mean size, largest first."""
         names = [predictor.name for predictor in model.predictors]
-        values = self.cohort.only(names).values
+        values = self.cohort.values_of(model.predictors)
         sample = values[
             np.random.default_rng(0).permutation(len(values))[: min(_EXPLAINED, 10_000 // len(names))]
         ]
@@ -108,7 +102,7 @@ class Report(Page):
         self.section("What drives the risk")
         self.figure(
             "shap",
-            _shap_plot(model, model.encoding.impute(sample), shares, order[:_SHOWN].tolist()),
+            shap_plot(model, model.encoding.impute(sample), shares, order[:_SHOWN].tolist()),
             f"SHAP values of the {risk} for {len(sample)} patients drawn at random. A bar is the mean size; "
             "a dot is a patient, from blue (low) to orange (high) for a number. The category that raises "
             "the risk most is named, and orange. They describe the model, not causes.",
@@ -117,11 +111,16 @@ class Report(Page):
         where = self.cohort.table.where(self.cohort.table.records[position])
         self.figure(
             "shap-patient",
-            _patient_plot(model, values[position]),
+            patient_plot(model, values[position]),
             f"From the typical {risk} to that of one patient: {where}{', the highest' * (row is None)}.",
             private=True,
         )
         return {names[i]: float(size[i]) for i in order}
+
+    def signed(self, model: CohortModel, validation: dict[str, str]) -> CohortModel:
+        """The model as it leaves the study: with its validation, and every doubt."""
+        update = {"validation": validation, "warnings": (*model.card.warnings, *self.doubts)}
+        return replace(model, card=model.card.model_copy(update=update))
 
     def finish(
         self,
@@ -131,15 +130,14 @@ class Report(Page):
     ) -> None:
         """Add the cohort, then write the report and each model with its validation."""
         cohort = self.cohort
-        for stale in (out / f"model-reduced{SUFFIX}", *out.glob("figures/*-external.svg")):
-            stale.unlink(missing_ok=True)  # of a run that --overwrite replaces
+        for stale in [path for pattern in _NOT_IN_EVERY_RUN for path in out.glob(pattern)]:
+            stale.unlink()
         for name, (model, validation) in models.items():
             if holds_patients(model):
                 self.note(
                     f"{name}{SUFFIX} holds rows of the table, without ids: guard it as you do the table."
                 )
-            update = {"validation": validation, "warnings": (*model.card.warnings, *self.doubts)}
-            save_model(replace(model, card=model.card.model_copy(update=update)), out / f"{name}{SUFFIX}")
+            save_model(self.signed(model, validation), out / f"{name}{SUFFIX}")
         self.section("The cohort")
         self.bullets(self.notes)
         self.table(CAPTION, *cohort_table(cohort.predictors, cohort.values, cohort.outcome, cohort.event))
@@ -163,64 +161,3 @@ def find_row(cohort: Cohort, number: int | None) -> int | None:
             f"{cohort.table.name} has no patient with a known outcome in row {number}: change --explain"
         )
     return None if number is None else numbers.index(number)
-
-
-def spread_plot(names: Sequence[str], folds: Sequence[Floats], measure: str) -> Figure:
-    """Each model's figure in each fold, with their mean."""
-    figure, axes = new_figure(f"{measure} in each fold", size=(9, 1.1 + 0.24 * len(names)))
-    for y, values in enumerate(folds):
-        axes.plot(values, np.full(len(values), y), "o", color=COLOURS[0], alpha=0.45, markersize=4)
-        axes.plot(values.mean(), y, "|", color=COLOURS[1], markersize=11, markeredgewidth=2)
-    axes.set_yticks(range(len(names)), [shorten(name, 80) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    return figure
-
-
-def _shap_plot(model: CohortModel, values: Floats, shares: Floats, shown: Sequence[int]) -> Figure:
-    figure = Figure(figsize=(9, 1.3 + 0.3 * len(shown)), layout="constrained")
-    bars, dots = figure.subplots(1, 2, sharey=True, width_ratios=(1, 2))
-    labels = []
-    for y, i in enumerate(shown):
-        predictor, column, share = model.predictors[i], values[:, i], 100 * shares[:, i]
-        label, shade = predictor.name, rankdata(column) / len(column)
-        if predictor.levels:
-            worst = max(np.unique(column), key=lambda code: share[column == code].mean())
-            label, shade = f"{label}: {predictor.show(worst)}", column == worst
-        labels.append(shorten(label))
-        bars.barh(y, np.abs(share).mean(), color=GREY, height=0.6)
-        colours = np.outer(1 - shade, [0, 0.45, 0.7]) + np.outer(shade, [0.84, 0.37, 0])
-        dots.scatter(
-            share, y + np.random.default_rng(0).uniform(-0.28, 0.28, len(share)), 9, colours, alpha=0.7, lw=0
-        )
-    bars.set_yticks(range(len(shown)), labels)
-    bars.set(ylim=(len(shown) - 0.5, -0.5), xlabel="Mean size, percentage points")
-    dots.axvline(0, color="black", linewidth=0.8)
-    dots.set_xlabel("Change in risk, percentage points")
-    return figure
-
-
-def _patient_plot(model: CohortModel, values: Floats) -> Figure:
-    typical, (shares,) = model.explain(values[None])
-    order = np.argsort(-np.abs(shares))
-    labels = [
-        shorten(f"{model.predictors[i].name}: {model.predictors[i].show(values[i])}") for i in order[:9]
-    ]
-    steps = list(100 * shares[order[:9]])
-    if len(order) > 9:
-        labels.append("all others")
-        steps.append(100 * shares[order[9:]].sum())
-    ends = 100 * typical + np.cumsum(steps)
-    figure, axes = new_figure(
-        f"Risk, %: from the typical {typical:.1%} to this patient's {ends[-1]:.1f}%",
-        size=(9, 1.3 + 0.3 * len(steps)),
-    )
-    drawn = axes.barh(
-        range(len(steps)), steps, 0.6, ends - steps, color=[COLOURS[int(step > 0)] for step in steps]
-    )
-    axes.bar_label(drawn, fmt="{:+.1f}", padding=3)
-    axes.axvline(100 * typical, color=GREY, linestyle=":", linewidth=1)
-    axes.use_sticky_edges = False
-    axes.margins(x=0.08)
-    axes.set_yticks(range(len(steps)), labels)
-    axes.set_ylim(len(steps) - 0.5, -0.5)
-    return figure

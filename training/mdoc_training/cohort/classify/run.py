@@ -66,12 +66,10 @@ def classify(
         if page.begin_external(model, external):
             reduced = cohort.only(external.names)
             encoding, head = CrossValidation(reduced, folds, seed).final(found.chosen)
-            tested, card = models["model-reduced"] = (
-                make_model(reduced, encoding, head, str(found.chosen)),
-                {},
-            )
+            tested, card = make_model(reduced, encoding, head, str(found.chosen)), {}
+            models["model-reduced"] = tested, card
         names = [predictor.name for predictor in tested.predictors]
-        risk = tested.risks(external.only(names).values)[:, 0]
+        risk = tested.risks(external.values_of(tested.predictors))[:, 0]
         outside = sections.measure(external, risk, risk >= head.threshold)
         sections.performance(page, "External", external.event, risk, outside)
         extra: dict[str, object] = {

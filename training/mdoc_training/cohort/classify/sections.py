@@ -10,7 +10,8 @@ from mdoc_training.cohort.classify.plans import Recipe
 from mdoc_training.cohort.classify.search import Search, calibrate
 from mdoc_training.cohort.columns import filled
 from mdoc_training.cohort.patients import Cohort, Ints
-from mdoc_training.cohort.report import Report, spread_plot
+from mdoc_training.cohort.plots import spread_plot
+from mdoc_training.cohort.report import Report
 from mdoc_training.cohort.study import Rule, value_key
 from mdoc_training.evaluation import plots
 from mdoc_training.evaluation.inference import (

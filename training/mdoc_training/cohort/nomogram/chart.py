@@ -1,35 +1,24 @@
 """The nomogram: a Cox model as rulers, on which points are read and added by hand."""
 
+import io
 import textwrap
 from dataclasses import dataclass
 
+import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from mdoc.decision import DISCLAIMER
 from mdoc_training.cohort.model import CohortModel
-from mdoc_training.cohort.report import shorten
+from mdoc_training.cohort.plots import shorten
 from mdoc_training.cohort.survival.curves import Curves
 from mdoc_training.evaluation.metrics import Floats
 
-_RISKS = (
-    0.5,
-    0.1,
-    0.9,
-    0.3,
-    0.7,
-    0.01,
-    0.05,
-    0.2,
-    0.99,
-    0.4,
-    0.6,
-    0.8,
-    0.02,
-    0.95,
-    0.005,
-)  # as there is room
+# The labels of a ruler of risk, each as long as there is room for it.
+_RISKS = (0.5, 0.1, 0.9, 0.3, 0.7, 0.01, 0.05, 0.2, 0.99, 0.4, 0.6, 0.8, 0.02, 0.95, 0.005)
+_HOW = "Read each predictor's points off the top ruler, add them, and read the risks below the total."
 _CHARACTER = 0.95  # about the width of one, in hundredths of the full ruler
 
 
@@ -128,7 +117,8 @@ def _draw_ruler(axes: Axes, ruler: Ruler, top: float, scale: bool) -> float:
         axes.plot(
             [position, position], [y, y + side * reach], color="black", linewidth=0.7 if tier < 2 else 0.3
         )
-        axes.text(position, y + side * (reach + 0.6), label, ha="center", va="center", fontsize=8)
+        paper = {"color": "white", "pad": 0}  # a longer tick passes behind the label
+        axes.text(position, y + side * (reach + 0.6), label, ha="center", va="center", size=8, bbox=paper)
     if scale:
         axes.vlines(np.linspace(0, 100, 5 * len(ticks) - 4), y, y - 0.25, color="black", linewidth=0.4)
     return y + 1.1 + (max(tiers) + 1) // 2
@@ -145,5 +135,21 @@ def nomogram_plot(model: CohortModel) -> Figure:
         top = _draw_ruler(axes, ruler, top, i in (0, total))
     axes.set(xlim=(-38, 110), ylim=(top, 0))
     axes.set_axis_off()
-    figure.set_size_inches(10, 0.4 + 0.165 * top)
+    axes.set_title(f"Risk of {shorten(model.card.outcome)}", loc="left", size=11, weight="bold")
+    axes.set_title(_HOW, loc="right", size=8, weight="normal")
+    figure.set_size_inches(10, 0.6 + 0.165 * top)
     return figure
+
+
+def nomogram_pdf(model: CohortModel) -> bytes:
+    """It is printed and handed on alone, so it says what is behind it, with every warning."""
+    figure, card = nomogram_plot(model), model.card
+    measured = "".join(f" {name}: {value}." for name, value in card.validation.items())
+    paragraphs = [*card.warnings, f"{card.method}. Trained on {card.trained_on}.{measured}", DISCLAIMER]
+    lines = [line for paragraph in paragraphs for line in textwrap.wrap(paragraph, 160)]
+    figure.supxlabel("\n".join(lines), x=0.01, ha="left", fontsize=8)
+    figure.set_figheight(figure.get_figheight() + 0.15 * len(lines))
+    pdf = io.BytesIO()
+    with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return pdf.getvalue()

@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from joblib import Parallel, delayed
 
-from mdoc.errors import MdocError
 from mdoc_training.cohort.encoding import Encoding
-from mdoc_training.cohort.nomogram.stepwise import Design
 from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.survival.curves import Curves
 from mdoc_training.cohort.survival.measures import (
@@ -17,6 +15,7 @@ from mdoc_training.cohort.survival.measures import (
     concordance_estimate,
     resample,
 )
+from mdoc_training.cohort.survival.models import Fit
 from mdoc_training.evaluation.inference import Estimate
 from mdoc_training.evaluation.metrics import Floats, ratio
 
@@ -31,21 +30,17 @@ class Corrected:
     resamples: int
 
 
-def _features(encoding: Encoding, cohort: Cohort) -> Floats:
-    return encoding.features(cohort.only([predictor.name for predictor in encoding.predictors]).values)
-
-
 def _assess(
     encoding: Encoding, curves: Curves, cohort: Cohort, at: Floats, groups: int
 ) -> tuple[float, Floats, Floats]:
-    features = _features(encoding, cohort)
+    features = encoding.features(cohort.values_of(encoding.predictors))
     risks = 1 - curves.survival(features, at)
     predicted, observed = calibration_groups(cohort.time, cohort.event, risks, at, groups)
     return concordance(cohort.time, cohort.event, curves.ranking(features)), predicted, observed[0]
 
 
 def _repeat(
-    cohort: Cohort, at: Floats, groups: int, seed: list[int]
+    fit: Fit, cohort: Cohort, at: Floats, groups: int, seed: list[int]
 ) -> tuple[float, Floats, list[str]] | None:
     rows = resample(len(cohort), cohort.resampled, np.random.default_rng(seed))
     sample = replace(
@@ -53,34 +48,25 @@ def _repeat(
     )
     if not sample.event.any() or not np.ptp(np.nan_to_num(sample.values), axis=0).any():
         return None
-    design = Design(sample)
-    encoding, curves = design.model(design.backward())
+    encoding, curves = fit(sample)
     # A horizon that this sample does not reach has no observed risk in it either, and so adds no optimism.
     curves = replace(curves, last=float(cohort.time.max()))
     own, original = (_assess(encoding, curves, patients, at, groups) for patients in (sample, cohort))
-    return (
-        own[0] - original[0],
-        (own[2] - own[1]) - (original[2] - original[1]),
-        [p.name for p in encoding.predictors],
-    )
+    miscalibration = (own[2] - own[1]) - (original[2] - original[1])
+    return own[0] - original[0], miscalibration, [predictor.name for predictor in encoding.predictors]
 
 
-def correct(
-    cohort: Cohort, encoding: Encoding, curves: Curves, at: Floats, groups: int, resamples: int, seed: int
-) -> Corrected:
-    light = cohort.without_text()
+def correct(fit: Fit, cohort: Cohort, at: Floats, groups: int, resamples: int, seed: int) -> Corrected:
+    light, (encoding, curves) = cohort.without_text(), fit(cohort)
     apparent, predicted, observed = _assess(encoding, curves, cohort, at, groups)
-    if np.isnan(apparent):
-        raise MdocError(
-            f"{cohort.table.name}: no patient is followed past an event, so none can be ranked: check --time"
-        )
-    repeats = Parallel(n_jobs=-1)(delayed(_repeat)(light, at, groups, [seed, i]) for i in range(resamples))
+    repeats = Parallel(n_jobs=-1)(
+        delayed(_repeat)(fit, light, at, groups, [seed, i]) for i in range(resamples)
+    )
     gains, errors, names = zip(*filter(None, repeats), strict=True)
     optimism = float(np.nanmean(gains))
     bias = ratio(np.nansum(errors, axis=0), np.isfinite(errors).sum(axis=0))
-    own = concordance_estimate(
-        cohort.time, cohort.event, curves.ranking(_features(encoding, cohort)), cohort.resampled
-    )
+    ranking = curves.ranking(encoding.features(cohort.values_of(encoding.predictors)))
+    own = concordance_estimate(cohort.time, cohort.event, ranking, cohort.resampled)
     counts = Counter(name for kept in names for name in kept)
     return Corrected(
         apparent,

@@ -1,146 +1,97 @@
 """A nomogram study, from its cohort to its report, chart and saved model."""
 
-import io
-import textwrap
 from collections.abc import Sequence
-from pathlib import Path
+from functools import partial
 
-import matplotlib
 import numpy as np
 
 from mdoc.errors import MdocError
 from mdoc.files import write_atomically
-from mdoc_training.cohort.folds import MIN_EVENTS, read_split
+from mdoc_training.cohort.folds import assign_folds, read_split
 from mdoc_training.cohort.model import make_model
-from mdoc_training.cohort.nomogram import sections
-from mdoc_training.cohort.nomogram.chart import nomogram_plot, total_points
+from mdoc_training.cohort.nomogram import ratios, validation
+from mdoc_training.cohort.nomogram.chart import nomogram_pdf, nomogram_plot
 from mdoc_training.cohort.nomogram.optimism import correct
-from mdoc_training.cohort.nomogram.stepwise import Design
+from mdoc_training.cohort.nomogram.stepwise import Design, fit_stepwise
+from mdoc_training.cohort.options import FollowUp, listed
 from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.report import Report, say
-from mdoc_training.cohort.survival.curves import show_time
-from mdoc_training.cohort.survival.sections import calibration_plot, choose_horizons, group_count, validate
+from mdoc_training.cohort.study import check_choices
+from mdoc_training.cohort.survival.models import cross_validate
+from mdoc_training.cohort.survival.sections import choose_horizons, group_count, validate
 from mdoc_training.evaluation.page import show
 
 MAX_TERMS = 200
-_METHOD = "Cox regression with backward selection (a nomogram)"
+METHODS = {
+    "cox": "Cox regression with backward selection",
+    "bayes": "Bayesian Cox regression with backward selection, at the posterior's mode",
+}
 
 
 def run_nomogram(
-    cohort: Cohort,
-    out: Path,
-    split: str | None = None,
-    horizons: Sequence[str] = (),
-    external: Cohort | None = None,
-    resamples: int = 200,
-    seed: int = 0,
+    cohort: Cohort, external: Cohort | None, names: Sequence[str], resamples: int, options: FollowUp
 ) -> str:
     """Write the report, nomogram.pdf and the model, and give the result in a line."""
+    check_choices("nomogram model", names or [""], METHODS)
+    kind, split, seed = "cox" if "cox" in names else "bayes", options.split, options.seed
     held_out = read_split(cohort, split) if split else np.zeros(len(cohort), dtype=bool)
     training = cohort.rows(~held_out)
-    design, events = _design(training, resamples), training.event.sum()
+    folds = assign_folds(training, options.folds, seed)
+    _check_sizes(training, resamples)
     page = Report(f"Nomogram for {cohort.outcome}", cohort, external)
-    at = choose_horizons(page, training, horizons)
-    if events < 10 * (terms := design.usable.sum()):
-        page.note(
-            f"{events} events are few for {terms} terms, where ten each is usual: expect the selection to "
-            "vary."
-        )
-    final = design.backward()
-    encoding, curves = design.model(final)
-    model = make_model(training, encoding, curves, _METHOD, at)
-    names = [predictor.name for predictor in model.predictors]
-    chart = nomogram_plot(model)
+    at = choose_horizons(page, training, listed(options.horizons))
+    fit = partial(fit_stepwise, imputer=options.impute, bayesian=kind == "bayes")
+    say(f"Repeating the selection in {folds.max() + 1} folds and {resamples} resamples")
+    (scored,) = cross_validate([fit], training, folds)
+    corrected = correct(fit, training, np.array(at), group_count(training.event), resamples, seed)
+
+    model = make_model(training, *fit(training), METHODS[kind], at)
     page.section("Nomogram")
-    page.figure(
-        "nomogram",
-        chart,
-        "Read each predictor's points off the top ruler, add them, and read the risks below the total.",
-    )
-    metrics = sections.regressions(page, design, final)
-    metrics["bayesian"] = sections.bayesian(page, design, final, seed)
+    page.figure("nomogram", nomogram_plot(model), f"{METHODS[kind]}.")
+    design = Design(training, options.impute)
+    final = design.backward()
+    metrics = {"model": kind, **ratios.regressions(page, design, final)}
+    if "bayes" in names:
+        metrics["bayesian"] = ratios.bayesian(page, design, final, seed)
+    metrics |= validation.bootstrap(page, model, corrected)
+    metrics["folds"] = validation.cross_validation(page, folds, scored)
 
-    say(f"Repeating the selection in {resamples} resamples")
-    corrected = correct(
-        training, encoding, curves, np.array(at), group_count(training.event), resamples, seed
-    )
-    page.section("Bootstrap")
-    page.text(
-        f"Imputation, selection and fit were repeated in {corrected.resamples} resamples. The c-index of "
-        f"{corrected.apparent:.3f} on the model's own rows falls to {corrected.c_index:.3f} once their "
-        "optimism is taken off."
-    )
-    page.figure(
-        "calibration-corrected",
-        calibration_plot(
-            [show_time(horizon, cohort.study.unit) for horizon in at], corrected.predicted, corrected.observed
-        ),
-        "Calibration, corrected for optimism. A group with no follow-up to a horizon has no point.",
-    )
-    often = sorted(corrected.selected.items(), key=lambda item: -item[1])
-    page.table(
-        "How often each predictor was selected.",
-        ("Predictor", "In the nomogram", "Resamples"),
-        [(name, "yes" if name in names else "no", f"{share:.0%}") for name, share in often],
-    )
-
-    test = cohort.rows(held_out) if split else training
+    test, part = (cohort.rows(held_out), "Holdout") if split else (training, "Apparent")
     whose = "the holdout" if split else "the model's own rows, which flatter it"
     page.section("Discrimination and benefit")
     page.text(f"In {whose}.")
-    c_index, measures = validate(page, "Holdout" if split else "Apparent", model, test)
+    c_index, metrics[part.lower()] = validate(page, part, model, test)
+    metrics["risk_groups"] = validation.risk_groups(page, model, training, test, whose)
+    metrics["c_index"] = c_index if split else corrected.c_index
     headline = {"c-index, holdout": c_index} if split else {}
     headline["c-index, bootstrap-corrected"] = corrected.c_index
     page.estimates(headline)
-    cuts = np.unique(np.ceil(np.quantile(total_points(model, training.only(names).values), [0.5, 0.85])))
-    metrics |= {
-        "c_index": c_index if split else corrected.c_index,
-        "c_index_corrected": corrected.c_index,
-        "holdout" if split else "apparent": measures,
-        "calibration": {"horizons": at, "predicted": corrected.predicted, "observed": corrected.observed},
-        "selected": names,
-        "selected_in_resamples": corrected.selected,
-        "risk_groups": sections.risk_groups(
-            page, test, total_points(model, test.only(names).values), cuts, whose
-        ),
-    }
     card = {name: show(estimate) for name, estimate in headline.items()}
     models = {"model": (model, card)}
-    line = f"{cohort.outcome}: c-index {metrics['c_index']:.3f}, from {', '.join(names)}"
+    selected = ", ".join(predictor.name for predictor in model.predictors)
+    line = f"{cohort.outcome}: c-index {metrics['c_index']:.3f}, from {selected}"
 
     if external:
         tested = model
         if page.begin_external(model, external):
-            reduced = Design(training.only(external.names))
-            tested, card = make_model(training, *reduced.model(reduced.backward()), _METHOD, at), {}
+            tested, card = make_model(training, *fit(training.only(external.names)), METHODS[kind], at), {}
             models["model-reduced"] = tested, card
             page.figure("nomogram-external", nomogram_plot(tested), "The nomogram on those predictors.")
         outside, metrics["external"] = validate(page, "External", tested, external)
         card[f"c-index, {external.table.name}"] = show(outside)
         line += f"; external c-index {outside:.3f}"
-    if cautions := textwrap.wrap(" ".join([*cohort.warnings, *page.doubts]), 165):  # it is printed alone
-        chart.supxlabel("\n".join(cautions), x=0.01, ha="left", fontsize=8)
-        chart.set_figheight(chart.get_figheight() + 0.15 * len(cautions))
-    pdf = io.BytesIO()
-    with matplotlib.rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
-        chart.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    write_atomically(out / "nomogram.pdf", pdf.getvalue())
-    page.finish(out, metrics, models)
+    pdf = nomogram_pdf(page.signed(*models["model"]))
+    page.finish(options.out, metrics, models)
+    write_atomically(options.out / "nomogram.pdf", pdf)
     return line
 
 
-def _design(training: Cohort, resamples: int) -> Design:
-    name, events = training.table.name, training.event.sum()
+def _check_sizes(training: Cohort, resamples: int) -> None:
     if not 10 <= resamples <= 10_000:
         raise MdocError("--resamples must be from 10 to 10,000")
-    if events < MIN_EVENTS:
-        raise MdocError(
-            f"{name}: {events} patients with {training.outcome} are too few: {MIN_EVENTS} are needed"
-        )
     terms = sum(max(1, len(predictor.levels) - 1) for predictor in training.predictors)
     if terms > min(MAX_TERMS, len(training) // 2):
         raise MdocError(
-            f"{name}: {terms} numbers and levels are too many for a stepwise regression, which takes at most "
-            f"{MAX_TERMS} and one for every two rows: list fewer predictors in a study file"
+            f"{training.table.name}: {terms} numbers and levels are too many for a stepwise regression, "
+            f"which takes at most {MAX_TERMS} and one for every two rows: leave some predictors out"
         )
-    return Design(training)

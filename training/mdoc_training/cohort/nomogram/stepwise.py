@@ -1,7 +1,7 @@
 """Cox regression as it is reported: against reference levels, with tests and backward selection."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -43,9 +43,9 @@ class Regression:
 class Design:
     """A cohort's features without each category's reference: its commonest level, or the first of two."""
 
-    def __init__(self, cohort: Cohort) -> None:
-        self.cohort = cohort
-        self.encoding = encoding = Encoding.fit(cohort.predictors, cohort.values)
+    def __init__(self, cohort: Cohort, imputer: str = "mean") -> None:
+        self.cohort, self.imputer = cohort, imputer
+        self.encoding = encoding = Encoding.fit(cohort.predictors, cohort.values, imputer)
         self.features = encoding.features(cohort.values)
         self.risk_sets = RiskSets(cohort.time, cohort.event)
         self.owners = np.repeat(np.arange(len(encoding.spans)), [len(span) for span in encoding.spans])
@@ -97,10 +97,14 @@ class Design:
         coefficients[regression.columns] = regression.fit.coefficients
         return coefficients
 
-    def model(self, regression: Regression) -> tuple[Encoding, Curves]:
-        """On the regression's predictors alone."""
-        kept, whole, coefficients = regression.predictors, self.encoding, self.coefficients(regression)
-        encoding = Encoding(tuple(whole.predictors[i] for i in kept), whole.typical[kept], whole.scale[kept])
+    def model(self, regression: Regression, bayesian: bool = False) -> tuple[Encoding, Curves]:
+        """On the regression's predictors alone. The Bayesian one is the mode of their posterior."""
+        if bayesian:
+            mode = fit_cox(self.risk_sets, self.features[:, regression.columns], 1 / PRIOR_SD**2)
+            regression = replace(regression, fit=mode)
+        kept, coefficients = regression.predictors, self.coefficients(regression)
+        predictors = tuple(self.cohort.predictors[i] for i in kept)
+        encoding = Encoding.fit(predictors, self.cohort.values[:, kept], self.imputer)
         baseline = self.risk_sets.baseline(self.features @ coefficients)
         return encoding, Curves(
             "cox", coefficients[np.isin(self.owners, kept)], *baseline, float(self.cohort.time.max())
@@ -113,3 +117,9 @@ class Design:
         return regression.test(fit.covariance @ trend), float(
             chdtrc(len(trend), trend @ fit.covariance @ trend)
         )
+
+
+def fit_stepwise(cohort: Cohort, imputer: str = "mean", bayesian: bool = False) -> tuple[Encoding, Curves]:
+    """All that a fold or a resample must repeat: imputation, selection and fit."""
+    design = Design(cohort, imputer)
+    return design.model(design.backward(), bayesian)

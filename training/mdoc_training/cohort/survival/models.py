@@ -1,7 +1,8 @@
 """The five survival models, and their comparison on the training rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -18,6 +19,7 @@ from mdoc_training.cohort.survival.intervals import Intervals
 from mdoc_training.cohort.survival.measures import Scores, score
 from mdoc_training.evaluation.metrics import Bools, Floats
 
+Fit = Callable[[Cohort], tuple[Encoding, Curves]]
 TITLES: dict[Kind, str] = {
     "cox": "Cox",
     "forest": "Random survival forest",
@@ -89,11 +91,6 @@ def _forest(
 
 
 def fit_curves(candidate: Candidate, cohort: Cohort, seed: int) -> tuple[Encoding, Curves]:
-    if cohort.event.sum() < 2:
-        raise MdocError(
-            f"{cohort.table.name}: nearly all patients with {cohort.outcome} are in one group, which leaves "
-            "a training fold too few: group by a finer column"
-        )
     encoding = Encoding.fit(cohort.predictors, cohort.values, candidate.imputer)
     data = encoding.features(cohort.values), cohort.time, cohort.event
     settings: dict[str, Any] = dict(candidate.settings)
@@ -106,9 +103,30 @@ def fit_curves(candidate: Candidate, cohort: Cohort, seed: int) -> tuple[Encodin
     return encoding, fit_deep(candidate.kind, *data, seed, **settings)
 
 
-def _fold(candidate: Candidate, training: Cohort, test: Cohort, seed: int) -> Scores:
-    encoding, curves = fit_curves(candidate, training, seed)
-    return score(curves, encoding.features(test.values), test.time, test.event)
+def _fold(fit: Fit, training: Cohort, test: Cohort) -> Scores:
+    if training.event.sum() < 2:
+        raise MdocError(
+            f"{training.table.name}: nearly all patients with {training.outcome} are in one group, which "
+            "leaves a training fold too few: group by a finer column"
+        )
+    encoding, curves = fit(training)
+    return score(curves, encoding.features(test.values_of(encoding.predictors)), test.time, test.event)
+
+
+def cross_validate(fits: Sequence[Fit], training: Cohort, folds: Ints) -> list[list[Scores]]:
+    """The scores of each fit, in the folds that have events to rank."""
+    light, count = training.without_text(), folds.max() + 1
+    parts = [(light.rows(folds != fold), light.rows(folds == fold)) for fold in range(count)]
+    scores = Parallel(n_jobs=-1)(delayed(_fold)(fit, *part) for fit in fits for part in parts)
+    usable = [
+        [s for s in scores[i : i + count] if not np.isnan(s.c_index)] for i in range(0, len(scores), count)
+    ]
+    if not all(usable):
+        raise MdocError(
+            f"{training.table.name}: no patient is followed past an event, so none can be ranked: check "
+            "--time"
+        )
+    return usable
 
 
 @dataclass(frozen=True)
@@ -121,18 +139,8 @@ class Entry:
 
 def compare(tried: Sequence[Candidate], training: Cohort, folds: Ints, seed: int) -> list[Entry]:
     """Each kind of model with its best settings, in the order of their cross-validated c-index."""
-    light, count = training.without_text(), folds.max() + 1
-    parts = [(light.rows(folds != fold), light.rows(folds == fold)) for fold in range(count)]
-    scores = Parallel(n_jobs=-1)(delayed(_fold)(c, *part, seed) for c in tried for part in parts)
-    usable = {
-        c: [s for s in scores[i * count : (i + 1) * count] if not np.isnan(s.c_index)]
-        for i, c in enumerate(tried)
-    }
-    if not all(usable.values()):
-        raise MdocError(
-            f"{training.table.name}: no patient is followed past an event, so none can be ranked: check "
-            "--time"
-        )
+    scores = cross_validate([partial(fit_curves, c, seed=seed) for c in tried], training, folds)
+    usable, light = dict(zip(tried, scores, strict=True)), training.without_text()
     best: dict[Kind, Candidate] = {}
     for candidate in sorted(tried, key=lambda c: -np.mean([s.c_index for s in usable[c]])):
         best.setdefault(candidate.kind, candidate)

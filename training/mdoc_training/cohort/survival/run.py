@@ -2,45 +2,42 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
-from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from mdoc_training.cohort.folds import assign_folds, read_split
 from mdoc_training.cohort.model import make_model
+from mdoc_training.cohort.options import FollowUp, listed
 from mdoc_training.cohort.patients import Cohort
-from mdoc_training.cohort.report import Report, say, spread_plot
+from mdoc_training.cohort.plots import spread_plot
+from mdoc_training.cohort.report import Report, say
 from mdoc_training.cohort.survival.measures import kaplan_meier, score
 from mdoc_training.cohort.survival.models import Entry, candidates, compare, fit_curves
-from mdoc_training.cohort.survival.sections import choose_horizons, time_label, validate
+from mdoc_training.cohort.survival.sections import (
+    MEASURES,
+    choose_horizons,
+    note_unused_folds,
+    spreads,
+    time_label,
+    validate,
+)
 from mdoc_training.evaluation.page import show
 from mdoc_training.evaluation.plots import COLOURS, new_figure
 
 
-def run_survival(
-    cohort: Cohort,
-    out: Path,
-    names: Sequence[str],
-    split: str | None = None,
-    horizons: Sequence[str] = (),
-    external: Cohort | None = None,
-    folds: int = 5,
-    imputer: str = "mean",
-    seed: int = 0,
-) -> str:
+def run_survival(cohort: Cohort, external: Cohort | None, names: Sequence[str], options: FollowUp) -> str:
     """Choose on the training rows, test on the rest, and give the result in a line."""
-    tried = candidates(names, cohort.study.grid, imputer)
-    held_out = read_split(cohort, split) if split else assign_folds(cohort, 5, seed) == 0
+    tried, seed = candidates(names, cohort.study.grid, options.impute), options.seed
+    held_out = read_split(cohort, options.split) if options.split else assign_folds(cohort, 5, seed) == 0
     training, test = cohort.rows(~held_out), cohort.rows(held_out)
-    fold = assign_folds(training, folds, seed)
+    fold = assign_folds(training, options.folds, seed)
     page = Report(f"Time to {cohort.outcome}", cohort, external)
-    at = choose_horizons(page, training, horizons)
+    at = choose_horizons(page, training, listed(options.horizons))
     say(f"Cross-validating on {fold.max() + 1} folds of {len(training):,} rows: {'; '.join(map(str, tried))}")
     entries = compare(tried, training, fold, seed)
     best = entries[0]
-    if unusable := fold.max() + 1 - len(best.folds):
-        page.note(f"{unusable} of the folds had no event to rank, and are not in the means.")
+    note_unused_folds(page, fold, best.folds)
 
     model = make_model(training, best.encoding, best.curves, str(best.candidate), at)
     page.section("The chosen model")
@@ -73,7 +70,7 @@ def run_survival(
         card[f"c-index, {external.table.name}"] = show(outside)
         line += f"; external c-index {outside:.3f}"
     metrics["shap"] = page.explain(model)
-    page.finish(out, metrics, models)
+    page.finish(options.out, metrics, models)
     return line
 
 
@@ -81,18 +78,17 @@ def _leaderboard(page: Report, entries: Sequence[Entry], test: Cohort) -> list[d
     rows = []
     listed: list[dict[str, object]] = []
     for entry in entries:
-        folds = np.array([astuple(scores) for scores in entry.folds])
         holdout = score(entry.curves, entry.encoding.features(test.values), test.time, test.event)
-        spreads = [f"{c.mean():.3f}" + (f" ({c.std(ddof=1):.3f})" if len(c) > 1 else "") for c in folds.T]
-        rows.append([str(entry.candidate), *spreads, *(f"{figure:.3f}" for figure in astuple(holdout))])
+        rows.append(
+            [str(entry.candidate), *spreads(entry.folds), *(f"{figure:.3f}" for figure in astuple(holdout))]
+        )
         listed.append(
             {"model": entry.candidate.kind, **asdict(holdout), "folds": [asdict(s) for s in entry.folds]}
         )
-    measures = ("c-index", "time-dependent c", "integrated Brier")
     page.section("Leaderboard")
     page.table(
         "Mean (SD) over the folds of the training rows, which sets the order, and then on the holdout.",
-        ["Model", *(f"{part} {name}" for part in ("Folds:", "Holdout:") for name in measures)],
+        ["Model", *(f"{part} {name}" for part in ("Folds:", "Holdout:") for name in MEASURES)],
         rows,
     )
     spread = [np.array([scores.c_index for scores in entry.folds]) for entry in entries]

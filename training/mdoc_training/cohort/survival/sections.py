@@ -1,7 +1,7 @@
 """Horizons, and the parts that the survival and the nomogram reports share."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -10,10 +10,11 @@ from sklearn.metrics import auc, roc_curve
 from mdoc.errors import MdocError
 from mdoc_training.cohort.model import CohortModel
 from mdoc_training.cohort.outcomes import PER_YEAR
-from mdoc_training.cohort.patients import Cohort
+from mdoc_training.cohort.patients import Cohort, Ints
 from mdoc_training.cohort.report import Report
 from mdoc_training.cohort.survival.curves import Curves, show_time
 from mdoc_training.cohort.survival.measures import (
+    Scores,
     calibration_groups,
     concordance_estimate,
     kaplan_meier,
@@ -25,6 +26,7 @@ from mdoc_training.evaluation.metrics import Bools, Floats
 from mdoc_training.evaluation.page import show
 from mdoc_training.evaluation.plots import GREY, new_figure
 
+MEASURES = ("c-index", "time-dependent c", "integrated Brier")  # in the order of Scores
 _YEARS = (3, 5, 10, 20)
 
 
@@ -65,11 +67,22 @@ def choose_horizons(page: Report, training: Cohort, asked: Sequence[str]) -> tup
         )
     for horizon in horizons:
         if (followed := (time >= horizon).sum()) < 10:
-            page.note(
-                f"Only {followed} training patients were followed for {show_time(horizon, unit)}: that risk "
-                "is rough."
+            page.doubt(
+                f"The risk by {show_time(horizon, unit)} is rough: only {followed} of the training patients "
+                "stayed in follow-up so long."
             )
     return tuple(horizons)
+
+
+def note_unused_folds(page: Report, folds: Ints, scored: Sequence[Scores]) -> None:
+    if unused := folds.max() + 1 - len(scored):
+        page.note(f"{unused} of the folds had no event to rank, and are not in the means.")
+
+
+def spreads(folds: Sequence[Scores]) -> list[str]:
+    """The mean (SD) of each of MEASURES."""
+    columns = np.array([astuple(scores) for scores in folds]).T
+    return [f"{c.mean():.3f}" + (f" ({c.std(ddof=1):.3f})" if len(c) > 1 else "") for c in columns]
 
 
 def group_count(event: Bools) -> int:
@@ -114,7 +127,7 @@ def validate(page: Report, name: str, model: CohortModel, test: Cohort) -> tuple
     """Tables and curves of the model on these patients. Gives Harrell's c-index, and all the measures."""
     curves, time, event = model.head, test.time, test.event
     assert isinstance(curves, Curves)
-    values = test.only([predictor.name for predictor in model.predictors]).values
+    values = test.values_of(model.predictors)
     features = model.encoding.features(values)
     scores = score(curves, features, time, event)
     if np.isnan(scores.c_index):

@@ -1,25 +1,22 @@
-"""The nomogram report's tables and plots of hazard ratios, chains and risk groups."""
+"""The report's tables and plots of hazard ratios: univariate, stepwise and Bayesian."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
-from sksurv.compare import compare_survival
-from sksurv.util import Surv
+from scipy.special import chdtrc
 
 from mdoc_training.cohort.nomogram.bayes import CHAINS, DRAWS, WARM_UP, sample_posterior
 from mdoc_training.cohort.nomogram.stepwise import PRIOR_SD, STAY, Design, Regression
-from mdoc_training.cohort.patients import Cohort
-from mdoc_training.cohort.report import Report, shorten
-from mdoc_training.cohort.survival.measures import kaplan_meier
-from mdoc_training.cohort.survival.sections import time_label
+from mdoc_training.cohort.plots import shorten
+from mdoc_training.cohort.report import Report
+from mdoc_training.cohort.survival.measures import Z_95
 from mdoc_training.evaluation.inference import Estimate
-from mdoc_training.evaluation.metrics import Floats
 from mdoc_training.evaluation.page import show_p
-from mdoc_training.evaluation.plots import COLOURS, GREY, new_figure
+from mdoc_training.evaluation.plots import COLOURS, new_figure
 
 
 @dataclass(frozen=True)
@@ -30,12 +27,9 @@ class Term:
 
 def _term(design: Design, column: int, among: Sequence[int]) -> Term:
     owner = design.owners[column]
-    predictor, span, scale = (
-        design.cohort.predictors[owner],
-        design.encoding.spans[owner],
-        design.encoding.scale[owner],
-    )
+    predictor, span = design.cohort.predictors[owner], design.encoding.spans[owner]
     if not predictor.levels:
+        scale = design.encoding.scale[owner]
         per = 10.0 ** np.floor(np.log10(2 * scale))  # a round amount near its spread
         per = per if (design.cohort.values[:, owner] % 1 > 0).any() else max(per, 1)
         return Term(f"{predictor.name}, per {per:g}", per / scale)
@@ -55,7 +49,7 @@ def _ratio(term: Term, middle: float, low: float, high: float) -> Estimate:
 
 def _hazard_ratios(design: Design, regression: Regression) -> dict[str, Estimate]:
     ratios = {}
-    errors = 1.959964 * np.sqrt(regression.fit.covariance.diagonal())
+    errors = Z_95 * np.sqrt(regression.fit.covariance.diagonal())
     for column, beta, error in zip(regression.columns, regression.fit.coefficients, errors, strict=True):
         term = _term(design, column, regression.columns.tolist())
         ratios[term.name] = _ratio(term, beta, beta - error, beta + error)
@@ -63,23 +57,27 @@ def _hazard_ratios(design: Design, regression: Regression) -> dict[str, Estimate
 
 
 def _rows(design: Design, regression: Regression, *tests: dict[int, float]) -> list[list[object]]:
-    """A row for each term. A predictor's tests stand in its first row."""
+    """A row for each term, with its own p. The joint tests of several levels get a row above them."""
+    fit, ratios = regression.fit, _hazard_ratios(design, regression)
+    names = [name + " *" * bool(star) for name, star in zip(ratios, regression.restrained, strict=True)]
+    own = chdtrc(1, fit.coefficients**2 / fit.covariance.diagonal())
+    terms = [
+        [*term, *[""] * len(tests)] for term in zip(names, ratios.values(), map(show_p, own), strict=True)
+    ]
     rows: list[list[object]] = []
-    for i, (name, ratio) in enumerate(_hazard_ratios(design, regression).items()):
-        owner = int(regression.owners[i])
-        first = i == 0 or owner != regression.owners[i - 1]
-        rows.append(
-            [
-                name + " *" * int(regression.restrained[i]),
-                ratio,
-                *(show_p(ps[owner]) * int(first) for ps in tests),
-            ]
-        )
+    for owner, p in regression.test(fit.coefficients).items():
+        levels, joint = list(compress(terms, regression.owners == owner)), [show_p(ps[owner]) for ps in tests]
+        if len(levels) == 1:
+            rows.append([*levels[0][:3], *joint])
+        else:
+            rows += [[f"{design.cohort.names[owner]}, all levels", "", show_p(p), *joint], *levels]
     return rows
 
 
 def regressions(page: Report, design: Design, final: Regression) -> dict[str, object]:
     names, full = design.cohort.names, design.full()
+    if (events := design.cohort.event.sum()) < 10 * (terms := design.usable.sum()):
+        page.note(f"{events} events are few for {terms} terms (ten each is usual): the selection may vary.")
     for column in np.setdiff1d(np.flatnonzero(design.usable), full.columns):
         term = _term(design, column, np.flatnonzero(design.usable).tolist())
         page.note(
@@ -109,7 +107,7 @@ def regressions(page: Report, design: Design, final: Regression) -> dict[str, ob
         + starred
         * int(final.restrained.any()),
         ("Term", "Hazard ratio (95% interval)", "p", "Proportional hazards, p"),
-        _rows(design, final, ps, drifts),
+        _rows(design, final, drifts),
     )
     page.figure(
         "forest", _forest_plot(ratios), "Hazard ratios of the multivariate model, with 95% intervals."
@@ -118,7 +116,7 @@ def regressions(page: Report, design: Design, final: Regression) -> dict[str, ob
     page.table(
         "Univariate Cox regressions." + starred * any(single.restrained.any() for single in alone),
         ("Term", "Hazard ratio (95% interval)", "p"),
-        [row for single in alone for row in _rows(design, single, single.test(single.fit.coefficients))],
+        [row for single in alone for row in _rows(design, single)],
     )
     return {
         "hazard_ratios": ratios,
@@ -160,8 +158,9 @@ def bayesian(page: Report, design: Design, final: Regression, seed: int) -> dict
             "not quote them."
         )
     page.table(
-        f"The same terms under normal priors (SD {PRIOR_SD}): {CHAINS} chains of {DRAWS:,} draws after "
-        f"{WARM_UP} of warm-up, with {posterior.acceptance:.0%} of proposals accepted.",
+        f"Posterior medians under normal priors (SD {PRIOR_SD}, for a level or for one SD of a number). The "
+        f"terms are the selected ones, so these intervals are too hopeful as well. {CHAINS} chains of "
+        f"{DRAWS:,} draws after {WARM_UP} of warm-up, with {posterior.acceptance:.0%} of proposals accepted.",
         ("Term", "Hazard ratio (95% credible interval)", "R-hat", "Effective draws"),
         [
             (name, ratio, f"{r:.3f}", f"{size:,.0f}")
@@ -183,45 +182,3 @@ def bayesian(page: Report, design: Design, final: Regression, seed: int) -> dict
         "effective_draws": sizes,
         "converged": posterior.converged,
     }
-
-
-def risk_groups(page: Report, cohort: Cohort, points: Floats, cuts: Floats, whose: str) -> dict[str, object]:
-    """Kaplan-Meier curves of the patients at or below each cut of total points, and above the last."""
-    present, group = np.unique(np.searchsorted(cuts, points), return_inverse=True)
-    bounds = [
-        f"up to {cuts[0]:g}",
-        *(f"over {a:g} to {b:g}" for a, b in pairwise(cuts)),
-        f"over {cuts[-1]:g}",
-    ]
-    labels = [f"{bounds[i]} points" for i in present]
-    p = (
-        float(compare_survival(Surv.from_arrays(cohort.event, cohort.time), group)[1])
-        if len(present) > 1
-        else None
-    )
-    figure = Figure(figsize=(9, 4.6), layout="constrained")
-    axes, table = figure.subplots(2, sharex=True, height_ratios=(14, 1 + len(labels)))
-    last = cohort.time.max()
-    axes.set(xlim=(-0.03 * last, 1.02 * last), ylim=(0, 1.02), ylabel=f"Share without {cohort.outcome}")
-    ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= last]
-    for y, (label, colour) in enumerate(zip(labels, (COLOURS[0], COLOURS[4], COLOURS[1]), strict=False)):
-        time, event = cohort.time[group == y], cohort.event[group == y]
-        at = np.unique(np.r_[0, np.quantile(time, np.linspace(0, 1, 1000), method="inverted_cdf")])
-        survival, low, high = kaplan_meier(time, event, at)
-        axes.step(at, survival, where="post", color=colour, label=label)
-        axes.fill_between(at, low, high, step="post", color=colour, alpha=0.15, linewidth=0)
-        for tick in ticks:
-            table.text(tick, y, f"{(time >= tick).sum():,}", ha="center", va="center", color=colour)
-    axes.legend(loc="lower left", title="One group only" if p is None else f"Log-rank p {show_p(p)}")
-    table.set(xticks=ticks, xlabel=time_label(cohort), ylim=(len(labels) - 0.4, -0.6))
-    table.set_yticks(range(len(labels)), labels)
-    table.set_title("Number at risk", loc="left", fontsize=9, color=GREY)
-    table.grid(False)
-    page.section("Risk groups")
-    page.figure(
-        "kaplan-meier",
-        figure,
-        f"Kaplan-Meier curves with 95% bands, in {whose}. The cuts are near the 50th and 85th percentiles of "
-        "the training rows' total points, and were not tuned.",
-    )
-    return {"cuts": cuts, "sizes": np.bincount(group), "log_rank_p": p}

@@ -1,0 +1,108 @@
+"""The report's sections on how well the nomogram holds: bootstrap, folds and risk groups."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import pairwise
+
+import numpy as np
+from matplotlib.figure import Figure
+from sksurv.compare import compare_survival
+from sksurv.util import Surv
+
+from mdoc_training.cohort.model import CohortModel
+from mdoc_training.cohort.nomogram.chart import total_points
+from mdoc_training.cohort.nomogram.optimism import Corrected
+from mdoc_training.cohort.patients import Cohort, Ints
+from mdoc_training.cohort.report import Report
+from mdoc_training.cohort.survival.curves import show_time
+from mdoc_training.cohort.survival.measures import Scores, kaplan_meier
+from mdoc_training.cohort.survival.sections import (
+    MEASURES,
+    calibration_plot,
+    note_unused_folds,
+    spreads,
+    time_label,
+)
+from mdoc_training.evaluation.page import show_p
+from mdoc_training.evaluation.plots import COLOURS, GREY
+
+
+def bootstrap(page: Report, model: CohortModel, corrected: Corrected) -> dict[str, object]:
+    at, names = model.card.horizons, [predictor.name for predictor in model.predictors]
+    page.section("Bootstrap and folds")
+    page.text(
+        f"Imputation, selection and fit were repeated in {corrected.resamples} resamples. The c-index of "
+        f"{corrected.apparent:.3f} on the model's own rows is {corrected.c_index:.3f} once their optimism is "
+        "taken off."
+    )
+    labels = [show_time(horizon, model.card.study.unit) for horizon in at]
+    page.figure(
+        "calibration-corrected",
+        calibration_plot(labels, corrected.predicted, corrected.observed),
+        "Calibration, corrected for optimism. A group with no follow-up to a horizon has no point.",
+    )
+    often = sorted(corrected.selected.items(), key=lambda item: -item[1])
+    page.table(
+        "How often each predictor was selected.",
+        ("Predictor", "In the nomogram", "Resamples"),
+        [(name, "yes" if name in names else "no", f"{share:.0%}") for name, share in often],
+    )
+    return {
+        "c_index_corrected": corrected.c_index,
+        "calibration": {"horizons": at, "predicted": corrected.predicted, "observed": corrected.observed},
+        "selected": names,
+        "selected_in_resamples": corrected.selected,
+    }
+
+
+def cross_validation(page: Report, folds: Ints, scored: Sequence[Scores]) -> list[dict[str, float]]:
+    note_unused_folds(page, folds, scored)
+    page.table(
+        f"The same steps in {folds.max() + 1}-fold cross-validation of the training rows.",
+        ("Measure", "Mean (SD)"),
+        list(zip(MEASURES, spreads(scored), strict=True)),
+    )
+    return [asdict(scores) for scores in scored]
+
+
+def risk_groups(
+    page: Report, model: CohortModel, training: Cohort, cohort: Cohort, whose: str
+) -> dict[str, object]:
+    """Kaplan-Meier curves of the patients at or below each cut of total points, and above the last."""
+    trained, points = (total_points(model, rows.values_of(model.predictors)) for rows in (training, cohort))
+    cuts = np.unique(np.ceil(np.quantile(trained, [0.5, 0.85])))
+    present, group = np.unique(np.searchsorted(cuts, points), return_inverse=True)
+    bounds = [
+        f"up to {cuts[0]:g}",
+        *(f"over {a:g} to {b:g}" for a, b in pairwise(cuts)),
+        f"over {cuts[-1]:g}",
+    ]
+    labels = [f"{bounds[i]} points" for i in present]
+    follow_up = Surv.from_arrays(cohort.event, cohort.time)
+    p = float(compare_survival(follow_up, group)[1]) if len(present) > 1 else None
+    figure = Figure(figsize=(9, 4.6), layout="constrained")
+    axes, table = figure.subplots(2, sharex=True, height_ratios=(14, 1 + len(labels)))
+    last = cohort.time.max()
+    axes.set(xlim=(-0.03 * last, 1.02 * last), ylim=(0, 1.02), ylabel=f"Share without {cohort.outcome}")
+    ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= last]
+    for y, (label, colour) in enumerate(zip(labels, (COLOURS[0], COLOURS[4], COLOURS[1]), strict=False)):
+        time, event = cohort.time[group == y], cohort.event[group == y]
+        at = np.unique(np.r_[0, np.quantile(time, np.linspace(0, 1, 1000), method="inverted_cdf")])
+        survival, low, high = kaplan_meier(time, event, at)
+        axes.step(at, survival, where="post", color=colour, label=label)
+        axes.fill_between(at, low, high, step="post", color=colour, alpha=0.15, linewidth=0)
+        for tick in ticks:
+            table.text(tick, y, f"{(time >= tick).sum():,}", ha="center", va="center", color=colour)
+    axes.legend(loc="lower left", title="One group only" if p is None else f"Log-rank p {show_p(p)}")
+    table.set(xticks=ticks, xlabel=time_label(cohort), ylim=(len(labels) - 0.4, -0.6))
+    table.set_yticks(range(len(labels)), labels)
+    table.set_title("Number at risk", loc="left", fontsize=9, color=GREY)
+    table.grid(False)
+    page.section("Risk groups")
+    page.figure(
+        "kaplan-meier",
+        figure,
+        f"Kaplan-Meier curves with 95% bands, in {whose}. The cuts are near the 50th and 85th percentiles of "
+        "the training rows' total points, and were not tuned.",
+    )
+    return {"cuts": cuts, "sizes": np.bincount(group), "log_rank_p": p}
