@@ -15,14 +15,11 @@ def verdict_of(profile: Profile) -> tuple[str, str]:
         for label, checks in (("Out of specification", profile.failed), ("Not checked", profile.skipped))
         if checks
     ]
-    headline = (
-        "Failed, and incomplete" if profile.failed and profile.skipped else profile.verdict.capitalize()
-    )
+    headline = "Failed, and incomplete" if len(reasons) == 2 else profile.verdict.capitalize()
     if profile.verdict == "incomplete":
         reasons.insert(0, "This calibration is incomplete, and does not certify the device.")
-    return headline, " ".join(
-        reasons
-    ) or f"Every check is within its limits. Calibrate again by {profile.due}."
+    passed = f"Every check is within its limits. Calibrate again by {profile.due}."
+    return headline, " ".join(reasons) or passed
 
 
 def certificate(profile: Profile, font: Path | None = None) -> bytes:
@@ -37,6 +34,7 @@ def certificate(profile: Profile, font: Path | None = None) -> bytes:
     page.headline("Calibration certificate", "mDOC white-light and autofluorescence imager")
     page.banner(*verdict_of(profile), {"passed": GREEN, "failed": RED, "incomplete": AMBER}[profile.verdict])
     versions = {**profile.versions, "firmware": profile.firmware or "not read"}
+    usual = profile.limits == Limits()
     page.facts(
         [
             ("Device", profile.device),
@@ -44,10 +42,7 @@ def certificate(profile: Profile, font: Path | None = None) -> bytes:
             ("Operator", profile.operator),
             ("Date", f"{profile.made_at.astimezone():%Y-%m-%d %H:%M %Z}"),
             ("LED brightness", str(profile.brightness or "none certified")),
-            (
-                "Limits",
-                "the default specification" if profile.limits == Limits() else "changed from the default",
-            ),
+            ("Limits", "the default specification" if usual else "changed from the default"),
             ("Versions", ", ".join(f"{name} {version}" for name, version in versions.items())),
         ]
     )

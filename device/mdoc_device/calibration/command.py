@@ -1,7 +1,7 @@
 """`mdoc calibrate`: the whole procedure, or one measurement of saved photos."""
 
 import json
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -145,14 +145,11 @@ def run(
         if simulate:
             bench = SimulatedBench(flaw)
             procedure = bench.procedure(operator, limits, checks)
+            procedure.hint = hint
             session.run_unattended(procedure, bench.meter)
         else:
-            with usb_illuminator(port) as led, ExitStack() as stack:
-                webcam = (
-                    None
-                    if set(checks) == {Check.IRRADIANCE}
-                    else stack.enter_context(closing(Webcam(camera)))
-                )
+            blind = set(checks) == {Check.IRRADIANCE}
+            with usb_illuminator(port) as led, nullcontext() if blind else closing(Webcam(camera)) as webcam:
                 procedure = Procedure(
                     webcam,
                     led,
@@ -300,10 +297,12 @@ def target(out: Path = Path("mdoc-target.pdf"), *, overwrite: Overwrite = False)
 
 
 @app.command(name="limits")
-def print_limits() -> None:
-    """Print the default limits, as a TOML file to edit and pass to --limits."""
-    for name, meaning, value in Limits().described():
-        print(f"{name} = {value}  # {meaning}".replace("µ", "u").replace("²", "2"))
+def write_limits(out: Path = Path("limits.toml"), *, overwrite: Overwrite = False) -> None:
+    """Write the default limits, as a TOML file to edit and pass to --limits."""
+    refuse_to_overwrite(out, overwrite)
+    lines = (f"{name} = {value}  # {meaning}\n" for name, meaning, value in Limits().described())
+    write_atomically(out, "".join(lines).replace("µ", "u").replace("²", "2").encode())  # safe in any editor
+    print(out)
 
 
 def _photos_in(paths: tuple[Path, ...], check: Check) -> list[Path]:

@@ -40,6 +40,7 @@ def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hin
     if sharp is None:
         grey.refuse(NO_TARGET)
     panel = target_panel(grey, sharp)
+    del grey  # one photo in memory at a time
 
     series = []
     for offset in sorted(photos):
@@ -82,9 +83,7 @@ def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hin
     return Depth(
         check=Check.DEPTH,
         figures=tuple(figures),
-        notes=("The series stops short of a limit: add photos, with the fine bars in view.",)
-        if short
-        else (),
+        notes=("The series stops short of a limit: add photos, with the fine bars in view.",) * short,
         picture=plots.picture(panel, _plot(series, spans)),
         series=tuple(series),
     )

@@ -183,10 +183,8 @@ def _trace(strip: Plane, columns: np.ndarray, rows: np.ndarray, guess: Floats, r
     noise = np.diff(centroids).std()
     wobble = np.convolve(centroids - centre, np.full(9, 1 / 9), "valid").std()
     bow = abs(centre[len(rows) // 2] - (centre[0] + centre[-1]) / 2)
-    straight = wobble < 0.12 + 0.6 * noise and bow < 0.1 + 0.003 * len(rows) + 8 * noise / math.sqrt(
-        len(rows)
-    )
-    return centre if straight else None
+    most_bow = 0.1 + 0.003 * len(rows) + 8 * noise / math.sqrt(len(rows))
+    return centre if wobble < 0.12 + 0.6 * noise and bow < most_bow else None
 
 
 def _response(distance: Floats, values: Plane, rise: float) -> Floats:

@@ -24,6 +24,8 @@ from mdoc_device.calibration.resolution import measure_resolution
 from mdoc_device.calibration.scale import measure_scale
 
 DARK = "dark"  # the room-light photo's partner, with the LED off
+OFFSET = "its offset in mm, as in depth_-3.jpg and depth_3.jpg"
+ZOOM = "its zoom, as in scale_3.jpg"
 _NUMBERED = (Check.SCALE, Check.DEPTH)  # scale_3 is at zoom 3, and depth_-6 is 6 mm nearer the camera
 
 
@@ -46,11 +48,10 @@ def by_number(paths: list[Path], meaning: str) -> dict[float, Path]:
                 f"{path} and {numbered[number].name} are both at {number:g}: end each name with {meaning}"
             )
         numbered[number] = path
+    dashed = [path for path in paths if re.search(r"[a-z]-[\d.,]+\s*(mm)?$", path.stem.lower())]
+    if meaning is OFFSET and 0 < len(dashed) < len(paths) and min(numbered) >= 0:
+        raise MdocError(f"{dashed[0]}: the dash may be a minus or not: end each name with {meaning}")
     return numbered
-
-
-OFFSET = "its offset in mm, as in depth_-3.jpg and depth_3.jpg"
-ZOOM = "its zoom, as in scale_3.jpg"
 
 
 @dataclass
@@ -100,9 +101,7 @@ class Evidence:
         return (Photo.open(source, name) for name, source in self._named())
 
     def has(self, check: Check) -> bool:
-        return (
-            bool(self.readings) if check is Check.IRRADIANCE else check in self.photos or check in self.series
-        )
+        return bool(self.readings) if check is Check.IRRADIANCE else check in {*self.photos, *self.series}
 
     def forget(self, check: Check) -> None:
         self.photos.pop(check, None)

@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 CLIPPED = 253.5 / 255
 _LUMINANCE = np.array([[0.213, 0.715, 0.072]], np.float32)  # ISO 12233's weights
 _SMALLEST_PX = 32
+_STRIP = 32  # rows
 
 
 class Grey:
@@ -32,9 +33,10 @@ class Grey:
             samples = photo.pixels()
         self._samples = samples
         self._full = 255 if samples.dtype == np.uint8 else 65535
-        values = samples.astype(np.float32)
-        if samples.ndim == 3:
-            values = np.asarray(cv2.transform(values, _LUMINANCE), np.float32)
+        values = np.empty(samples.shape[:2], np.float32)
+        for top in range(0, len(values), _STRIP):  # all three colours as floats would take thrice the memory
+            strip = samples[top : top + _STRIP].astype(np.float32)
+            values[top : top + _STRIP] = cv2.transform(strip, _LUMINANCE) if strip.ndim == 3 else strip
         values *= 1 / self._full
         self.values: Plane = values
         self._pyramid: list[Plane] = [values]

@@ -15,6 +15,7 @@ from mdoc_device.calibration.measurement import Check, Figure, Frozen, Measureme
 from mdoc_device.protocol import MAX_BRIGHTNESS
 
 COLUMNS = ("brightness", "irradiance")
+_WITH_UNIT = ("irradiance (mW/cm2)", "irradiance [mW/cm2]", "mW/cm2")
 FIRST_BRIGHTNESS = 50  # the dimmest at which the driver is linear
 _CLOSE = 0.02  # the ramp ends this near to the target, and the fit is trusted this far past the last reading
 _MOST_MISFIT_PERCENT = 3.0
@@ -46,11 +47,11 @@ def typed_reading(text: str) -> float:
 
 
 def read_readings(path: Path) -> list[Reading]:
-    table = read_table(path, expect=COLUMNS)
+    table = read_table(path, expect=(*COLUMNS, *_WITH_UNIT))
+    column = next((name for name in _WITH_UNIT if table.find(name) is not None), COLUMNS[1])
+    levels, values = read_numbers(table, COLUMNS[0]), read_numbers(table, column)
     readings = []
-    for record, brightness, value in zip(
-        table.records, *(read_numbers(table, name) for name in COLUMNS), strict=True
-    ):
+    for record, brightness, value in zip(table.records, levels, values, strict=True):
         if brightness is None or brightness not in range(MAX_BRIGHTNESS + 1):
             raise MdocError(
                 f"{table.where(record)}: brightness must be a whole number from 0 to {MAX_BRIGHTNESS}"
@@ -95,9 +96,8 @@ def next_brightness(readings: Sequence[Reading], target: float) -> int | None:
         return None
     # Assume the steepest growth that the readings allow. With only one, that is the square of the brightness.
     power = 2.0
-    if earlier := [
-        each for each in readings if 0 < each.brightness <= 0.85 * last.brightness and each.mw_cm2 > 0
-    ]:
+    earlier = [each for each in readings if 0 < each.brightness <= 0.85 * last.brightness and each.mw_cm2]
+    if earlier:
         base = earlier[-1]
         power = max(1, math.log(last.mw_cm2 / base.mw_cm2) / math.log(last.brightness / base.brightness))
     aim = last.mw_cm2 + 0.75 * (target - last.mw_cm2)
@@ -117,13 +117,8 @@ def measure_irradiance(readings: Sequence[Reading], limits: Limits) -> Irradianc
     if distinct < 3 and values[-1] <= target and (values[0] < least or levels[0] > FIRST_BRIGHTNESS):
         raise MdocError("a fit needs readings at three brightnesses or more: add some at lower ones")
 
-    plot = plots.plot_panel(
-        "brightness",
-        (0, 1.1 * max(levels[-1], 1)),
-        "Irradiance, mW/cm2",
-        (0, 1.15 * max(target, values.max())),
-        2 * plots.SIDE,
-    )
+    right, top = 1.1 * max(levels[-1], 1), 1.15 * max(target, values.max())
+    plot = plots.plot_panel("brightness", (0, right), "Irradiance, mW/cm2", (0, top), 2 * plots.SIDE)
     plot.line([(0, target), (1.1 * levels[-1], target)], plots.ORANGE, 1)
     plot.label("ceiling", (0, target), plots.ORANGE, "left", (12, -13))
     brightness = irradiance = misfit = None

@@ -34,9 +34,10 @@ class RoomLight(Measurement):
 
 def measure_evenness(source: PhotoSource, light: Light, limits: Limits) -> Evenness:
     """From a photo that plain paper fills."""
-    name, pixels, lit = _card(source)
+    photo = Photo.open(source)
+    pixels, lit = _card(photo)
     if np.percentile(_texture(lit), 97) > _MOST_TEXTURE:
-        raise MdocError(f"{name}: the card is not plain: fill the whole picture with blank paper")
+        raise MdocError(f"{photo.name}: the card is not plain: fill the whole picture with blank paper")
     rows, columns = (round(side / _CELL) for side in lit.shape[:2])
     cells = cv2.GaussianBlur(cv2.resize(lit, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3), 0)
     level = cells.sum(axis=2) / cells.sum(axis=2).max()
@@ -98,12 +99,11 @@ def measure_leak(source: PhotoSource, limits: Limits) -> Leak:
         unit="%",
         most=100 * limits.leak,
     )
+    remedy = "Check that the room is dark, and the long-pass filter clean and seated."
     return Leak(
         check=Check.LEAK,
         figures=(figure,),
-        notes=()
-        if figure.passed
-        else ("Check that the room is dark, and the long-pass filter clean and seated.",),
+        notes=() if figure.passed else (remedy,),
         picture=plots.picture(panel, plot),
         leak=leak,
     )
@@ -112,7 +112,7 @@ def measure_leak(source: PhotoSource, limits: Limits) -> Leak:
 def measure_room_light(lit: PhotoSource, dark: PhotoSource, limits: Limits) -> RoomLight:
     """From two photos of paper at one exposure, with the LED on and off."""
     photo = Photo.open(lit)
-    with_led, without = _card(photo)[1], _shrunk(Photo.open(dark))[0]
+    with_led, without = _card(photo)[0], _shrunk(Photo.open(dark))[0]
     share = round(room_light(without, photo), 4)
     panels = plots.photo_panel(with_led), plots.photo_panel(without)
     for panel, caption in zip(panels, ("LED on", "LED off"), strict=True):
@@ -144,11 +144,10 @@ def _texture(lit: Plane) -> Plane:
     return np.asarray(np.abs(cv2.blur(total, (3, 3)) - around) / (around + 3 * _DARKEST), np.float32)
 
 
-def _card(source: PhotoSource) -> tuple[str, Pixels, Plane]:
-    photo = Photo.open(source)
+def _card(photo: Photo) -> tuple[Pixels, Plane]:
     pixels, lit = _shrunk(photo)
     _refuse_bad_exposure(photo.name, pixels, lit)
-    return photo.name, pixels, lit
+    return pixels, lit
 
 
 def _refuse_bad_exposure(name: str, pixels: Pixels, lit: Plane) -> None:

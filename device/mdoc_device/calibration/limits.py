@@ -54,7 +54,7 @@ class Limits(BaseModel):
             cause = f"{problem['loc'][0]}: {problem['msg'].lower() if known else 'there is no such limit'}"
         except ValueError as error:
             cause = f"not a UTF-8 TOML file ({error})"
-        raise MdocError(f"{path}: {cause}: `mdoc calibrate limits` prints a file to start from")
+        raise MdocError(f"{path}: {cause}: `mdoc calibrate limits` writes a file to start from")
 
     def described(self) -> list[tuple[str, str, str]]:
         """Each limit's name, meaning and value."""

@@ -1,40 +1,24 @@
 """What every measurement gives: figures with their units and limits, a verdict and a picture."""
 
-from enum import StrEnum
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
 
+from mdoc.records.terms import Term
 
-class Check(StrEnum):
+
+class Check(Term):
     """In the order of the procedure: the scale numbers the USAF target, and the irradiance sets the LED."""
 
-    SCALE = "scale"
+    SCALE = "scale", "Field of view"
     RESOLUTION = "resolution"
-    MTF = "mtf"
-    DEPTH = "depth"
-    WL_EVENNESS = "wl_evenness"
+    MTF = "mtf", "Sharpness (MTF)"
+    DEPTH = "depth", "Depth of field"
+    WL_EVENNESS = "wl_evenness", "Evenness of the white light"
     IRRADIANCE = "irradiance"
     ROOM_LIGHT = "room_light"
-    AF_EVENNESS = "af_evenness"
-    LEAK = "leak"
-
-    @property
-    def text(self) -> str:
-        return _TITLES[self]
-
-
-_TITLES = {
-    Check.SCALE: "Field of view",
-    Check.RESOLUTION: "Resolution",
-    Check.MTF: "Sharpness (MTF)",
-    Check.DEPTH: "Depth of field",
-    Check.WL_EVENNESS: "Evenness of the white light",
-    Check.IRRADIANCE: "Irradiance",
-    Check.ROOM_LIGHT: "Room light",
-    Check.AF_EVENNESS: "Evenness of the violet light",
-    Check.LEAK: "Excitation leak",
-}
+    AF_EVENNESS = "af_evenness", "Evenness of the violet light"
+    LEAK = "leak", "Excitation leak"
 
 
 class Frozen(BaseModel):

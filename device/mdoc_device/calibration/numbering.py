@@ -53,11 +53,12 @@ def number_of_largest(target: Target, resolved: list[Element], hint: Hint, photo
             return numbers[0]
         if numbers:
             raise MdocError(
-                f"{photo}: too little of the target is in view to count its elements: add --element"
+                f"{photo}: too little of the target is in view to count its elements: "
+                "give the element as well (--element)"
             )
         raise MdocError(
             f"{photo}: the largest whole element in view is {_described(phases)}, so not of group "
-            f"{hint.group}: check --group"
+            f"{hint.group}: check the group"
         )
     if hint.um_per_px is not None:
         estimate = 6 * math.log2(1000 / (largest.pitch_px * hint.um_per_px))
@@ -69,8 +70,8 @@ def number_of_largest(target: Target, resolved: list[Element], hint: Hint, photo
             )
         return number
     raise MdocError(
-        f"{photo}: {len(target.elements)} elements were found, but the picture cannot tell their group: pass "
-        f"--group with the group of the largest whole one ({_described(phases)}), or --um-per-px"
+        f"{photo}: {len(target.elements)} elements were found, but the picture cannot tell their group: "
+        f"give the group (--group) of the largest whole one, which is {_described(phases)}, or the scale"
     )
 
 

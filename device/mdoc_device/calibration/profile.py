@@ -5,7 +5,6 @@ import json
 import secrets
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, timedelta
-from enum import StrEnum
 from pathlib import Path
 from typing import Literal, Self
 
@@ -13,11 +12,12 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_data_path
-from pydantic import AwareDatetime, Field, PositiveFloat, ValidationError, computed_field
+from pydantic import AwareDatetime, Field, PositiveFloat, computed_field
 
 from mdoc import __version__
 from mdoc.errors import MdocError
 from mdoc.files import write_atomically
+from mdoc.records.terms import Term
 from mdoc_device.calibration.irradiance import Irradiance
 from mdoc_device.calibration.lighting import Evenness
 from mdoc_device.calibration.limits import Limits
@@ -80,7 +80,7 @@ class Profile(Identity):
             if content["format_version"] > FORMAT_VERSION:
                 raise MdocError(f"{name} was made by a newer mDOC: update this one")
             return cls.model_validate(content)
-        except (ValidationError, ValueError, KeyError, TypeError, RecursionError) as error:
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise MdocError(
                 f"{name} is damaged, or is no calibration profile: restore it, or remove it"
             ) from error
@@ -127,13 +127,13 @@ class Profile(Identity):
         )
 
 
-class Standing(StrEnum):
-    VALID = "valid"
-    MISSING = "missing"
-    FAILED = "failed"
-    INCOMPLETE = "incomplete"
-    OVERDUE = "overdue"
-    CHANGED = "changed"
+class Standing(Term):
+    VALID = "valid", "The calibration is valid."
+    MISSING = "missing", "This light and phone have no calibration: ask a technician to calibrate them."
+    FAILED = "failed", "The last calibration failed: have the device repaired, and calibrated again."
+    INCOMPLETE = "incomplete", "The last calibration is incomplete: ask a technician to do all its checks."
+    OVERDUE = "overdue", "The calibration is overdue: ask a technician to repeat it."
+    CHANGED = "changed", "The light's brightness is not the certified one: ask a technician to calibrate it."
 
     @classmethod
     def of(cls, profile: Profile | None, brightness: int | None, today: date | None = None) -> "Standing":
@@ -145,20 +145,6 @@ class Standing(StrEnum):
         if (today or datetime.now(UTC).astimezone().date()) > profile.due:
             return cls.OVERDUE
         return cls.VALID if brightness == profile.brightness else cls.CHANGED
-
-    @property
-    def text(self) -> str:
-        return _STANDINGS[self]
-
-
-_STANDINGS = {
-    Standing.VALID: "The calibration is valid.",
-    Standing.MISSING: "This light and phone have no calibration: ask a technician to calibrate them.",
-    Standing.FAILED: "The last calibration failed: have the device repaired, and calibrated again.",
-    Standing.INCOMPLETE: "The last calibration is incomplete: ask a technician to do all its checks.",
-    Standing.OVERDUE: "The calibration is overdue: ask a technician to repeat it.",
-    Standing.CHANGED: "The light's brightness is not the certified one: ask a technician to calibrate it.",
-}
 
 
 class Profiles:
@@ -175,9 +161,7 @@ class Profiles:
 
     def in_force(self, serial_number: str | None, phone: str) -> Profile | None:
         """The latest, unless it skips a check that failed. A damaged file is an error: it may have failed."""
-        own = [
-            profile for profile in self._all() if (profile.device, profile.phone) == (serial_number, phone)
-        ]
+        own = [each for each in self._all() if (each.device, each.phone) == (serial_number, phone)]
         own.sort(key=lambda profile: profile.made_at)
         last_tried = {result.check: profile for profile in own for result in profile.results}
         unmended = [profile for check, profile in last_tried.items() if check in profile.failed]

@@ -91,9 +91,8 @@ def _view(grey: Grey, zoom: float, pitch_mm: float) -> tuple[View, plots.Panel]:
     short, long = sorted(round(side * mm_per_px, 2) for side in (grey.width, grey.height))
     panel = plots.grey_panel(grey)
     panel.dots(dots + middle, plots.ORANGE, radius=max(1, min(4, round(0.12 * panel.scale[0] / most))))
-    return View(
-        zoom=zoom, um_per_px=round(1000 * mm_per_px, 3), field_mm=(short, long), dots=len(dots)
-    ), panel
+    view = View(zoom=zoom, um_per_px=round(1000 * mm_per_px, 3), field_mm=(short, long), dots=len(dots))
+    return view, panel
 
 
 def _dots(grey: Grey) -> Floats:

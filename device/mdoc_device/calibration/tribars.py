@@ -103,9 +103,8 @@ def _elements_in(binary: np.ndarray) -> Iterator[tuple[Floats, float, int]]:
     table = np.array(bars)
     places, lengths, turns, polarities = table[:, :2], table[:, 2], table[:, 3], table[:, 4]
     offsets = places[None] - places[:, None]
-    across = (offsets[..., 0] * np.cos(turns)[:, None] + offsets[..., 1] * np.sin(turns)[:, None]) / lengths[
-        :, None
-    ]
+    across = offsets[..., 0] * np.cos(turns)[:, None] + offsets[..., 1] * np.sin(turns)[:, None]
+    across /= lengths[:, None]
     distances = np.linalg.norm(offsets, axis=2)
     alike = (np.abs(lengths / lengths[:, None] - 1) < 0.2) & (polarities == polarities[:, None])
     parallel = np.abs(np.cos(turns - turns[:, None]))
@@ -306,6 +305,5 @@ def _summit(plane: Plane, row: int, column: int) -> tuple[float, float]:
     def shift(low: float, middle: float, high: float) -> float:
         return float(np.clip((high - low) / (2 * max(2 * middle - low - high, 1e-9)), -1, 1))
 
-    return column + shift(*plane[row, column - 1 : column + 2]), row + shift(
-        *plane[row - 1 : row + 2, column]
-    )
+    across, down = plane[row, column - 1 : column + 2], plane[row - 1 : row + 2, column]
+    return column + shift(*across), row + shift(*down)

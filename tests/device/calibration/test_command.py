@@ -112,6 +112,13 @@ def test_each_measurement_prints_json_and_draws_a_picture(
     assert Photo.open(tmp_path / "seen.jpg").pixels().std() > 10
 
 
+@pytest.mark.slow
+def test_a_simulated_check_without_the_scale_takes_the_group(tmp_path):
+    assert (
+        main(["calibrate", "--simulate", "--only", "resolution", "--group", "0", "--out", str(tmp_path)]) == 0
+    )
+
+
 @pytest.mark.parametrize(
     ("name", "number"),
     [
@@ -137,6 +144,7 @@ def test_the_number_in_a_files_name(name, number):
         ("depth . --group 0", "no photo"),
         ("depth a.jpg b.jpg --group 0", "offset in mm"),
         ("depth depth-3.jpg depth3.jpg --group 0", "both at 3"),
+        ("depth depth-3.jpg depth0.jpg depth+5.jpg --group 0", "the dash may be a minus"),
         ("scale a.jpg --zoom 0", "out of range"),
         ("target page.png", "end its name with .pdf"),
     ],

@@ -84,10 +84,11 @@ def test_a_reading_is_typed_with_a_point_or_a_comma_and_nothing_else():
     "text",
     [
         "brightness,irradiance\n50,2.0\n150,6.0\n240,9.6\n260,10.4\n",
+        "Brightness,Irradiance (mW/cm²)\n50,2.0\n150,6.0\n240,9.6\n260,10.4\n",
         "Meter 7\n\nIrradiance;Brightness\r\n10,4;260\r\n2,0;50\r\n\r\n6,0;150\r\n9,6;240\r\n",
     ],
 )
 def test_saved_readings_give_the_brightness_between_them(tmp_path, capsys, text):
-    (tmp_path / "meter.csv").write_text(text)
+    (tmp_path / "meter.csv").write_text(text, "utf-8")
     assert main(["calibrate", "irradiance", str(tmp_path / "meter.csv"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["brightness"] in (249, 250)

@@ -77,12 +77,12 @@ def test_the_latest_profile_of_this_board_and_phone_is_in_force(profile, tmp_pat
         profiles.in_force(profile.device, profile.phone)
 
 
-def test_the_printed_limits_read_back_and_can_be_changed(tmp_path, capsys):
-    assert main(["calibrate", "limits"]) == 0
-    text, path = capsys.readouterr().out, tmp_path / "limits.toml"
-    path.write_text(text)
+def test_the_written_limits_read_back_and_can_be_changed(tmp_path):
+    path = tmp_path / "limits.toml"
+    assert main(["calibrate", "limits", str(path)]) == 0
     assert Limits.read(path) == Limits()
-    path.write_text(text.replace("resolution_um = 44", "resolution_um = 30"))
+    path.write_text(path.read_text().replace("resolution_um = 44", "resolution_um = 30"))
+    assert main(["calibrate", "limits", str(path)]) == 1
     assert Limits.read(path) == Limits(resolution_um=30)
 
 

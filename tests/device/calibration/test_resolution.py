@@ -91,7 +91,7 @@ def test_when_every_element_is_resolved_the_answer_is_finer_than_the_smallest():
 @pytest.mark.parametrize(
     ("hint", "message"),
     [
-        (Hint(), r"pass --group .*element 1 of an even group"),
+        (Hint(), r"--group.*element 1 of an even group"),
         (Hint(group=1), "not of group 1"),
         (Hint(um_per_px=1000 / 36 * 1.6), "do not fit a scale"),
     ],
@@ -103,7 +103,7 @@ def test_the_group_is_asked_for_and_checked(hint, message):
 
 def test_part_of_one_column_needs_the_element_too():
     photo = target(boxes=truth.usaf_boxes({n: PLACES[n] for n in (2, 3, 4)}))
-    with pytest.raises(MdocError, match="add --element"):
+    with pytest.raises(MdocError, match="--element"):
         measure_resolution(photo, Limits(), Hint(group=0))
     assert number(measure_resolution(photo, Limits(), Hint(group=0, element=3))) == 4
 
