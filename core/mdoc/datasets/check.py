@@ -13,7 +13,7 @@ from mdoc.batch import in_parallel
 from mdoc.datasets.contact_sheet import Entry, draw_sheets
 from mdoc.datasets.inspection import FileFacts, Inspection, Keeper, inspect_row
 from mdoc.datasets.lookalikes import SAME_PHOTO, find_lookalikes
-from mdoc.datasets.manifest import Dataset, Problem, Row, parse_manifest
+from mdoc.datasets.manifest import Dataset, Problem, Row, Split, parse_manifest
 from mdoc.datasets.shortcuts import find_shortcuts, lesions_are_closer, shortcut_warnings
 from mdoc.errors import MdocError
 from mdoc.progress import progress_bar
@@ -35,10 +35,6 @@ class Audit:
     @property
     def simulated(self) -> bool:
         return any(facts.simulated for facts in self.files.values())
-
-    @property
-    def fingerprints(self) -> list[str]:
-        return sorted({facts.fingerprint for facts in self.files.values()} - {""})
 
     def lines(self) -> list[str]:
         return [f"{'error' if problem.spoils else 'warning'}: {problem}" for problem in self.problems]
@@ -179,7 +175,9 @@ def _oddities(inspections: Sequence[Inspection]) -> Iterator[Problem]:
 def _groups(rows: Iterable[Row], links: Iterable[tuple[Row, Row]]) -> dict[str, str]:
     members = {row.patient: {row.patient} for row in rows}
     for first, second in links:
-        if first.split == second.split:  # a split that the user set stands
+        if (first.split is Split.HOLDOUT) == (
+            second.split is Split.HOLDOUT
+        ):  # a split that the user set stands
             joined = members[first.patient] | members[second.patient]
             members.update(dict.fromkeys(joined, joined))
     return {patient: min(group) for patient, group in members.items()}

@@ -41,7 +41,9 @@ def check(dataset: Path, /, *, out: Path | None = None, overwrite: bool = False)
         f"rows: {len(rows)}, sites: {len({row.site_key for row in rows})}, patients: {len(audit.groups)}, "
         f"errors: {errors}, warnings: {len(audit.problems) - errors}"
     )
-    out = out or platformdirs.user_cache_path("mdoc")
+    if out is None:
+        out = platformdirs.user_cache_path("mdoc") / "contact-sheets"
+        out.mkdir(0o700, parents=True, exist_ok=True)  # they show patients
     for old in out.glob("contact-sheet-*.jpg"):
         old.unlink()
     for number, sheet in enumerate(audit.sheets, 1):

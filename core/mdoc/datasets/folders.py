@@ -20,8 +20,8 @@ _CLASSES = (
 PATTERN_GROUPS = ("patient", "site", "visit", "anatomy", "population")
 _LIGHT = re.compile(r"(?<![a-z0-9])(wl|af)(?![a-z0-9])", re.IGNORECASE)
 # SMART-OM repeats each photo with its outlines painted in, which would give the label away.
-_NOT_PHOTOS = {"masks", "regionannotation", "fullannotation", "lesionannotation"}
-_PLAIN_FOLDERS = {"", "images", "photos", "unannotated"}
+_NOT_PHOTOS = {"mask", "masks", "regionannotation", "fullannotation", "lesionannotation"}
+_PLAIN_FOLDERS = {"", "images", "photos", "unannotated", *SPLITS}
 _SMART_OM_PATIENT = re.compile(r"/(?P<patient>SMITA\d+|\d+(?= ?- ?[A-Z]{2}))[^/]*$", re.IGNORECASE)
 
 
@@ -53,7 +53,9 @@ def rows_from_folders(
         keys = folder_keys(path)
         if path.suffix.lower() not in PHOTO_SUFFIXES or _NOT_PHOTOS.intersection(keys):
             continue
-        depth = next((i for i, key in enumerate(keys) if key in classes), None)
+        if re.search(r"[ _.-]mask$", path.stem, re.IGNORECASE):
+            continue
+        depth = max((i for i, key in enumerate(keys) if key in classes), default=None)
         if depth is None:
             unknown.add(next((p for p, k in zip(path.parts, keys, strict=False) if k not in SPLITS), "."))
             continue

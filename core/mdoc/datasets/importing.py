@@ -70,10 +70,8 @@ def _read_all(places: Sequence[Path], tell: Tell) -> list[Annotation]:
             else [place]
         )
         for file in files:
-            if "fullannotation" in folder_keys(
-                file
-            ):  # SMART-OM's third set outlines neither mucosa nor lesion alone
-                continue
+            if "fullannotation" in folder_keys(file):
+                continue  # SMART-OM's third set outlines neither mucosa nor lesion alone
             found = read_annotations(file)
             if found is None:
                 tell(f"warning: {file} is not from VIA, LabelMe or COCO, and was not read")
@@ -137,6 +135,9 @@ def _drawings(
         for kind in ("mucosa", "lesion"):
             if regions := [r for r in annotation.regions if kinds.get(r.name.casefold()) == kind]:
                 drawings[photo, kind].append((annotation, frame, regions))
+    for (photo, kind), own in drawings.items():
+        if kind == "mucosa":  # where classes exclude each other, the lesion would be a hole in it
+            own += drawings.get((photo, "lesion"), [])
     return drawings
 
 

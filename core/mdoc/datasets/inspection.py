@@ -9,7 +9,7 @@ from pathlib import Path
 
 import cv2
 
-from mdoc.crop import FRAME_SIDE
+from mdoc.crop import FRAME_SIDE, resize
 from mdoc.datasets.contact_sheet import draw_tile
 from mdoc.datasets.lookalikes import fingerprint, thumbnail
 from mdoc.datasets.manifest import Problem, Row
@@ -91,6 +91,13 @@ def inspect_row(row: Row, with_tiles: bool, keeper: Keeper | None = None) -> Ins
                 facts = FileFacts(digest, photo.size, photo.camera, photo.simulated, fingerprint(thumb))
                 found.files[path] = found.photos[light] = facts
     _check_lights(found, frames)
+    mucosa, lesion = masks.get("wl_mask"), masks.get("lesion_mask")
+    if (
+        mucosa is not None
+        and lesion is not None
+        and cv2.mean(resize(mucosa, *lesion.shape[::-1]), lesion)[0] < 128
+    ):
+        found.report("wl_mask blacks out most of the lesion, so a model would learn the hole: include it")
     for light, mask in _outlines(frames, masks, (lambda: keeper.segmenter) if keeper else _segmenter).items():
         if mask is not WHOLE:
             found.coverage[light] = cv2.countNonZero(mask) / mask.size
@@ -98,7 +105,7 @@ def inspect_row(row: Row, with_tiles: bool, keeper: Keeper | None = None) -> Ins
             found.tiles[light] = draw_tile(frames[light].pixels(), mask)
         if keeper and not any(problem.spoils for problem in found.problems):
             sharp = min(bounding_box(mask).size_in(frames[light])) >= keeper.side
-            keeper.keep(row, light, (frames if sharp else photos)[light], mask, masks.get("lesion_mask"))
+            keeper.keep(row, light, (frames if sharp else photos)[light], mask, lesion)
     return found
 
 

@@ -1,6 +1,7 @@
 """A dataset's manifest: a row for each photo or pair."""
 
 import os
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -156,7 +157,7 @@ class _Locator:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._listing = cache(lambda path: {file.name.casefold(): file for file in path.glob("*")})
+        self._listing = cache(lambda path: {_spelled(file.name): file for file in path.glob("*")})
 
     def __call__(self, text: str) -> Path | None:
         if name_key(text) in ("", "-", "na", "n/a", "nan", "none", "null"):
@@ -166,8 +167,12 @@ class _Locator:
             return self._folder / typed
         path = self._folder
         for part in typed.parts:
-            path = self._listing(path).get(part.casefold(), path / part)
+            path = self._listing(path).get(_spelled(part), path / part)
         return path
+
+
+def _spelled(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()  # macOS stores an accent apart from its letter
 
 
 def write_manifest(path: Path, rows: Iterable[Row]) -> None:
@@ -175,7 +180,8 @@ def write_manifest(path: Path, rows: Iterable[Row]) -> None:
 
     def cell(value: object) -> str:
         if isinstance(value, Path):
-            return Path(os.path.relpath(value.resolve(), path.parent.resolve())).as_posix()
+            file, folder = value.resolve(), path.parent.resolve()
+            return (Path(os.path.relpath(file, folder)) if file.drive == folder.drive else file).as_posix()
         return str(value or "")
 
     cells = [{column: cell(getattr(row, column)) for column in COLUMNS} for row in rows]

@@ -29,12 +29,16 @@ class PhotoIndex:
     def __init__(self, photos: Iterable[Path]) -> None:
         self._named = defaultdict(list)
         for photo in photos:
-            self._named[_name_key(photo.name)].append(photo)
+            for name in photo.name, f"{photo.parent.name}/{photo.name}":
+                self._named[_name_key(name)].append(photo)
 
     def find(self, annotation: Annotation) -> Path | None:
         recorded = PureWindowsPath(annotation.photo.casefold())  # which takes either slash
         uploaded = re.sub(r"^[0-9a-f]{8}(-|__)", "", recorded.name)  # Label Studio adds a prefix
-        photos = self._named.get(_name_key(recorded.name)) or self._named.get(_name_key(uploaded), [])
+        # By its folder first: each patient's may hold a "wl.jpg", and ranking them all would be slow.
+        folder = recorded.parent.name or ("" if annotation.file_size else annotation.file.parent.name)
+        names = map(_name_key, (f"{folder}/{recorded.name}", recorded.name, uploaded))
+        photos = next((self._named[name] for name in names if name in self._named), [])
 
         def fit(photo: Path) -> tuple[bool, int, bool, int]:
             folders = [part.casefold() for part in reversed(photo.parent.parts)]

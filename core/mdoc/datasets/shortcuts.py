@@ -9,11 +9,8 @@ from mdoc.datasets.inspection import Inspection
 from mdoc.datasets.manifest import Problem
 
 _AUC = 0.7
-_STANDARD_ERRORS = (
-    3  # above chance: several traits are tried, and a false alarm would teach users to ignore it
-)
-
-
+# Above chance: several traits are tried, and a false alarm would teach users to ignore it.
+_STANDARD_ERRORS = 3
 _CLOSENESS = "framing (the share of the photo that is mucosa)"
 
 

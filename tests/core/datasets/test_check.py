@@ -150,3 +150,36 @@ def test_real_photos_pass_with_their_known_shortcut(real_data):
     audit = check_dataset(real_data / "oral-photos")
     assert audit.faults == []
     assert any("photo size alone predicts the label (AUC 0.76)" in line for line in audit.lines())
+
+
+def test_a_mask_that_hides_the_lesion_is_an_error(tmp_path):
+    rows = make_rows(tmp_path, 4)
+    for name, box in ("left", (0, 0, 80, 120)), ("right", (70, 0, 160, 120)), ("spot", (20, 20, 40, 40)):
+        mask = Image.new("L", (160, 120))
+        mask.paste(255, box)
+        mask.save(tmp_path / f"{name}.png")
+    rows[1] |= {"wl_mask": "left.png", "lesion_mask": "spot.png"}
+    rows[3] |= {"wl_mask": "right.png", "lesion_mask": "spot.png"}
+    (line,) = problems(tmp_path, rows)
+    assert line.startswith("error: row 5: wl_mask blacks out most of the lesion")
+
+
+def test_an_empty_split_cell_does_not_part_one_person(tmp_path):
+    rows = make_rows(tmp_path, 2)
+    rows[0] |= {"patient": "007", "split": "train"}
+    rows[1] |= {"patient": "7"}
+    assert set(check_dataset(save_rows(tmp_path, rows)).groups.values()) == {"007"}
+
+
+def test_a_name_is_found_however_its_accents_are_stored(tmp_path):
+    rows = make_rows(tmp_path, 2)
+    (tmp_path / rows[0]["wl"]).rename(tmp_path / "le\u0300vre.jpg")
+    rows[0]["wl"] = "l\u00e8vre.jpg"
+    assert problems(tmp_path, rows) == []
+
+
+def test_the_default_contact_sheet_is_for_its_user_alone(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    assert main(["dataset", "check", str(save_rows(tmp_path, make_rows(tmp_path, 2)))]) == 0
+    (sheet,) = tmp_path.glob("cache/**/*.jpg")
+    assert not sheet.parent.stat().st_mode & 0o077

@@ -239,3 +239,29 @@ def test_nested_folders_with_opposite_labels_stop_the_import(tmp_path, capsys):
     assert run(tmp_path) is None
     assert "Oral Cancer/normal give opposite labels" in capsys.readouterr().err
     assert [row.refers for row in run(tmp_path, source="in/Oral Cancer")] == [True, False]
+
+
+def test_a_lesion_outlined_apart_from_the_mucosa_is_not_blacked_out(tmp_path):
+    around = [[70, 10], [150, 10], [150, 100], [70, 100]]
+    row = imported(tmp_path, labelme({"points": around}, {"label": "lesion", "points": BOX}))
+    truth = TRUTH.copy()
+    truth[10:100, 70:150] = True
+    assert overlap(row.wl_mask, truth) > 0.95
+
+
+@pytest.mark.parametrize("folder", ["cancer/cancer", "cancer/train", "refer/suspicious"])
+def test_neither_a_second_class_folder_nor_a_split_is_a_patient_nor_a_mask_a_photo(tmp_path, folder):
+    for seed, name in enumerate(["p1/a.jpg", "p2/a.jpg", "p2/a_mask.png"]):
+        photo(tmp_path / "in" / folder / name, seed)
+    assert [(row.patient, row.label) for row in run(tmp_path)] == [
+        (patient, Label.REFER_SUSPICIOUS) for patient in ("p1", "p2")
+    ]
+
+
+def test_photos_of_one_name_are_told_apart_by_their_folders(tmp_path):
+    for seed in 1, 2:
+        photo(tmp_path / f"in/refer/p{seed}/a.jpg", seed)
+    (tmp_path / "in/outlines/p2").mkdir(parents=True)
+    annotation = labelme({"points": BOX}) | {"imagePath": "a.jpg"}
+    (tmp_path / "in/outlines/p2/a.json").write_text(json.dumps(annotation))
+    assert [bool(row.wl_mask) for row in run(tmp_path)] == [False, True]

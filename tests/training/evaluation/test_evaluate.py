@@ -54,7 +54,7 @@ def test_a_photo_that_the_model_was_trained_on_stops_it(dataset, tmp_path, capsy
         with Image.open(row.wl) as photo:
             photo.resize((300, 400)).save(tmp_path / "copy.jpg", quality=60)
         (tmp_path / "manifest.csv").write_text("patient,site,wl,label\n1,a,copy.jpg,refer\n")
-        (known,) = check_dataset(tmp_path).fingerprints
+        known = check_dataset(tmp_path).files[tmp_path / "copy.jpg"].fingerprint
     bundle = read_bundle("phantom")
     trained_on = bundle.manifest.trained_on.model_copy(update={known_by: (known,)})
     model = tmp_path / "model.mdoc"

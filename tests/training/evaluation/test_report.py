@@ -149,3 +149,10 @@ def test_healthy_volunteers_alone_or_only_retakes_give_a_report_without_an_auc(t
     metrics = write_report(study([row(2, False), row(3, False)], scores), tmp_path)
     assert (metrics["auc"], metrics["sensitivity"]) == (None, None)
     assert "There is no AUC" in (tmp_path / "report.html").read_text()
+
+
+def test_free_text_that_only_one_patient_has_is_not_shared(tmp_path):
+    rows = [row(n, n % 2, anatomy="tongue" if n else "secret lip") for n in range(4)]
+    metrics = write_report(study(rows, dict.fromkeys(range(4), 0.5)), tmp_path)
+    assert set(metrics["subgroups"]["anatomy"]) == {"tongue", "all others"}
+    assert "secret" not in (tmp_path / "report-shareable.html").read_text()

@@ -13,7 +13,9 @@ from mdoc.photo import Photo
 from mdoc.segmenter import Segmenter
 from mdoc_training.imaging.augment import as_scored
 from mdoc_training.imaging.cache import Cache
-from mdoc_training.imaging.run import Run
+from mdoc_training.imaging.recipes import RECIPES
+from mdoc_training.imaging.run import Record, Run
+from mdoc_training.imaging.splits import Splits
 
 
 @pytest.mark.slow
@@ -50,3 +52,17 @@ def test_a_cluster_that_is_not_there_is_named_before_any_photo_is_read(tmp_path,
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert main(["train", str(tmp_path / "none"), "--out", str(tmp_path), "--cluster", "any"]) == 1
     assert "--cluster needs Dask" in capsys.readouterr().err
+
+
+def test_starting_afresh_reuses_no_fit_and_leaves_no_old_figures(tmp_path):
+    run = Run(tmp_path)
+    run.fits.mkdir()
+    for path in run.fit("final", "wl"), tmp_path / "metrics.json", tmp_path / "notes.txt":
+        path.touch()
+    splits = Splits(folds=(), holdout=())
+    record = Record(
+        recipe=RECIPES["paper"], seed=0, refit=False, heads=(), sha256={}, splits=splits, versions={}
+    )
+    with run.cache() as folder:
+        run.begin(record, folder, overwrite=True)
+    assert {path.name for path in tmp_path.rglob("*.*")} == {"run.json", "notes.txt"}

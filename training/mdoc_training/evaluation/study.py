@@ -13,6 +13,7 @@ from mdoc.datasets.check import Audit
 from mdoc.datasets.manifest import Row
 from mdoc.decision import Head, Outcome, Thresholds
 from mdoc.photo import Pixels
+from mdoc_training.evaluation.inference import Estimate, auc_estimate, share_estimate
 from mdoc_training.evaluation.metrics import Bools, Floats
 
 Scores = Mapping[int, float]  # by row number; a row that got no score is left out
@@ -135,3 +136,14 @@ class Study:
     @property
     def cleared(self) -> Bools:
         return self.came_out(Outcome.NO_REFERRAL)
+
+    def estimates(self, among: Bools) -> dict[str, Estimate]:
+        """The headline figures for some of the tested sites."""
+        sites, patients = self.tested, np.array(self.patients(self.tested))
+        scored = among & np.isfinite(sites.score)
+        return {
+            "auc": auc_estimate(sites.truth[scored], sites.score[scored], patients[scored]),
+            "sensitivity": share_estimate(self.sent, among & sites.truth, patients),
+            "specificity": share_estimate(self.cleared, among & ~sites.truth, patients),
+            "wrongly_cleared": share_estimate(self.cleared, among & sites.truth, patients),
+        }

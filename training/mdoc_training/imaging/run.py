@@ -24,6 +24,10 @@ _WRITTEN = (
     "model/[wa][lf].safetensors",
     "fits/*-[wa][lf].safetensors",
     "probes/[wa][lf]-*.png",
+    "metrics.json",
+    "report.html",
+    "report-shareable.html",
+    "scores.csv",
 )
 
 
@@ -97,16 +101,17 @@ class Run:
         return {*self.folder.glob(f"{_CACHE}*")}
 
     def begin(self, record: Record, cache: Path, overwrite: bool) -> None:
-        if (self.folder / "run.json").exists():
-            if overwrite:
-                for pattern in _WRITTEN:
-                    for file in self.folder.glob(pattern):
-                        file.unlink()
-            elif changed := [name for name, value in self.record() if getattr(record, name) != value]:
-                raise MdocError(
-                    f"{self.folder} holds an unfinished run whose {' and '.join(changed)} differ: "
-                    "repeat its command to resume it, or pass --overwrite"
-                )
+        if overwrite:
+            for pattern in _WRITTEN:
+                for file in self.folder.glob(pattern):
+                    file.unlink()
+        elif (self.folder / "run.json").exists() and (
+            changed := [name for name, value in self.record() if getattr(record, name) != value]
+        ):
+            raise MdocError(
+                f"{self.folder} holds an unfinished run whose {' and '.join(changed)} differ: "
+                "repeat its command to resume it, or pass --overwrite"
+            )
         write_atomically(self.folder / "run.json", record.model_dump_json(indent=1).encode())
         self.fits.mkdir(exist_ok=True)
         for left in self._caches() - {self.folder / cache.name}:  # by a run that was killed
