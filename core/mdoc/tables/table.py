@@ -4,8 +4,10 @@ import difflib
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 from mdoc.errors import MdocError
+from mdoc.tables.cells import number_readings, settled
 
 
 def name_key(name: str) -> str:
@@ -27,6 +29,11 @@ class Table:
     records: tuple[Record, ...]
     notes: tuple[str, ...] = ()  # what was not read as data: titles, footnotes, other sheets
     footnotes: tuple[Record, ...] = ()  # the rows skipped at the end, with their cells as written
+
+    @cached_property
+    def decimal_marks(self) -> set[str]:
+        """Those that any cell shows beyond doubt."""
+        return settled(map(number_readings, {cell for record in self.records for cell in record.cells}))
 
     def find(self, column: str) -> int | None:
         """The position of a column, whatever its letter case and spacing."""

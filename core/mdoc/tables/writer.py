@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from mdoc.files import write_atomically
-from mdoc.tables.values import looks_like_number
+from mdoc.tables.cells import looks_like_number
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -42,7 +42,10 @@ def xlsx_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> byte
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value))
+        value = ILLEGAL_CHARACTERS_RE.sub(" ", value)
+        if not value.startswith(("=", "#")):  # only these would become a formula or an error
+            return value or None
+        text = WriteOnlyCell(sheet, value)
         text.data_type = "s"
         return text
 

@@ -80,6 +80,15 @@ def test_a_workbook_gives_what_its_cells_show():
     assert [record.cells for record in read_table(saved(book)).records] == [("007", "61", "2024-01-31")]
 
 
+def test_a_point_among_a_workbooks_decimal_commas_is_not_guessed():
+    table = read_table(
+        saved(workbook(A=[("age", "dose", "size"), ("61,5", "1.037", "2,5"), ("7", "950", 1.234)]))
+    )
+    assert read_numbers(table, "size") == [2.5, 1.234]
+    with pytest.raises(MdocError, match=r'row 2: dose "1\.037" may have'):
+        read_numbers(table, "dose")
+
+
 def test_like_sheets_are_stacked_only_on_request():
     data = saved(workbook(A=[("id", "age"), (1, 50), (3, 70)], B=[("Age ", "ID"), (60, 2)]))
     with pytest.raises(MdocError, match="A, B hold the same kind"):
