@@ -46,7 +46,7 @@ def as_table(columns):
     return read_table(csv_bytes(list(columns), zip(*columns.values(), strict=True)), name="t.csv")
 
 
-def load(columns, time=None, after_follow_up=False, outcome="cancer", **settings):
+def load(columns, /, time=None, after_follow_up=False, outcome="cancer", **settings):
     table = as_table(columns)
     study = with_lesion_columns(Study(**settings), table)
     return load_cohort(study.tidy(table), study, outcome, time, after_follow_up=after_follow_up)

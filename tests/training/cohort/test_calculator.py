@@ -65,6 +65,8 @@ def test_a_workbook_comes_back_as_one_and_a_bad_upload_is_explained(mounted, tmp
     table = read_table(upload(workbook).content)
     assert [bool(record.sheet) for record in table.records] == [True] * 5
     assert all(0 < float(risk) < 1 for risk in table.column("risk"))
+    unfinished = save(tmp_path / "t.csv", synthetic(5)).read_bytes() + b"Patient 6\n"
+    assert upload(unfinished).text.splitlines()[-1].endswith(",Not read as data: Patient 6")
     assert "lacks the model" in upload(b"synthetic,age\nyes,50\n").text
     monkeypatch.setattr(web, "MAX_UPLOAD", 1000)
     assert upload(workbook).status_code == 413

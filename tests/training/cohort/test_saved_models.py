@@ -4,6 +4,7 @@ import sys
 import zipfile
 
 import numpy as np
+import openpyxl
 import pytest
 from sklearn.metrics import roc_auc_score
 
@@ -77,6 +78,7 @@ def test_format_1_opens_and_gives_the_risks_that_it_gave(name):
         ({"format": 2}, "newer mDOC"),
         ({"head": [2, 1, 0.5]}, "does not give the risks"),
         ({"scale": []}, "damaged"),
+        ({"known_answer": [[0.1], [0.2]]}, "damaged"),
     ],
 )
 def test_a_newer_or_changed_file_is_refused(tmp_path, change, message):
@@ -137,6 +139,23 @@ def test_predict_gives_every_row_back_with_its_risk_or_a_reason(tmp_path, cohort
     )
 
 
+def test_a_workbook_gets_its_numbers_back_as_numbers(tmp_path, cohort_command):
+    new = synthetic(3) | {"age": [61, 47.5, 70], "code": ["007", "1.250", "1.251"]}
+    arguments = FIXTURES / "nomogram.mdoc-cohort", save(tmp_path / "t.csv", new), "--out", tmp_path / "r.xlsx"
+    cohort_command("predict", *arguments)
+    sheet = openpyxl.load_workbook(tmp_path / "r.xlsx").active
+    written = {name: cells for name, *cells in zip(*sheet.values, strict=True)}
+    assert (written["age"], written["code"]) == (new["age"], new["code"])
+
+
+def test_a_model_carries_no_recoding_of_other_columns():
+    rules = {"surgeon": {"recode": {"a name": "A"}}, "site": {"recode": {"gingiva": "gum"}}}
+    cohort = load(clinic() | {"surgeon": ["a name"] * 300}, "months", columns=rules)
+    assert list(make_model(cohort, *fit_curves(Candidate("cox"), cohort, 0), "").card.study.columns) == [
+        "site"
+    ]
+
+
 def test_a_synthetic_model_refuses_other_patients(tmp_path, cohort_command):
     columns = synthetic(20)
     del columns["synthetic"]
@@ -147,17 +166,13 @@ def test_a_synthetic_model_refuses_other_patients(tmp_path, cohort_command):
     assert not printed.out
 
 
-def test_predicting_and_the_calculator_need_no_torch(tmp_path):
+def test_predicting_and_the_calculator_load_no_torch(tmp_path):
     code = """
 import sys
-class NoTorch:
-    def find_spec(self, name, *_):
-        if name == "torch":
-            raise ModuleNotFoundError(name)
-sys.meta_path.insert(0, NoTorch())
 import mdoc_training.cohort.calculator
 from mdoc.cli import main
-sys.exit(max(main(["cohort", "predict", model, sys.argv[1]]) for model in sys.argv[2:]))
+assert not any(main(["cohort", "predict", model, sys.argv[1]]) for model in sys.argv[2:])
+assert "skops" in sys.modules and "torch" not in sys.modules
 """
     models = [FIXTURES / f"{name}.mdoc-cohort" for name in ("classifier", "survival")]
     printed = subprocess.check_output(

@@ -11,6 +11,7 @@ from mdoc_training.cohort.columns import Predictor
 from mdoc_training.evaluation.metrics import Floats
 
 IMPUTERS = {"mean": "mean or mode", "knn": "kNN imputation", "mice": "MICE"}
+_DONORS = 5000  # rows that kNN imputation searches, so that its time does not grow with their square
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,17 @@ class Encoding:
         from sklearn.experimental import enable_iterative_imputer  # noqa: F401
         from sklearn.impute import IterativeImputer, KNNImputer
 
-        imputer = (
-            KNNImputer(keep_empty_features=True)
-            if method == "knn"
-            else IterativeImputer(max_iter=4, skip_complete=True, keep_empty_features=True, random_state=0)
-        )
+        if method == "knn":
+            imputer = KNNImputer(keep_empty_features=True)
+            values = (
+                np.random.default_rng(0).choice(values, _DONORS, False) if len(values) > _DONORS else values
+            )
+        else:
+            imputer = IterativeImputer(
+                max_iter=4, skip_complete=True, keep_empty_features=True, random_state=0
+            )
         with warnings.catch_warnings():
-            warnings.filterwarnings(
-                "ignore", ".*Early stopping criterion not reached"
-            )  # four rounds, by design
+            warnings.filterwarnings("ignore", ".*Early stopping criterion")  # four rounds, by design
             return replace(encoding, imputer=imputer.fit(encoding.expand(values)))
 
     @cached_property

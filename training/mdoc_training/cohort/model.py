@@ -1,6 +1,6 @@
 """A trained cohort model, whatever its kind: what it needs, what it gives, and how well it did."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -78,11 +78,10 @@ def make_model(
 ) -> CohortModel:
     """From the rows that it was trained on, which set its ranges. Its validation is yet to be filled in."""
     values = cohort.values_of(encoding.predictors)
-    complete = encoding.impute(values)
-    predictors = tuple(
-        map(_as_trained, encoding.predictors, np.where(np.isnan(values), encoding.typical, values).T)
-    )
-    study = cohort.study
+    known = np.where(np.isnan(values), encoding.typical, values)
+    predictors, study = tuple(map(_as_trained, encoding.predictors, known.T)), cohort.study
+    # The rules of other columns stay behind, since a recoding can name people.
+    columns = {p.name: study.columns[p.name] for p in predictors if p.name in study.columns}
     card = Card(
         outcome=cohort.outcome,
         method=method,
@@ -90,11 +89,11 @@ def make_model(
         synthetic=cohort.synthetic,
         warnings=(SYNTHETIC_WARNING,) * cohort.synthetic + cohort.warnings,
         validation={},
-        study=Study(missing=study.missing, yes=study.yes, columns=study.columns, unit=study.unit),
+        study=Study(missing=study.missing, yes=study.yes, columns=columns, unit=study.unit),
         horizons=horizons,
     )
-    ranged = Encoding(predictors, encoding.typical, encoding.scale, encoding.imputer)
-    return CohortModel(card, ranged, head, make_background(complete))
+    background = make_background(encoding.impute(values))
+    return CohortModel(card, replace(encoding, predictors=predictors), head, background)
 
 
 def _as_trained(predictor: Predictor, column: Floats) -> Predictor:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import sys
 import warnings
 import zipfile
 from pathlib import Path
@@ -67,6 +68,18 @@ class OnnxNetwork:
         return np.concatenate([self._session.run(None, {"features": x})[0] for x in batches], dtype=float)
 
 
+def _skops() -> Any:
+    """Importing skops tries every package of scikit-learn. Two would load torch and Dask, for seconds."""
+    adapters = {f"sklearn.externals.array_api_compat.{name}" for name in ("torch", "dask")} - set(sys.modules)
+    sys.modules.update(dict.fromkeys(adapters))  # type: ignore[arg-type]  # None makes an import fail
+    try:
+        import skops.io
+    finally:
+        for name in adapters:
+            sys.modules.pop(name, None)
+    return skops.io
+
+
 def holds_patients(model: CohortModel) -> bool:
     """Whether the file has rows of the training table in it, as neighbours or support vectors."""
     parts = (model.head.estimator, model.encoding.imputer)
@@ -83,9 +96,7 @@ def save_model(model: CohortModel, path: Path) -> None:
     elif not isinstance(estimator, np.ndarray):
         fitted["estimator"] = estimator
     if any(part is not None for part in fitted.values()):
-        import skops.io  # slow to import
-
-        files["fitted.skops"] = skops.io.dumps(fitted)
+        files["fitted.skops"] = _skops().dumps(fitted)
     manifest = _Manifest(
         card=model.card,
         predictors=model.predictors,
@@ -114,9 +125,9 @@ def load_model(path: Path) -> CohortModel:
     """From its file, or from the folder of the run that wrote it."""
     if path.is_dir():
         path /= f"model{SUFFIX}"
-    data = path.read_bytes()
+    file = path.open("rb")
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        with file, zipfile.ZipFile(file) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
                 raise ValueError("it unpacks to over 2 GB")
             files = {name: archive.read(name) for name in archive.namelist()}
@@ -124,7 +135,7 @@ def load_model(path: Path) -> CohortModel:
             raise MdocError(f"{path} has format {version}, from a newer mDOC: update mDOC")
         manifest = _Manifest.model_validate_json(files["manifest.json"])
         model = _assemble(manifest, files)
-        answer = model.risks(model.background)
+        same = np.allclose(model.risks(model.background), manifest.known_answer, atol=1e-4)
     except (MdocError, ImportError):
         raise
     except Exception as error:  # four libraries read these bytes, and each fails in its own way
@@ -132,7 +143,7 @@ def load_model(path: Path) -> CohortModel:
         raise MdocError(
             f"{path} is not a cohort model, or is damaged ({cause}): train or copy it again"
         ) from None
-    if not np.allclose(answer, manifest.known_answer, atol=1e-4):
+    if not same:
         raise MdocError(f"{path} does not give the risks that it gave when it was saved: train it again")
     return model
 
@@ -140,14 +151,11 @@ def load_model(path: Path) -> CohortModel:
 def _assemble(manifest: _Manifest, files: dict[str, bytes]) -> CohortModel:
     fitted = {}
     if "fitted.skops" in files:
-        import skops.io
         from sklearn.exceptions import InconsistentVersionWarning
 
-        with warnings.catch_warnings():
-            warnings.simplefilter(
-                "ignore", InconsistentVersionWarning
-            )  # the known answer is the test of that
-            fitted = skops.io.loads(files["fitted.skops"], trusted=_TRUSTED)
+        # The known answer is the test of another version.
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            fitted = _skops().loads(files["fitted.skops"], trusted=_TRUSTED)
     encoding = Encoding(
         manifest.predictors, np.array(manifest.typical), np.array(manifest.scale), fitted.get("imputer")
     )

@@ -171,10 +171,10 @@ def load_cohort(
     cohort = replace(cohort, predictors=tuple(predictors), values=read_values(table, predictors, study)[0])
     _refuse_leaks(cohort, kept)
     sparse = np.isnan(cohort.values).mean(axis=0) > 0.5
-    left_out["missing for over half of the patients"] = [
+    empty = left_out["missing for over half of the patients"] = [
         n for n in compress(cohort.names, sparse) if n not in kept
     ]
-    cohort = cohort.only(set(cohort.names) - set(left_out["missing for over half of the patients"]))
+    cohort = cohort.only(set(cohort.names) - set(empty))
     notes += [f"Left out as {reason}: {', '.join(names)}." for reason, names in left_out.items() if names]
     if not cohort.predictors:
         raise MdocError(f"{table.name} has no column to predict from. {' '.join(notes)}")

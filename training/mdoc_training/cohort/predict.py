@@ -1,17 +1,21 @@
 """Apply a model to a table: every row comes back, with its risks or the reason why it has none."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from mdoc.errors import MdocError
-from mdoc.tables import Table
+from mdoc.tables import Record, Table
 from mdoc_training.cohort.classify.calibrated import Calibrated
 from mdoc_training.cohort.columns import read_values
 from mdoc_training.cohort.model import RARE, CohortModel
 from mdoc_training.cohort.patients import SYNTHETIC, is_synthetic
 from mdoc_training.cohort.study import Study
-from mdoc_training.evaluation.metrics import Floats
+from mdoc_training.evaluation.metrics import Bools, Floats
+
+_NUMBER = re.compile(r"-?\d{1,15}(\.\d+)?")
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")  # as a CSV file may write them
 
 
 @dataclass(frozen=True)
@@ -38,9 +42,21 @@ def cautions(model: CohortModel, values: Floats) -> list[dict[str, str]]:
     return found
 
 
-def too_empty(values: Floats) -> list[bool]:
+def too_empty(values: Floats) -> Bools:
     """A risk from under half of the predictors would be the imputer's, and not the patient's."""
-    return list(np.isnan(values).mean(axis=1) > 0.5)
+    return np.asarray(np.isnan(values).mean(axis=1) > 0.5)
+
+
+def _as_saved(record: Record) -> list[object]:
+    """The user's cells, with plain numbers as numbers, which a workbook can sort and sum. 007 is text."""
+
+    def value(cell: str) -> object:
+        if not _NUMBER.fullmatch(cell) or (not record.sheet and _THOUSANDS.fullmatch(cell)):
+            return cell
+        number = float(cell) if "." in cell else int(cell)
+        return number if str(number) == cell else cell
+
+    return [value(cell) for cell in record.cells]
 
 
 def predict_table(model: CohortModel, table: Table, study: Study) -> Prediction:
@@ -51,9 +67,9 @@ def predict_table(model: CohortModel, table: Table, study: Study) -> Prediction:
         )
     tidied = study.tidy(table)
     if lacking := [predictor.name for predictor in model.predictors if tidied.find(predictor.name) is None]:
+        named = f"column{'s' * (len(lacking) > 1)} {', '.join(lacking)}"
         raise MdocError(
-            f"{table.name} lacks the model's column{'s' * (len(lacking) > 1)} {', '.join(lacking)}: add or "
-            "rename"
+            f"{table.name} lacks the model's {named}: add what is missing, or correct the headers"
         )
     values, problems = read_values(tidied, model.predictors, study)
     reasons: dict[int, list[str]] = {}
@@ -75,7 +91,7 @@ def predict_table(model: CohortModel, table: Table, study: Study) -> Prediction:
         if row in reasons:
             results[row], notes = [None] * len(added), [f"no risk: {reason}" for reason in reasons[row]]
         notes += ["synthetic model: not for patients"] * model.card.synthetic
-        rows.append([*record.cells, *results[row], "; ".join(notes)])
+        rows.append([*_as_saved(record), *results[row], "; ".join(notes)])
     added.append("risk_notes")
     while any(table.find(name) is not None for name in added):  # the user's own columns are never replaced
         added = [f"new_{name}" for name in added]

@@ -58,11 +58,13 @@ def create_calculator(
         study = model.card.study.model_copy(update={"sheet": sheet or None})
         table = study.open(data, name, tuple(predictor.name for predictor in model.predictors))
         result = predict_table(model, table, study)
+        blanks = [None] * (len(result.columns) - 1)
+        rows = [*result.rows, *([*blanks, f"Not read as data: {note}"] for note in table.notes)]
         encode, kind, suffix = (
             (xlsx_bytes, _XLSX, "xlsx") if table.records[0].sheet else (csv_bytes, "text/csv", "csv")
         )
         download = {"Content-Disposition": f'attachment; filename="risks.{suffix}"'}
-        return Response(encode(result.columns, result.rows), media_type=kind, headers=download)
+        return Response(encode(result.columns, rows), media_type=kind, headers=download)
 
     @app.middleware("http")
     async def guard(request: Request, call_next: Callable[[Request], Awaitable[Response]]) -> Response:
@@ -109,9 +111,7 @@ def serve_calculator(path: Path, port: int) -> None:
     import uvicorn
 
     app = create_calculator(path)
-    app.add_middleware(
-        TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"]
-    )  # against DNS rebinding
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])  # no DNS rebinding
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except (OSError, OverflowError):

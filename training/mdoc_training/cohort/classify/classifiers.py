@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
@@ -69,10 +70,8 @@ def fit_classifier(
     if CLASSIFIERS[name].make is None:
         from mdoc_training.cohort.classify.attention import fit_network  # torch is slow to import
 
-        even = 0 * features[:, 0] + 1
-        return fit_network(
-            features, event, even if weights is None else weights, seed, name == "sann", **settings
-        )
+        weights = np.ones(len(event)) if weights is None else weights
+        return fit_network(features, event, weights, seed, name == "sann", **settings)
     estimator = make_estimator(name, settings, seed)
     if name == "knn":
         estimator.n_neighbors = min(estimator.n_neighbors, len(event) // 2)

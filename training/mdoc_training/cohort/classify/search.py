@@ -7,7 +7,7 @@ costs ten more fits a recipe.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -97,7 +97,7 @@ def calibrate(event: Bools, score: Floats, estimator: Any = None) -> Calibrated:
     if slope < 1e-3:  # a model with no skill gives everyone the prevalence; it is never turned round
         slope, intercept = 1e-3, np.log(event.mean() / (1 - event.mean()))
     scaling = Calibrated(estimator, slope / spread, float(intercept - centre * slope / spread), 0.5)
-    return Calibrated(estimator, scaling.slope, scaling.intercept, youden_threshold(event, scaling.of(score)))
+    return replace(scaling, threshold=youden_threshold(event, scaling.of(score)))
 
 
 class CrossValidation:

@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 
 from mdoc.errors import MdocError
 from mdoc_training.cohort.encoding import Encoding
-from mdoc_training.cohort.patients import Cohort
+from mdoc_training.cohort.patients import Cohort, headers
 from mdoc_training.evaluation.metrics import Floats
 
 SELECTIONS = {"all": "all predictors", "boruta": "Boruta", "sffs": "SFFS"}
@@ -20,7 +20,7 @@ _MOST = 15  # predictors that SFFS goes up to
 def select(method: str, cohort: Cohort, seed: int) -> frozenset[str]:
     """The names chosen by one of SELECTIONS, or those of a subset in the study."""
     if method not in SELECTIONS:
-        named = {cohort.table.columns[cohort.table.index(name)] for name in cohort.study.subsets[method]}
+        named = headers(cohort.table, cohort.study.subsets[method])
         if named.isdisjoint(cohort.names):
             raise MdocError(
                 f"no column of the subset {method} is among the predictors: change the study file"
