@@ -32,7 +32,7 @@ class Box:
     def size_in(self, photo: Photo) -> tuple[float, float]:
         return (self.right - self.left) * photo.size[0], (self.bottom - self.top) * photo.size[1]
 
-    def cut(self, image: Pixels) -> Pixels:
+    def cut(self, image: np.ndarray) -> np.ndarray:
         """The pixels inside, never none."""
         height, width = image.shape[:2]
         left, top = min(round(self.left * width), width - 1), min(round(self.top * height), height - 1)

@@ -46,7 +46,7 @@ def train_segmenter(
             assert row.wl_mask
             cache.store(row, "wl", photo := Photo.open(row.wl), read_mask(row.wl_mask, photo), Box())
 
-        cache.fill(rows, store)
+        cache.fill("Reading photos", rows, store)
         with progress_bar("Training", steps) as advance:
             network = fit_outliner(
                 lambda number: cache.load(rows[number], "wl"), learned, scenes, steps, seed, advance

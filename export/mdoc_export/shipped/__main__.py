@@ -15,7 +15,7 @@ from mdoc.files import write_atomically
 from mdoc.photo import Photo, Pixels
 from mdoc.segmenter import SHIPPED
 from mdoc_export.shipped.labels import Labelled, Look, read_labels
-from mdoc_export.shipped.teacher import patch_features, spread_labels
+from mdoc_export.shipped.masks import spread_labels
 
 WORK = Path("build/models")
 _LABELS = {
@@ -32,7 +32,7 @@ def segmenter(photos: Path, *scenes: Path) -> None:
     """From the Oral Images Dataset in PHOTOS, simulated mouths, and folders of SCENES that show none."""
     labels = [label for label in read_labels() if label.look is not Look.OUTSIDE]
     images = [_small(Photo.open(photos / label.photo), 640) for label in labels]
-    masks = spread_labels(images, patch_features(images), labels)
+    masks = spread_labels(images, labels)
     real = _dataset(WORK / "outlined", photos, labels, masks)
     simulated = _simulated("mouths", patients=25, seed=2)
     _run(

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from hypothesis import given
@@ -33,3 +35,14 @@ def test_the_same_seed_gives_the_same_views():
     first, again, other = (Augmenter(RECIPES["robust"], seed)(tissue((99, 99))).image for seed in (1, 1, 2))
     assert (first == again).all()
     assert (first != other).any()
+
+
+@given(st.integers(0, 999))
+def test_the_teachers_hints_stay_on_the_tissue_that_they_describe(seed):
+    """Here both the photo and its hints spell out each place's own coordinates."""
+    places = np.dstack([*np.mgrid[:384, :384], np.zeros((384, 384))]) * 255 / 384
+    hints = cv2.resize(places, (16, 16), interpolation=cv2.INTER_AREA).astype(np.float32)
+    sample = replace(tissue(), view=places.astype(np.uint8), hints=np.tile(hints, 32))
+    framed = reframe(sample, np.random.default_rng(seed), 0.33)
+    seen = cv2.resize(framed.view, (16, 16), interpolation=cv2.INTER_AREA)
+    assert np.abs(framed.hints[..., :3] - seen).max() < 255 / 16

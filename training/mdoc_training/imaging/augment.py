@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import albumentations as A
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mdoc.crop import SIDE, masked, resize
-from mdoc.mask import binary
+from mdoc.mask import Box, binary
 from mdoc.photo import Pixels
 from mdoc_training.imaging.recipes import Recipe
 
@@ -19,6 +20,7 @@ class Sample:
     mask: Pixels
     lesion: Pixels  # empty where there is none, or it was not marked
     refers: bool
+    hints: NDArray[np.float32] | None = None  # the teacher's, on a coarse grid over the view
 
     @property
     def image(self) -> Pixels:
@@ -81,10 +83,17 @@ def reframe(
     turns, mirror = int(rng.integers(4)), rng.random() < 0.5
 
     def cut(plane: Pixels) -> Pixels:
-        turned = np.rot90(resize(plane[window], side, side), turns)
-        return np.ascontiguousarray(turned[:, ::-1] if mirror else turned)
+        part = resize(plane[window], side, side)
+        turned = cv2.rotate(part, 3 - turns) if turns else part  # as np.rot90 does, in a tenth of the time
+        return np.asarray(cv2.flip(turned, 1) if mirror else turned, np.uint8)
 
-    return Sample(cut(sample.view), binary(cut(sample.mask)), binary(cut(sample.lesion)), sample.refers)
+    hints = sample.hints
+    if hints is not None:
+        box = Box(*np.divide([left, top, left + width, top + height], len(sample.mask)))
+        hints = np.rot90(cv2.resize(box.cut(hints), hints.shape[:2]), turns)[:, :: -1 if mirror else 1]
+    return Sample(
+        cut(sample.view), binary(cut(sample.mask)), binary(cut(sample.lesion)), sample.refers, hints
+    )
 
 
 def graft(host: Sample, donor: Sample, rng: np.random.Generator) -> Sample:

@@ -17,6 +17,7 @@ from mdoc.photo import Photo, Pixels
 from mdoc.progress import progress_bar
 from mdoc.segmenter import Segmenter
 from mdoc_training.imaging.augment import Sample
+from mdoc_training.imaging.teacher import hints_for
 
 SIDE = 384  # larger than the network's input, so that a closer framing is still sharp
 
@@ -25,9 +26,8 @@ SIDE = 384  # larger than the network's input, so that a closer framing is still
 class Cache:
     folder: Path
 
-    def fill(self, rows: Sequence[Row], store: Callable[[Row], None]) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        with progress_bar("Reading photos", len(rows)) as advance:
+    def fill(self, title: str, rows: Sequence[Row], store: Callable[[Row], None]) -> None:
+        with progress_bar(title, len(rows)) as advance:
             for _, failure in in_parallel(store, rows):
                 if isinstance(failure, MdocError):
                     raise failure
@@ -53,9 +53,19 @@ class Cache:
             for plane in (view_of(photo, box, SIDE, SIDE), mask_in(mask, box, SIDE, SIDE), lesion):
                 file.write(plane.tobytes())
 
+    def add_hints(self, rows: Sequence[Row]) -> None:
+        """To their white-light photos."""
+
+        def add(row: Row) -> None:
+            np.save(self._path(row, "wl").with_suffix(".npy"), hints_for(self.load(row, "wl").view))
+
+        self.fill("Asking DINOv2", rows, add)
+
     def load(self, row: Row, light: Light) -> Sample:
         planes = np.fromfile(self._path(row, light), np.uint8).reshape(5, SIDE, SIDE)
-        return Sample(planes[:3].reshape(SIDE, SIDE, 3), planes[3], planes[4], row.refers)
+        file = self._path(row, light).with_suffix(".npy")
+        hints = np.load(file) if file.exists() else None
+        return Sample(planes[:3].reshape(SIDE, SIDE, 3), planes[3], planes[4], row.refers, hints)
 
     def _path(self, row: Row, light: Light) -> Path:
         return self.folder / f"{row.number}-{light}.raw"

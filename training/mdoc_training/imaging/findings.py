@@ -12,6 +12,7 @@ from mdoc_training.imaging.heads import SENSITIVITY, Fits
 from mdoc_training.imaging.network import WEIGHTS
 from mdoc_training.imaging.protocol import Protocol
 from mdoc_training.imaging.splits import FOLDS
+from mdoc_training.imaging.teacher import TEACHER
 
 
 def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
@@ -57,6 +58,7 @@ def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
         "Frozen layers, of 13": recipe.frozen_layers,
         "Weight of the loss on where a marked lesion is": recipe.locate,
         "Share of photos offered a patch of another": recipe.graft,
+        f"Weight of the loss on the features of {TEACHER}": recipe.teacher,
         "Closest crop: lesion, healthy": f"{recipe.closest:.0%}, {recipe.closest_healthy:.0%}",
         "Seed": record.seed,
         "Versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),

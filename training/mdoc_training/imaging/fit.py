@@ -30,6 +30,7 @@ from mdoc_training.imaging.network import (
     round_weights,
 )
 from mdoc_training.imaging.recipes import Recipe
+from mdoc_training.imaging.teacher import Pupil
 
 _PATIENCE = 10
 _DROPOUT = 0.2
@@ -95,11 +96,13 @@ def fit_branch(
     frozen = folded(branch.backbone.layers[: recipe.frozen_layers])
     tuned = nn.ModuleList([branch.backbone.layers[recipe.frozen_layers :], branch.linear])
     offset = torch.tensor(-1.0, device=device, requires_grad=True)  # few of a photo's cells show its lesion
+    pupil = Pupil().to(device)
 
     steps = math.ceil(len(refers) / recipe.batch)
     parameters = [*tuned.parameters(), offset]
     if recipe.robust:
-        optimizer, schedule = annealed_adam(parameters, recipe.learning_rate, recipe.epochs * steps)
+        groups = [{"params": parameters}, {"params": pupil.parameters(), "lr": pupil.LEARNING_RATE}]
+        optimizer, schedule = annealed_adam(groups, recipe.learning_rate, recipe.epochs * steps)
     else:  # torchvision's start for a new layer: from zero, SGD would be slow to reach the backbone
         branch.linear.weight.data += (
             torch.randn(FEATURES, generator=torch.Generator().manual_seed(seed)).to(device) / 100
@@ -117,12 +120,14 @@ def fit_branch(
                 early = frozen(_normalised(branch.backbone, [s.image for s in samples]))
             # Dropout from our own generator: torch's is shared by the fits that run side by side.
             kept = (augment.rng.random((len(samples), FEATURES, 1, 1)) > _DROPOUT) / np.float32(1 - _DROPOUT)
-            maps = tuned[0](early) * torch.from_numpy(kept).to(device)
-            cells = branch.linear(maps.permute(0, 2, 3, 1))[..., 0]
+            maps = tuned[0](early)
+            cells = branch.linear((maps * torch.from_numpy(kept).to(device)).permute(0, 2, 3, 1))[..., 0]
             truth = torch.tensor([0.98 if s.refers else 0.02 for s in samples], device=device)
             loss = F.binary_cross_entropy_with_logits(cells.mean((1, 2)), truth)
             if recipe.locate:
                 loss = loss + recipe.locate * _locating_loss(cells / 2 + offset, samples)
+            if recipe.teacher:
+                loss = loss + recipe.teacher * pupil(maps, samples)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()

@@ -21,6 +21,7 @@ from mdoc_training.imaging.depthwise import Depthwise5x5
 WEIGHTS = "timm/mobilenetv3_small_100.lamb_in1k"
 FEATURES = 576
 GRID = 7
+MEAN, SPREAD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]  # ImageNet's
 _Module = TypeVar("_Module", bound=nn.Module)
 
 
@@ -46,8 +47,8 @@ class Backbone(nn.Module):
         for block in list(self.layers.modules()):
             if isinstance(block, Conv2dNormActivation) and block[0].kernel_size == (5, 5):
                 block[0] = Depthwise5x5(block.out_channels, block[0].stride[0])
-        self.register_buffer("mean", 255 * torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1))
-        self.register_buffer("gain", 1 / (255 * torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)))
+        self.register_buffer("mean", 255 * torch.tensor(MEAN).view(1, 3, 1, 1))
+        self.register_buffer("gain", 1 / (255 * torch.tensor(SPREAD).view(1, 3, 1, 1)))
         if pretrained:
             self.layers.load_state_dict(dict(zip(self.layers.state_dict(), _imagenet_tensors(), strict=True)))
 
@@ -84,16 +85,21 @@ def round_weights(module: nn.Module) -> None:
             layer.weight.data = layer.weight.data.half().float()
 
 
+def fetch_weights(name: str) -> dict[str, Tensor]:
+    """From huggingface.co the first time, and with no connection after that."""
+    path = try_to_load_from_cache(name, "model.safetensors")
+    if not isinstance(path, str):
+        try:
+            path = hf_hub_download(name, "model.safetensors")
+        except OSError as error:
+            raise MdocError(f"{name} could not be fetched from huggingface.co: go online once") from error
+    return load_file(path)
+
+
 @cache
 def _imagenet_tensors() -> list[Tensor]:
     """timm's weights, whose layers are torchvision's under other names, in torchvision's order."""
-    path = try_to_load_from_cache(WEIGHTS, "model.safetensors")
-    if not isinstance(path, str):
-        try:
-            path = hf_hub_download(WEIGHTS, "model.safetensors")
-        except OSError as error:
-            raise MdocError(f"{WEIGHTS} could not be fetched from huggingface.co: go online once") from error
-    tensors = load_file(path)
+    tensors = fetch_weights(WEIGHTS)
     stem = ["conv_stem", "bn1"]
     first = ["conv_dw", "bn1", "se.conv_reduce", "se.conv_expand", "conv_pw", "bn2"]
     inverted = ["conv_pw", "bn1", "conv_dw", "bn2", "se.conv_reduce", "se.conv_expand", "conv_pwl", "bn3"]

@@ -43,6 +43,8 @@ def plan(audit: Audit, recipe: Recipe, seed: int, refit: bool, segmenter: bytes 
     # Closer windows on healthy tissue undo a difference in framing. Where there is none, they would make one.
     if recipe.robust and audit.lesions_closer:
         recipe = recipe.model_copy(update={"closest_healthy": 0.33})
+    if audit.simulated or "wl" not in heads:  # the teacher has been shown to help on nothing else
+        recipe = recipe.model_copy(update={"teacher": 0})
     versions = {name: version(name) for name in _LIBRARIES}
     return Record(
         recipe=recipe, seed=seed, refit=refit, heads=heads, sha256=hashes, splits=splits, versions=versions
@@ -106,6 +108,8 @@ class Protocol:
         if len(pending := [task for task in tasks if not task.path.exists()]) < len(tasks):
             print(f"Resuming: {len(tasks) - len(pending)} of {len(tasks)} fits are done", file=sys.stderr)
         self._keep_probes(photos)
+        if self.record.recipe.teacher:
+            photos.add_hints(list({row for task in pending if task.light == "wl" for row in task.learn}))
         if pending:
             run_all(pending, locally)
 

@@ -4,43 +4,24 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
 from mdoc.crop import resize
 from mdoc.photo import Pixels
 from mdoc_export.shipped.labels import Labelled
+from mdoc_training.imaging.teacher import patch_features
 
-TEACHER = "vit_small_patch14_dinov2.lvd142m"
-_PATCH = 14
 _PATCHES = 900
 _SHADOW = 28  # nothing can be judged where the brightest channel is below this
 
 Grid = NDArray[np.float32]
 
 
-def patch_features(images: Sequence[Pixels]) -> list[Grid]:
-    import timm
-
-    model = timm.create_model(TEACHER, pretrained=True, dynamic_img_size=True).eval()
-    mean, spread = (torch.tensor(model.pretrained_cfg[key]) for key in ("mean", "std"))  # type: ignore[index]
-    grids = []
-    for image in images:
-        rows, columns = (round(side * (_PATCHES / image[..., 0].size) ** 0.5) for side in image.shape[:2])
-        pixels = (torch.tensor(resize(image, columns * _PATCH, rows * _PATCH)) / 255 - mean) / spread
-        with torch.inference_mode():
-            tokens = model.forward_features(pixels.permute(2, 0, 1)[None])  # type: ignore[operator]
-        grids.append(tokens[0, 1:].reshape(rows, columns, -1).numpy())
-    return grids
-
-
-def spread_labels(
-    images: Sequence[Pixels], grids: Sequence[Grid], labels: Sequence[Labelled]
-) -> list[Pixels]:
+def spread_labels(images: Sequence[Pixels], labels: Sequence[Labelled]) -> list[Pixels]:
     """One mask for each image, which always takes in the marked lesion's core."""
     rng = np.random.default_rng(0)
-    grids = [_with_colour(grid, image) for grid, image in zip(grids, images, strict=True)]
+    grids = [_features(image) for image in images]
     features: list[Grid] = []
     surfaces: list[int] = []
     for grid, label in zip(grids, labels, strict=True):
@@ -63,9 +44,11 @@ def spread_labels(
     return masks
 
 
-def _with_colour(grid: Grid, image: Pixels) -> Grid:
+def _features(image: Pixels) -> Grid:
     """DINOv2 is trained to ignore colour, which is what best tells a tooth from the gum beside it."""
-    lab = cv2.cvtColor(resize(image, grid.shape[1], grid.shape[0]), cv2.COLOR_RGB2Lab).astype(np.float32)
+    rows, columns = (round(side * (_PATCHES / image[..., 0].size) ** 0.5) for side in image.shape[:2])
+    grid = patch_features(image, columns, rows)
+    lab = cv2.cvtColor(resize(image, columns, rows), cv2.COLOR_RGB2Lab).astype(np.float32)
     return np.concatenate([grid, (lab - np.median(lab, axis=(0, 1))) / [10, 1.5, 1.5]], 2, dtype=np.float32)
 
 
