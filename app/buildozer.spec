@@ -25,8 +25,8 @@ requirements =
     fpdf2==2.9.1,fonttools==4.69.1,font-roboto==0.0.1,
     platformdirs==4.16.0
 
-p4a.branch = master
-p4a.commit = v2026.05.09
+# make/app.mk pins and fetches it.
+p4a.source_dir = ../build/python-for-android
 p4a.hook = android/hook.py
 
 android.api = 34

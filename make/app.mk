@@ -19,7 +19,17 @@ PHONE_PACKAGES = $(filter-out python3 android sqlite3 pyjnius%,$(shell \
 	$(@D)/bin/pip install --quiet buildozer==1.6.0 cython==0.29.37 setuptools
 	touch $@
 
+# Release v2026.05.09, less two steps that fetch whatever is newest: a resolver that adds wheels which the
+# next step refuses (the spec lists every package anyway), and an upgrade of pip that breaks a second build.
+P4A_COMMIT = 58d21141f17c889bf8585f5665921d72028f8831
+build/python-for-android/ready:
+	rm -rf $(@D)
+	git clone --quiet https://github.com/kivy/python-for-android.git $(@D)
+	git -C $(@D) checkout --quiet $(P4A_COMMIT)
+	sed -i '/modules = process_python_modules(/d; s/ && pip install -U pip//' $(@D)/pythonforandroid/build.py
+	touch $@
+
 # Signed if the four P4A_RELEASE_ variables are set: see docs/android.md.
-apk: .venv-apk/ready
+apk: .venv-apk/ready build/python-for-android/ready
 	$(PYTHON) app/android/stage.py build/phone
 	. .venv-apk/bin/activate && cd app && buildozer android $(if $(P4A_RELEASE_KEYSTORE),release,debug)
