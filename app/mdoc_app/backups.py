@@ -1,40 +1,76 @@
-"""Backups to a document that the user chose, and restoring one in place of the store."""
+"""Backups, by hand and once a day by themselves, and restoring one in place of the store."""
 
+import os
 import shutil
+import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from mdoc.errors import MdocError
 from mdoc.records.database import Damaged
 from mdoc.records.schema import now
 from mdoc.records.store import FILE_NAME, Store
+from mdoc_app.clinic import Clinic
 from mdoc_app.host import Document, Host
-from mdoc_app.sync import Sync
+from mdoc_device.calibration.profile import Profile
 
 SUFFIX = ".mdoc-backup"
+DAILY_KEPT = 5
 _STAGE = "restoring"
+_PROFILE = "app/calibration/"
 
 
-def write(store: Store, document: Document) -> None:
-    if document.on_this_phone:
-        raise MdocError(
-            "a backup on this phone is lost with it: choose a USB drive, or your practice's storage"
-        )
-    with document.open() as file:
-        store.back_up(file)
+def write(clinic: Clinic, host: Host, folder: str, interrupt: threading.Event | None = None) -> str:
+    """A new file in `folder`, which the daily backups go to from now on. Gives the file's address."""
+    values = clinic.store.values
+    for path in host.rig.profiles.folder.glob("*.json"):
+        if not values.get(_PROFILE + path.stem):
+            values.put(_PROFILE + path.stem, path.read_bytes())
+    address, document = host.disk.create(folder, f"mDOC {now():%Y-%m-%d %H%M%S}{SUFFIX}")
+    try:
+        with document.open() as file:
+            clinic.store.back_up(cast(BinaryIO, _Outlet(file, interrupt or threading.Event())))
+    except BaseException:
+        host.disk.remove(address)
+        raise
+    clinic.prefer(backup_folder=folder)
+    return address
+
+
+def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
+    """For when the app locks. If it fails, the patient list goes on saying what is not backed up."""
+    preferences, today = clinic.preferences, now().date()
+    with suppress(MdocError, OSError):
+        if (
+            preferences.backup_folder
+            and preferences.daily_backup_on != today
+            and clinic.store.not_backed_up()
+        ):
+            made = (*preferences.daily_backups, write(clinic, host, preferences.backup_folder, interrupt))
+            surplus = (
+                () if clinic.store.damage else made[:-DAILY_KEPT]
+            )  # an old one may be the last sound one
+            clinic.prefer(daily_backup_on=today, daily_backups=made[len(surplus) :])
+            for address in surplus:
+                host.disk.remove(address)
 
 
 def unpack(document: Document, host: Host, secret: str, salvage: bool = False) -> None:
     """Beside the store, which a wrong secret or a damaged backup therefore leaves as it was."""
     shutil.rmtree(host.folder / _STAGE, ignore_errors=True)
     with document.open() as file, Store.restore(file, host.folder / _STAGE, secret, salvage) as restored:
-        simulated = restored.simulated
+        if restored.simulated != (host.simulation is not None):
+            kind = "simulated" if restored.simulated else "real"
+            raise MdocError(f"{document.name} holds {kind} patients: they are kept apart")
+        clinic = Clinic(restored)
+        # The old device's backups are not this one's to remove, nor is its folder within reach.
+        clinic.prefer(backup_folder="", daily_backups=(), daily_backup_on=None, first_backup_offered=False)
         with suppress(Damaged):  # a salvaged backup must still open
-            Sync(restored).note_restored()
-    if simulated != (host.simulation is not None):
-        raise MdocError(
-            f"{document.name} holds {'simulated' if simulated else 'real'} patients: they are kept apart"
-        )
+            clinic.sync.note_restored()
+        for _, profile in restored.values.items(_PROFILE):
+            with suppress(MdocError):  # photos taken under it go without a scale
+                host.rig.profiles.add(Profile.read(profile))
 
 
 def adopt(folder: Path, secret: str) -> Store:
@@ -47,3 +83,20 @@ def adopt(folder: Path, secret: str) -> Store:
     (folder / _STAGE / FILE_NAME).rename(folder / FILE_NAME)
     shutil.rmtree(folder / _STAGE)
     return Store.open(folder, secret)
+
+
+class _Outlet:
+    """Can be interrupted, and has the bytes on the drive before the store counts them as backed up."""
+
+    def __init__(self, file: BinaryIO, interrupt: threading.Event) -> None:
+        self._file, self._interrupt = file, interrupt
+
+    def write(self, data: bytes) -> int:
+        if self._interrupt.is_set():
+            raise MdocError("the backup was interrupted")
+        return self._file.write(data)
+
+    def flush(self) -> None:
+        self._file.flush()
+        if self._file.seekable():  # on Android it may be a pipe to another app
+            os.fsync(self._file.fileno())

@@ -2,9 +2,11 @@
 
 from typing import cast
 
+from mdoc.errors import MdocError
 from mdoc_app.host import Host
 from mdoc_app.rig import Rig
-from mdoc_device.calibration.measurement import Measurement
+from mdoc_device.calibration.measurement import Check, Measurement
+from mdoc_device.calibration.numbering import Hint
 from mdoc_device.calibration.procedure import Procedure
 from mdoc_device.calibration.profile import Profile
 from mdoc_device.calibration.simulated import SimulatedBench
@@ -44,6 +46,26 @@ class Calibration:
             camera.dark_frame()  # puts out the live view's torch, which the meter would count
             self.procedure.shine()
         return self._bench.meter() if self._bench else ""
+
+    @property
+    def needs_numbering(self) -> bool:
+        """Without a measured scale, only the technician can tell which USAF bars are in view."""
+        step, procedure = self.procedure.step, self.procedure
+        first_photo = (
+            step is not None and step.check in (Check.RESOLUTION, Check.DEPTH) and not step.offset_mm
+        )
+        return first_photo and Check.SCALE not in procedure.results
+
+    def number_target(self, group: str, element: str) -> None:
+        try:
+            hint = Hint(int(group), int(element))
+        except ValueError:
+            hint = None
+        if hint is None or hint.group not in range(-2, 10) or hint.element not in range(1, 7):
+            raise MdocError(
+                "type the group (-2 to 9) and the element (1 to 6) of the largest bars wholly in view"
+            )
+        self.procedure.hint = hint
 
     def run(self, reading: str = "") -> Measurement | None:
         with self.rig.camera():

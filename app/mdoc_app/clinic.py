@@ -1,11 +1,13 @@
 """What is open once the app is unlocked: the store, the model, sync and the preferences."""
 
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from datetime import date
 
 from pydantic import BaseModel, ConfigDict
 
 from mdoc.errors import MdocError
+from mdoc.records.database import Damaged
 from mdoc.records.follow_up import FollowUp
 from mdoc.records.schema import Patient
 from mdoc.records.store import Store
@@ -28,6 +30,9 @@ class Preferences(BaseModel):
     lock_after_minutes: int = 5
     hands_free: bool = False
     folder: str = ""  # where the desktop's file dialog last was
+    backup_folder: str = ""  # a path, or on Android a URI
+    daily_backups: tuple[str, ...] = ()  # the only files that the app ever removes; the oldest first
+    daily_backup_on: date | None = None
     open_exam: str = ""  # to resume after a lock or a kill
     declined_model: str = ""  # the checksum of one that was gone back from, so as not to urge it again
 
@@ -44,11 +49,13 @@ class Overview:
 
 
 class Clinic:
-    def __init__(self, store: Store, folder: Path) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
-        self.models = Models(folder / "models", store.simulated)
+        self.models = Models(store)
         self.sync = Sync(store)
-        self.preferences = Preferences.model_validate_json(store.values.get(_KEY) or "{}")
+        self.preferences = Preferences()
+        with suppress(Damaged):  # they must not keep anyone from the exams
+            self.preferences = Preferences.model_validate_json(store.values.get(_KEY) or "{}")
 
     def prefer(self, **changes: object) -> None:
         preferences = self.preferences.model_copy(update=changes)
@@ -69,14 +76,14 @@ class Clinic:
 
     def overview(self) -> Overview:
         sync = self.sync.status()
-        known = self.preferences.declined_model, self.models.sha256
         return Overview(
             follow_ups=self.store.follow_ups(),
             strays=self.sync.strays.alerts(),
             not_backed_up=self.store.not_backed_up(),
             waiting=sync.waiting,
             sync_failing=bool(sync.error or sync.refused),
-            new_model=sync.offer is not None and sync.offer.sha256 not in known,
+            new_model=sync.offer is not None
+            and sync.offer.sha256 not in (self.preferences.declined_model, self.models.sha256),
             damage=self.store.damage,
         )
 

@@ -1,38 +1,34 @@
 """Which model scores: the shipped one, or the latest that was installed over it."""
 
-import hashlib
-from pathlib import Path
-
 from mdoc.errors import MdocError
-from mdoc.files import write_atomically
+from mdoc.records.store import Store
 from mdoc.scorer import Scorer
+
+_INSTALLED = "app/models"  # their checksums, with the one in use last
+_BUNDLE = "app/model/"
 
 
 class Models:
-    """Installed bundles are numbered files, and the highest is in use. So each change is one atomic step."""
+    """Installed bundles lie in the store, so that a restored phone scores as the lost one did."""
 
-    def __init__(self, folder: Path, simulated: bool) -> None:
-        self._folder, self._simulated = folder, simulated
+    def __init__(self, store: Store) -> None:
+        self._values, self._simulated = store.values, store.simulated
         self._scorer: Scorer | None = None
 
     @property
     def scorer(self) -> Scorer:
         """A damaged bundle is an error: scoring never moves to another model unasked."""
         if self._scorer is None:
-            installed = self._installed()
             shipped = "phantom" if self._simulated else "starter"
-            self._scorer = Scorer.load(installed[-1] if installed else shipped)
+            self._scorer = Scorer.load(
+                self._values.get(_BUNDLE + self.sha256) or b"" if self.sha256 else shipped
+            )
         return self._scorer
 
     @property
     def sha256(self) -> str:
         """Of the installed bundle, even a damaged one; empty for the shipped model."""
-        installed = self._installed()
-        return hashlib.sha256(installed[-1].read_bytes()).hexdigest() if installed else ""
-
-    @property
-    def can_go_back(self) -> bool:
-        return bool(self._installed())
+        return "".join(self._installed()[-1:])
 
     def verify(self, bundle: bytes) -> Scorer:
         """Check its checksums and its known answer, on the runtime that will use it."""
@@ -47,17 +43,19 @@ class Models:
 
     def install(self, bundle: bytes) -> None:
         scorer = self.verify(bundle)
-        if scorer.sha256 != self.sha256:
-            installed = self._installed()
-            number = int(installed[-1].stem) + 1 if installed else 1
-            write_atomically(self._folder / f"{number:04}.mdoc", bundle)
+        self._values.put(_BUNDLE + scorer.sha256, bundle)
+        self._use([*(each for each in self._installed() if each != scorer.sha256), scorer.sha256])
         self._scorer = scorer
 
     def go_back(self) -> None:
-        if not self.can_go_back:
+        if not (left := self.sha256):
             raise MdocError("the shipped model is in use, and there is none before it")
-        self._installed()[-1].unlink()
+        self._use(self._installed()[:-1])
         self._scorer = None
+        self._values.delete(_BUNDLE + left)
 
-    def _installed(self) -> list[Path]:
-        return sorted(self._folder.glob("[0-9][0-9][0-9][0-9].mdoc"))
+    def _installed(self) -> list[str]:
+        return (self._values.get(_INSTALLED) or b"").decode().split()
+
+    def _use(self, checksums: list[str]) -> None:
+        self._values.put(_INSTALLED, " ".join(checksums).encode())

@@ -9,7 +9,7 @@ from mdoc.errors import MdocError
 from mdoc.records.schema import Device
 from mdoc_app.wording import Message, Tone, sentence
 from mdoc_device.calibration.profile import Profile, Profiles, Standing
-from mdoc_device.camera import DEFAULT_ZOOM, Camera, Frame
+from mdoc_device.camera import DEFAULT_ZOOM, Adjustable, Adjustment, Camera, Frame
 from mdoc_device.capture import Pair, capture_pair
 from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
@@ -69,13 +69,16 @@ class Rig:
         self, open_camera: Callable[[], Camera], led: Illuminator, profiles: Profiles, phone: str
     ) -> None:
         self.led, self.profiles, self.phone = led, profiles, phone
-        self.zoom = DEFAULT_ZOOM
+        self.zoom, self.adjustment = DEFAULT_ZOOM, Adjustment()
         self._open_camera = open_camera
         self._camera: Camera | None = None
         self._profile: Profile | None = None
-        self._zoomed_to = 0.0, 0.0
+        self._set_to: object = None
         self._turn = threading.RLock()
-        self._away = threading.Event()
+
+    @property
+    def adjustable(self) -> bool:
+        return isinstance(self._camera, Adjustable)
 
     def light(self) -> LightState:
         try:
@@ -106,13 +109,13 @@ class Rig:
             yield self._camera
 
     def preview(self) -> Frame:
-        with self._zoomed() as camera:
+        with self._set_up() as camera:
             return camera.preview()
 
     def capture(self, fluorescence: bool) -> tuple[Pair, Device]:
         if fluorescence and not (light := self.light()).usable:
             raise DeviceError(light.fault) if light.fault else MdocError(light.standing.text)
-        with self._zoomed() as camera:
+        with self._set_up() as camera:
             pair = capture_pair(camera, self.led if fluorescence else None)
         return pair, pair.details.for_record(self._profile.id if self._profile else "")
 
@@ -123,31 +126,34 @@ class Rig:
             self.led.off()
             self.release_camera()
 
-        self._away.set()
+        self.led.barred = True
         thread = threading.Thread(target=darken, name="LED off")
         thread.start()
         return thread
 
     def come_back(self) -> None:
-        self._away.clear()
+        self.led.barred = False
 
     def release_camera(self) -> None:
         with self._turn:
-            camera, self._camera = self._camera, None
+            camera, self._camera, self._set_to = self._camera, None, None
             if camera:
                 camera.close()
 
     def _check_in_front(self) -> None:
-        if self._away.is_set():
+        if self.led.barred:
             raise MdocError("mDOC went to the background, so no photo was taken: try again")
 
     @contextmanager
-    def _zoomed(self) -> Iterator[Camera]:
+    def _set_up(self) -> Iterator[Camera]:
         with self.camera() as camera:
             try:
-                if (zoom := self.zoom, camera.zoom) != self._zoomed_to:  # a camera may fall short of it
+                zoom, adjustment = self.zoom, self.adjustment
+                if (zoom, camera.zoom, adjustment) != self._set_to:  # a camera may fall short of the zoom
                     camera.set_zoom(zoom)
-                    self._zoomed_to = zoom, camera.zoom
+                    if isinstance(camera, Adjustable):
+                        camera.adjust(adjustment)
+                    self._set_to = zoom, camera.zoom, adjustment
                 self._check_in_front()  # opening and zooming take a while
                 yield camera
             except MdocError as error:

@@ -4,17 +4,21 @@ import zlib
 from datetime import date
 from pathlib import Path
 
-from mdoc.records.schema import Consent, Patient
+from mdoc.records.schema import Consent, Patient, now
 from mdoc.records.store import Store
 from mdoc.records.terms import Answer
 from mdoc_app.clinic import Clinic
 from mdoc_app.host import Host
 from mdoc_app.places import Place
 from mdoc_app.rig import Rig
-from mdoc_device.calibration.profile import Profiles
+from mdoc_device.calibration.limits import Limits
+from mdoc_device.calibration.measurement import Check, Measurement
+from mdoc_device.calibration.profile import Identity, Profile, Profiles
+from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.simulated_camera import Mouth, SimulatedCamera
 from mdoc_device.simulator import Finding, Scene
+from mdoc_device.simulator.scene import FIELD_MM
 from mdoc_device.stand_in import NOMINAL_BRIGHTNESS, StandInBoard
 
 PASSPHRASE = "simulated"
@@ -24,11 +28,23 @@ _SERIAL_NUMBER = "SIM-0001"
 _PATIENTS = (Finding.TUMOUR, Finding.HEALTHY, Finding.WHITE_PATCH, Finding.OCCULT)
 
 
+def _as_designed() -> Profile:
+    """The simulated device is exact by construction, so it comes with a profile that holds no measurement."""
+    identity = Identity(
+        device=_SERIAL_NUMBER, phone=SimulatedCamera.name, operator="The simulator", simulated=True
+    )
+    profile = Profile.of(identity, Limits(), {check: Measurement(check=check, figures=()) for check in Check})
+    fields = tuple((zoom, FIELD_MM / zoom) for zoom in (MIN_ZOOM, MAX_ZOOM))
+    return profile.model_copy(update={"brightness": NOMINAL_BRIGHTNESS, "short_sides_mm": fields})
+
+
 class Simulation:
     def __init__(self, folder: Path) -> None:
         profiles = Profiles(folder / "calibration")
         profile = profiles.in_force(_SERIAL_NUMBER, SimulatedCamera.name)
-        self.board = StandInBoard(_SERIAL_NUMBER, profile.brightness if profile else NOMINAL_BRIGHTNESS)
+        if profile is None or profile.due < now().date():
+            profiles.add(profile := _as_designed())
+        self.board = StandInBoard(_SERIAL_NUMBER, profile.brightness)
         self.camera = SimulatedCamera(Mouth(Scene(0)), self._light, size=PHOTO_SIZE)
         rig = Rig(lambda: self.camera, Illuminator(self.board.open), profiles, self.camera.name)
         self.host = Host(folder, rig, simulation=self)
@@ -36,13 +52,13 @@ class Simulation:
     def open_clinic(self) -> Clinic:
         folder = self.host.folder
         if Store.exists(folder):
-            return Clinic(Store.open(folder, PASSPHRASE), folder)
+            return Clinic(Store.open(folder, PASSPHRASE))
         store, _ = Store.create(folder, PASSPHRASE, simulated=True)
         consent = Consent(imaging=Answer.YES, review=Answer.YES, research=Answer.YES)
         for number, finding in reversed(list(enumerate(_PATIENTS, 1))):
             born = date(1945 + 7 * number, number, number)
             store.add_patient(f"Simulated patient {number}", born, finding.name, consent=consent)
-        clinic = Clinic(store, folder)
+        clinic = Clinic(store)
         clinic.prefer(recovery_code_verified=True, first_backup_offered=True, clinician="Simulated dentist")
         return clinic
 

@@ -70,11 +70,9 @@ class Viewfinder:
     def stop(self) -> None:
         self._stopped.set()
 
-    def close(self) -> None:
-        """Blocks until the last frame is in, which could otherwise reopen the camera and light its torch."""
-        self.stop()
+    def join(self) -> None:
+        """After `stop`. Until it returns, a last frame could reopen the camera and light its torch."""
         self._watcher.join()
-        self._rig.release_camera()
 
     def _watch(self, on_sight: Callable[[Sight | MdocError], None]) -> None:
         steadiness, pause = Steadiness(), 0.0

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from mdoc_app.ui import theme
+import mdoc_app.ui.screen  # noqa: F401
 
 # isort: split
 from kivy.app import App
@@ -15,6 +15,7 @@ from kivy.core.window import Window
 from mdoc_app.host import Host
 from mdoc_app.screens import gate
 from mdoc_app.screens.shell import Shell
+from mdoc_app.ui import theme
 
 _BACK = 27  # Escape, and Android's back button
 _SHUTTER = (32, 1073741952, 1073741953)  # space, volume up, volume down
@@ -56,6 +57,7 @@ class Mdoc(App):
             self.shell.page.on_return()
 
     def on_stop(self) -> None:
+        Window.hide()  # the daily backup may take a while
         self.shell.close()
 
     def _away(self) -> None:

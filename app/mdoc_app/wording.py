@@ -50,6 +50,10 @@ _HINTS = {
     Reason.TOO_BRIGHT: "Too bright: move back",
     Reason.GLARE: "Glare: dry it, or tilt",
 }
+_ADJUSTING = {
+    Reason.BLURRED: "Out of focus: tap the spot",
+    Reason.TOO_BRIGHT: "Too bright: lower the exposure",
+}
 
 
 def verdict(recommendation: Recommendation, site_id: str, assessment: Assessment | None) -> Message:
@@ -67,7 +71,14 @@ def verdict(recommendation: Recommendation, site_id: str, assessment: Assessment
         return Message(Tone.CAUTION, "Retake", why)
     if ground.advice is Advice.NOTHING_FOUND and recommendation.unanswered:
         advice = ADVICE[Advice.ANSWER_FLAGS]
-    text = f"{'Red flag: ' if flag else ''}{ground.text} {advice.text}".strip()
+    # The model's word is added, except where it would speak against a referral.
+    own = next(
+        each
+        for each in recommendation.grounds
+        if each.source == "model" and each.site and each.site.id == site_id
+    )
+    also = own.text if own != ground and (own.advice.refers or not ground.advice.refers) else ""
+    text = " ".join(filter(None, ("Red flag:" if flag else "", ground.text, also, advice.text)))
     spoilt = [reason.text for reason in assessment.reasons if reason in AF_PROBLEMS] if assessment else []
     return Message(advice.tone, advice.title, " ".join([text, *spoilt]))
 
@@ -78,8 +89,9 @@ def conclusion(recommendation: Recommendation) -> Message:
     for ground in recommendation.grounds:
         if ground.advice is recommendation.advice:
             sites.setdefault(ground.text, []).extend([ground.site.name] if ground.site else [])
-    lines = (f"{', '.join(names).capitalize()}: {text}" if names else text for text, names in sites.items())
-    return Message(advice.tone, advice.title, "\n".join([*lines, advice.text]).strip())
+    lines = [f"{', '.join(names).capitalize()}: {text}" if names else text for text, names in sites.items()]
+    reasons = [f"• {line}" for line in lines] if lines[1:] else lines
+    return Message(advice.tone, advice.title, "\n".join([advice.text, *reasons]).strip())
 
 
 def particulars(assessment: Assessment) -> list[tuple[str, str]]:
@@ -94,10 +106,11 @@ def particulars(assessment: Assessment) -> list[tuple[str, str]]:
     return facts
 
 
-def hint(problems: tuple[Reason, ...]) -> Message:
+def hint(problems: tuple[Reason, ...], adjustable: bool = False) -> Message:
     if not problems:
         return Message(Tone.GOOD, "Sharp and well lit")
-    return Message(Tone.CAUTION, _HINTS.get(problems[0]) or problems[0].text.partition(":")[0])
+    hints = _HINTS | _ADJUSTING if adjustable else _HINTS
+    return Message(Tone.CAUTION, hints.get(problems[0]) or problems[0].text.partition(":")[0])
 
 
 def day(when: date) -> str:

@@ -1,7 +1,7 @@
 """What every camera offers: OpenCV's, the simulator's and Android's."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from mdoc.errors import MdocError
 Frame = NDArray[np.uint8]  # RGB, height x width x 3
 
 MIN_ZOOM, DEFAULT_ZOOM, MAX_ZOOM = 1.0, 3.0, 10.0
+MOST_STOPS = 2.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,14 @@ class Exposure:
 class Shot:
     jpeg: bytes = field(repr=False)
     exposure: Exposure = Exposure()
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """What the user asks of the automatic focus and exposure."""
+
+    focus: tuple[float, float] = (0.5, 0.5)  # fractions of the upright frame, from its top left
+    stops: float = 0.0  # of exposure in white light; the fluorescence photo stays as it was calibrated
 
 
 class Camera(Protocol):
@@ -54,6 +63,13 @@ class Camera(Protocol):
         """A small frame without flash, exposed wholly after this call began, and as the last photo was."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class Adjustable(Protocol):
+    """A camera whose focus and exposure can be steered. OpenCV offers no such thing for a webcam."""
+
+    def adjust(self, adjustment: Adjustment) -> None: ...
 
 
 def checked_zoom(zoom: float) -> float:

@@ -10,7 +10,7 @@ from mdoc.decision import Reason
 from mdoc.photo import Photo
 from mdoc.records.schema import Device
 from mdoc_device.camera import Camera, Exposure, Frame
-from mdoc_device.faults import DeviceError, Fault
+from mdoc_device.faults import DeviceError
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.srgb import to_light
 
@@ -61,12 +61,9 @@ def capture_pair(camera: Camera, led: Illuminator | None) -> Pair:
     """Without `led`, take the white-light photo alone. The LED is off afterwards, whatever happened."""
     if led is None:
         return _white_light(camera)
-    times_stopped = led.times_stopped
     if fault := led.status().fault:
         raise DeviceError(fault, led.port)
     white = _white_light(camera)
-    if led.times_stopped != times_stopped:
-        raise DeviceError(Fault.INTERRUPTED, led.port)
     with ThreadPoolExecutor(1) as decoder:  # it works while we wait for the board and the camera
         with led.on() as status:
             af = camera.photograph(flash=False)

@@ -134,8 +134,9 @@ def _examine(store: Store, exam_id: str, scorer: Scorer) -> list[Result]:
             site = store.add_site(exam_id, **stop.site.model_dump(exclude_unset=True))
             mouth = Mouth(Scene(stop.seed, stop.finding))
             shots = capture_pair(SimulatedCamera(mouth, lambda: board.brightness, size=_PHOTO_SIZE), led)
-            pair = store.add_pair(exam_id, site.id, shots.wl, shots.af, shots.details.for_record())
-            results.append(scorer.score(shots.wl, shots.af, problems=shots.problems))
+            device = shots.details.for_record()
+            pair = store.add_pair(exam_id, site.id, shots.wl, shots.af, device, shots.problems)
+            results.append(scorer.score(shots.wl, shots.af, problems=pair.problems))
             store.add_result(exam_id, pair.id, results[-1])
     return results
 

@@ -20,7 +20,7 @@ class Illuminator:
         self._link = Link(open_transport)
         self._exposing = threading.Lock()
         self._stop = threading.Event()
-        self.times_stopped = 0  # by `off`, so that a caller can tell that it must not go on to light it
+        self.barred = False  # while set, nothing lights it; `off` ends an exposure that has begun
 
     def __enter__(self) -> Self:
         return self
@@ -51,7 +51,6 @@ class Illuminator:
 
     def off(self) -> None:
         """End any exposure now. This never fails: a board that cannot be reached goes dark by itself."""
-        self.times_stopped += 1
         self._stop.set()
         with suppress(DeviceError):
             self._ask("OFF", connect=False)
@@ -73,7 +72,7 @@ class Illuminator:
             self._stop.clear()
             renewer = threading.Thread(target=self._renew, name="LED lease", daemon=True)
             try:
-                status = self._ask(request)
+                status = self._ask(request, guard=self._refuse_if_stopped)
                 renewer.start()
                 self._refuse_if_stopped()
                 yield status
@@ -91,7 +90,7 @@ class Illuminator:
                 raise DeviceError(Fault.__members__.get(ended, Fault.INTERRUPTED), self.port)
 
     def _refuse_if_stopped(self) -> None:
-        if self._stop.is_set():
+        if self.barred or self._stop.is_set():
             raise DeviceError(Fault.INTERRUPTED, self.port)
 
     def _renew(self) -> None:
@@ -99,8 +98,8 @@ class Illuminator:
             while not self._stop.wait(RENEW_EVERY_S):
                 self._ask(f"KEEP {MAX_LEASE_MS}", connect=False)
 
-    def _ask(self, request: str, *, connect: bool = True) -> Status:
-        verdict, _, text = self._link.ask(request, connect=connect).partition(" ")
+    def _ask(self, request: str, *, connect: bool = True, guard: Callable[[], None] = lambda: None) -> Status:
+        verdict, _, text = self._link.ask(request, connect=connect, guard=guard).partition(" ")
         if verdict == "NO":  # a request that it does not know can only come from a newer host
             raise DeviceError(Fault.__members__.get(text, Fault.OLD_FIRMWARE), self.port)
         try:

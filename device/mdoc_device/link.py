@@ -39,7 +39,8 @@ class Link:
         self.name = ""
         self.firmware = ""
 
-    def ask(self, request: str, *, connect: bool = True) -> str:
+    def ask(self, request: str, *, connect: bool = True, guard: Callable[[], None] = lambda: None) -> str:
+        """`guard` is called just before each sending, and may raise to withhold the request."""
         with self._lock:
             try:
                 if self._transport is None:
@@ -48,12 +49,13 @@ class Link:
                     self._transport = self._open_transport()
                     self.name = self._transport.name
                     self._greet(self._transport)
-                return self._exchange(self._transport, request, REQUEST_TRIES, Fault.NO_ANSWER)
+                return self._exchange(self._transport, request, REQUEST_TRIES, Fault.NO_ANSWER, guard)
             except OSError as error:
                 self.close()
                 raise DeviceError(Fault.UNPLUGGED, self.name) from error
-            except DeviceError:
-                self.close()
+            except DeviceError as error:
+                if error.fault is not Fault.INTERRUPTED:
+                    self.close()
                 raise
 
     def close(self) -> None:
@@ -72,11 +74,19 @@ class Link:
             older = int(version) < protocol.VERSION
             raise DeviceError(Fault.OLD_FIRMWARE if older else Fault.NEW_FIRMWARE, self.name)
 
-    def _exchange(self, transport: Transport, request: str, tries: int, unanswered: Fault) -> str:
+    def _exchange(
+        self,
+        transport: Transport,
+        request: str,
+        tries: int,
+        unanswered: Fault,
+        guard: Callable[[], None] = lambda: None,
+    ) -> str:
         """Every request is safe to repeat. The tag tells its reply from a late one to an earlier request."""
         self._tag = (self._tag + 1) % 256
         reader = protocol.FrameReader()
         for _ in range(tries):
+            guard()
             transport.write(protocol.frame(self._tag, request))
             deadline = time.monotonic() + RESEND_AFTER_S
             while data := transport.read(RESEND_AFTER_S):

@@ -8,7 +8,7 @@ import numpy as np
 from mdoc.decision import Light
 from mdoc.photo import encode_jpeg
 from mdoc_device import simulator
-from mdoc_device.camera import DEFAULT_ZOOM, Exposure, Frame, Shot, checked_zoom
+from mdoc_device.camera import DEFAULT_ZOOM, Adjustment, Exposure, Frame, Shot, checked_zoom
 from mdoc_device.srgb import from_light, to_light
 from mdoc_device.stand_in import NOMINAL_BRIGHTNESS
 
@@ -59,11 +59,15 @@ class SimulatedCamera:
         self.subject = subject
         self.room_light = room_light
         self.zoom = DEFAULT_ZOOM
+        self.adjustment = Adjustment()
         self._led = led
         self._size = size
 
     def set_zoom(self, zoom: float) -> None:
         self.zoom = checked_zoom(zoom)
+
+    def adjust(self, adjustment: Adjustment) -> None:
+        self.adjustment = adjustment
 
     def hold_focus(self, held: bool) -> None:
         """It has no autofocus: blur is up to the subject."""
@@ -83,7 +87,7 @@ class SimulatedCamera:
 
     def _expose(self, size: tuple[int, int], *, flash: bool) -> Frame:
         amounts: dict[Light, float] = {
-            "wl": 1.0 if flash else self.room_light,
+            "wl": 2**self.adjustment.stops if flash else self.room_light,
             "af": self._led() / NOMINAL_BRIGHTNESS,
         }
         views = [

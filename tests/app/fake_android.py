@@ -4,12 +4,14 @@ import os
 import sys
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
+from urllib.parse import quote, unquote
 
 import numpy as np
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from PIL import Image
 
+from mdoc_device.camera import Adjustment
 from mdoc_device.simulated_camera import Mouth, SimulatedCamera
 from mdoc_device.simulator import SMALL_SIZE, Finding, Scene
 from mdoc_device.stand_in import StandInBoard
@@ -56,11 +58,28 @@ class Intent(Builder):
         "stream",
         1,
     )
+    ACTION_OPEN_DOCUMENT_TREE, FLAG_GRANT_WRITE_URI_PERMISSION = "tree", 2
     createChooser = staticmethod(lambda intent, title: intent)
 
 
 def uri(path, authority="com.android.externalstorage.documents", volume="0A1B-2C3D"):
-    return SimpleNamespace(path=path, id=f"{volume}:{path}", getAuthority=lambda: authority)
+    text = f"content://{authority}/tree/{quote(f'{volume}:{path}', safe='')}"
+    return SimpleNamespace(
+        path=path, id=f"{volume}:{path}", getAuthority=lambda: authority, toString=lambda: text
+    )
+
+
+def parse(text):
+    _, _, authority, _, document = text.split("/")
+    volume, path = unquote(document).split(":")
+    return uri(Path(path), authority, volume)
+
+
+def create_document(resolver, folder, mime_type, name):
+    if not folder.path.is_dir():
+        raise JavaException("Missing file")
+    (folder.path / name).touch()
+    return uri(folder.path / name)
 
 
 class Phone:
@@ -76,7 +95,7 @@ class Phone:
         self.camera_allowed = self.usb_allowed = self.camera_works = True
         self.owner_confirmed = self.volume_keys = False
         self.usb_requests, self.started, self.key, self.cameras_open = [], [], None, 0
-        self.on_result = None
+        self.on_result, self.lasting_rights = None, {}
 
     def answer(self, data=None, result=OK):
         """The user finishes the dialog that was last opened."""
@@ -108,7 +127,12 @@ class Phone:
             getPackageName=lambda: "org.mdoc.app",
             getNoBackupFilesDir=folder("no_backup"),
             getCacheDir=folder("cache"),
-            getContentResolver=lambda: SimpleNamespace(openFileDescriptor=descriptor),
+            getContentResolver=lambda: SimpleNamespace(
+                openFileDescriptor=descriptor,
+                takePersistableUriPermission=lambda uri, rights: self.lasting_rights.update(
+                    {uri.path: rights}
+                ),
+            ),
             startActivity=lambda intent: self.started.append((intent, None)),
             startActivityForResult=lambda intent, request: self.started.append((intent, request)),
         )
@@ -126,6 +150,10 @@ class MouthCamera:
     def setZoom(self, zoom):
         self._phone.camera.set_zoom(min(zoom, 8))
         return min(zoom, 8)
+
+    def adjust(self, x, y, stops):
+        self._phone.focus = x, y
+        self._phone.camera.adjust(Adjustment(stops=stops))
 
     def holdFocus(self, held):
         self._phone.camera.hold_focus(held)
@@ -145,7 +173,9 @@ class MouthCamera:
         self._phone.cameras_open -= 1
 
     def _sensed(self, upright):
-        lying = np.asarray(Image.fromarray(np.rot90(upright)).convert("YCbCr"))[..., [0, 2, 1]]
+        lying = np.asarray(Image.fromarray(np.rot90(upright, self.orientation // 90)).convert("YCbCr"))[
+            ..., [0, 2, 1]
+        ]
         self.frameWidth = lying.shape[1]
         return ByteArray(lying.tobytes())
 
@@ -219,7 +249,13 @@ def modules(phone):
         "PendingIntent": SimpleNamespace(FLAG_MUTABLE="mutable", getBroadcast=lambda *given: given[2:]),
         "Intent": Intent,
         "Build": SimpleNamespace(MANUFACTURER="Fake", MODEL="phone"),
-        "DocumentsContract": SimpleNamespace(getDocumentId=lambda uri: uri.id),
+        "DocumentsContract": SimpleNamespace(
+            getTreeDocumentId=lambda uri: uri.id,
+            buildDocumentUriUsingTree=lambda tree, _: tree,
+            createDocument=create_document,
+            deleteDocument=lambda _, uri: uri.path.unlink(),
+        ),
+        "Uri": SimpleNamespace(parse=parse),
         "Settings$Secure": SimpleNamespace(ANDROID_ID="id", getString=lambda *_: "0123456789abcdef"),
         "KeyGenParameterSpec$Builder": lambda alias, purposes: Builder(alias),
         "KeyProperties": SimpleNamespace(

@@ -10,6 +10,7 @@ from mdoc.errors import MdocError
 from mdoc.records.keys import WrongSecret
 from mdoc.records.store import Store
 from mdoc_app import backups
+from mdoc_device.camera import Adjustment
 from mdoc_device.faults import Fault
 from tests.app import fake_android
 from tests.app.fake_android import CANCELLED, uri
@@ -36,6 +37,26 @@ def test_the_preview_is_upright_and_in_its_true_colours(host, android, monkeypat
     truth = android.camera.preview()
     monkeypatch.setattr(android.camera, "preview", lambda: truth)
     assert np.abs(host.rig.preview().astype(int) - truth).max() <= 4
+
+
+@pytest.mark.parametrize("orientation", [0, 90, 180, 270])
+def test_the_focus_goes_where_the_sensor_has_the_tapped_point(host, android, monkeypatch, orientation):
+    monkeypatch.setattr(fake_android.MouthCamera, "orientation", orientation)
+    host.rig.adjustment = Adjustment(focus=(0.25, 0.1))
+    host.rig.preview()
+    upright = np.zeros((400, 300))
+    upright[40, 75] = 1
+    sensed = np.rot90(upright, orientation // 90)
+    assert android.focus == pytest.approx((np.argwhere(sensed)[0] / sensed.shape)[::-1], abs=0.01)
+
+
+def test_the_exposure_reaches_a_camera_that_was_opened_anew(host, android):
+    host.rig.adjustment = Adjustment(stops=-1.5)
+    host.rig.preview()
+    host.rig.release_camera()
+    android.camera.adjust(Adjustment())
+    host.rig.capture(False)
+    assert android.camera.adjustment.stops == -1.5
 
 
 def test_a_pair_records_the_zoom_that_the_phone_reached(host, android):
@@ -85,16 +106,25 @@ def test_the_keystore_opens_the_store_only_for_the_phones_owner(host, android):
         Store.open(host.folder, given[0])
 
 
-def test_a_backup_must_leave_the_phone(host, android, practice, tmp_path):
+def test_a_backup_must_leave_the_phone_and_its_folder_stays_within_reach(host, android, practice, tmp_path):
     def back_up(target):
-        host.phone.create_document("backup", lambda document: backups.write(practice.store, document))
+        host.phone.choose_folder(lambda folder: backups.write(practice, host, folder))
         android.answer(target)
 
+    drive = tmp_path / "a drive"
+    with pytest.raises(MdocError, match="plug the drive in"):
+        back_up(uri(drive))
+    drive.mkdir()
     for inside in {"volume": "primary"}, {"authority": "com.android.providers.downloads.documents"}:
         with pytest.raises(MdocError, match="lost with it"):
-            back_up(uri(tmp_path / "inside", **inside))
-    back_up(uri(tmp_path / "on a drive"))
-    assert (tmp_path / "on a drive").read_bytes().startswith(b"mDOC backup")
+            back_up(uri(drive, **inside))
+    back_up(uri(drive))
+    (made,) = drive.iterdir()
+    assert made.read_bytes().startswith(b"mDOC backup")
+    assert android.lasting_rights == {drive: 3}
+    assert host.phone.folder_name(practice.preferences.backup_folder).endswith("/a drive")
+    host.phone.remove(uri(made).toString())
+    assert not made.exists()
 
 
 def test_a_shared_letter_is_lent_from_the_cache_and_then_removed(host, android):

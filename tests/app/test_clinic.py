@@ -1,17 +1,15 @@
 """Models, backups, the recovery code, and what is typed or said."""
 
 from datetime import date
-from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from mdoc.errors import MdocError
-from mdoc.files import atomic_file
 from mdoc.records.follow_up import Kind
 from mdoc.records.store import Store
-from mdoc_app import backups, typed, wording
-from mdoc_app.host import Document, Host
+from mdoc_app import typed, wording
+from mdoc_app.clinic import Clinic
 from mdoc_app.models import Models
 from mdoc_app.simulation import PASSPHRASE
 from tests.app.dentist import ROOT
@@ -19,13 +17,13 @@ from tests.server.test_models import variant
 
 
 @pytest.mark.slow
-def test_models_come_and_go_in_order_and_outlive_a_restart(tmp_path):
-    models = Models(tmp_path, simulated=True)
+def test_models_come_and_go_in_order_and_outlive_a_restart(practice):
+    models = practice.models
     for bundle in variant("first", 0), *[variant("second", 0)] * 2:
         models.install(bundle)
     names = []
     for _ in range(2):
-        names.append(Models(tmp_path, simulated=True).scorer.manifest.name)
+        names.append(Models(practice.store).scorer.manifest.name)
         models.go_back()
     assert [*names, models.scorer.manifest.name] == ["second", "first", "phantom"]
     with pytest.raises(MdocError, match="none before"):
@@ -34,17 +32,33 @@ def test_models_come_and_go_in_order_and_outlive_a_restart(tmp_path):
 
 @pytest.mark.slow
 def test_a_broken_or_simulated_bundle_never_scores_patients(tmp_path):
-    models = Models(tmp_path, simulated=False)
-    for bundle in b"not a bundle", (ROOT / "core/mdoc/models/phantom.mdoc").read_bytes():
-        with pytest.raises(MdocError):
-            models.install(bundle)
-    assert list(tmp_path.iterdir()) == []
+    with Store.create(tmp_path)[0] as store:
+        for bundle in b"not a bundle", (ROOT / "core/mdoc/models/phantom.mdoc").read_bytes():
+            with pytest.raises(MdocError):
+                Models(store).install(bundle)
+        assert store.values.items() == []
 
 
-def test_a_damaged_model_is_an_error_and_not_a_silent_change_of_model(tmp_path):
-    (tmp_path / "0001.mdoc").write_bytes(b"damaged")
-    with pytest.raises(MdocError):
-        _ = Models(tmp_path, simulated=True).scorer
+def damage_the_largest_value(store):
+    with store._vault.database.transaction(write=True) as sql:
+        largest = "SELECT id FROM sealed WHERE kind = 'value' ORDER BY length(body) DESC"
+        sql.execute(f"UPDATE sealed SET body = zeroblob(length(body)) WHERE id = ({largest})")
+
+
+@pytest.mark.slow
+def test_a_damaged_model_is_an_error_and_not_a_silent_change_of_model(practice):
+    practice.models.install(variant("first", 0))
+    damage_the_largest_value(practice.store)
+    models = Models(practice.store)
+    with pytest.raises(MdocError, match="damaged"):
+        _ = models.scorer
+    models.go_back()
+    assert models.scorer.manifest.name == "phantom"
+
+
+def test_damaged_preferences_do_not_lock_the_dentist_out(practice):
+    damage_the_largest_value(practice.store)
+    assert Clinic(practice.store).preferences.lock_after_minutes == 5
 
 
 def test_only_the_recovery_code_verifies_the_recovery_code(practice):
@@ -56,36 +70,6 @@ def test_only_the_recovery_code_verifies_the_recovery_code(practice):
     assert not practice.preferences.recovery_code_verified
     practice.verify_recovery_code(code.lower().replace("-", " "), code)
     assert practice.preferences.recovery_code_verified
-
-
-@pytest.fixture
-def backup(practice, patient, tmp_path):
-    path = tmp_path / "backup"
-    practice.store.start_exam(patient.id)
-    assert practice.overview().not_backed_up == 1
-    backups.write(practice.store, Document("backup", partial(atomic_file, path)))
-    assert practice.overview().not_backed_up == 0
-    return Document("backup", partial(path.open, "rb"))
-
-
-def test_a_restore_sets_the_present_store_aside_whole(backup, practice, simulation):
-    folder = simulation.host.folder
-    practice.store.add_patient("Simulated latecomer")
-    with pytest.raises(MdocError, match="wrong passphrase"):
-        backups.unpack(backup, simulation.host, "not the passphrase")
-    backups.unpack(backup, simulation.host, PASSPHRASE)
-    practice.close()
-    with (
-        backups.adopt(folder, PASSPHRASE) as restored,
-        Store.open(*folder.glob("replaced*"), PASSPHRASE) as old,
-    ):
-        assert restored.search("patient 9")
-        assert (len(restored.search("latecomer")), len(old.search("latecomer"))) == (0, 1)
-
-
-def test_simulated_patients_are_not_restored_among_real_ones(backup, rig, tmp_path):
-    with pytest.raises(MdocError, match="kept apart"):
-        backups.unpack(backup, Host(tmp_path / "real", rig), PASSPHRASE)
 
 
 @pytest.mark.parametrize("fields", ["31 2 1960", "3 4 60", "3 April 1960", "4 13 1960", "1" * 30 + " 1 1960"])

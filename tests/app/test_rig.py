@@ -1,3 +1,8 @@
+import itertools
+import sys
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -6,11 +11,16 @@ from mdoc_app.calibration import Calibration
 from mdoc_app.viewfinder import Steadiness
 from mdoc_device.calibration.measurement import Check
 from mdoc_device.calibration.profile import Standing
-from mdoc_device.calibration.simulated import Flaw, SimulatedBench
+from mdoc_device.calibration.simulated import SIZE, Flaw, SimulatedBench
 from mdoc_device.simulator import Light, Scene
 
 
+def test_the_simulation_opens_with_a_calibrated_light(rig):
+    assert (rig.light().usable, rig.light().warning) == (True, None)
+
+
 def test_a_light_that_is_fit_is_used_and_a_missing_calibration_is_told(rig):
+    rig.phone = "another phone"
     light = rig.light()
     assert light.usable
     assert "no calibration" in light.warning.text
@@ -49,10 +59,21 @@ def test_a_light_that_failed_a_check_is_never_lit_and_the_photo_records_that_pro
 
 
 def test_a_damaged_profile_counts_as_a_failed_one(rig):
-    rig.profiles.folder.mkdir(parents=True)
     (rig.profiles.folder / "cut.json").write_text("{")
     assert not rig.light().usable
     assert "cut.json" in rig.light().warning.text
+
+
+@pytest.mark.slow
+def test_without_a_scale_the_technician_numbers_the_usaf_target(simulation):
+    calibration = Calibration(simulation.host, "Simulated technician")
+    calibration.procedure.skip()
+    assert calibration.needs_numbering
+    for typed in ("0", "7"), ("", "1"), ("0.5", "1"):
+        with pytest.raises(MdocError, match="type the group"):
+            calibration.number_target(*typed)
+    calibration.number_target("0", "1")
+    assert calibration.run().um_per_px == pytest.approx(25_000 / min(SIZE), rel=0.02)
 
 
 def test_a_calibration_with_a_skipped_check_is_incomplete(simulation, rig):
@@ -70,7 +91,7 @@ def test_going_to_the_background_leaves_the_led_dark(rig, simulation, monkeypatc
     def leave_midway(flash):
         if flash == during_flash:
             leaving.append(rig.leave())
-            while rig.led.times_stopped == 0 or simulation.board.brightness:
+            while simulation.board.brightness:
                 leaving[0].join(0.005)
         if leaving:
             lit_afterwards.append(simulation.board.brightness)
@@ -92,8 +113,6 @@ def test_going_to_the_background_as_the_camera_gets_ready_takes_no_photo(rig, si
 
     def leave_midway(*given):
         leaving.append(rig.leave())
-        while rig.led.times_stopped == 0:
-            leaving[0].join(0.005)
         return carry_on(*given)
 
     monkeypatch.setattr(owner, step, leave_midway)
@@ -101,6 +120,41 @@ def test_going_to_the_background_as_the_camera_gets_ready_takes_no_photo(rig, si
     with pytest.raises(MdocError, match="background"):
         rig.capture(True)
     leaving[0].join()
+
+
+def test_wherever_a_capture_is_when_the_app_leaves_the_led_is_not_lit_afterwards(
+    rig, simulation, monkeypatch
+):
+    """The app leaves before each line in turn, up to the request to the board."""
+    board, small = simulation.board, simulation.camera.photograph(flash=True)
+    monkeypatch.setattr(simulation.camera, "photograph", lambda flash: small)
+    write, lines, lit = board.write, 0, []
+    monkeypatch.setattr(board, "write", lambda data: (write(data), lit.append(board.brightness)))
+
+    def trace(frame, event, _):
+        nonlocal lines
+        if Path(frame.f_code.co_filename).name not in ("rig.py", "capture.py", "illuminator.py"):
+            return None
+        if frame.f_code.co_name == "_refuse_if_stopped" and lines > 0:
+            lines = 0  # the last look before the request: from here on, the app stays
+        if (lines := lines - 1) == 0:
+            rig.led.barred = True  # all that `leave` does at once; its OFF may come at any time later
+        return trace
+
+    for at in itertools.count(1):
+        lines, before = at, sys.gettrace()
+        rig.come_back()
+        sys.settrace(trace)
+        try:
+            with suppress(MdocError):
+                rig.capture(True)
+        finally:
+            sys.settrace(before)
+        if not rig.led.barred:
+            break
+        assert not any(lit), at
+    assert at > 50
+    assert any(lit)
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,23 @@ def test_a_guided_calibration_gives_a_certificate_a_scale_bar_and_a_notice(displ
     assert "incomplete" in words_of(*tmp_path.glob("*.pdf")).lower()
 
 
+def test_a_long_history_unfolds_and_a_lock_during_calibration_puts_the_camera_off(display, tmp_path):
+    with Dentist(display, "simulate", tmp_path) as dentist:
+        dentist.reach("PatientsPage")
+        dentist.ask(
+            "store = shell.open.store\nlen([store.start_exam(store.search()[0].id) for _ in range(8)])"
+        )
+        dentist.tap("Simulated patient 1", "Show more (2)")
+        assert dentist.texts().count("Not finished") == 8
+
+        dentist.tap("Back", "Settings", "Device", "Calibrate")
+        dentist.type("Technician's name", "Simulated technician", enter=True)
+        dentist.reach("StepPage")
+        dentist.ask("shell.host.rig.preview(); shell.last_touched -= 301\nNone")
+        dentist.reach("UnlockPage")
+        assert dentist.ask("shell.host.rig._camera is None")
+
+
 def test_a_specialists_referral_raises_an_alert_and_a_new_model_can_be_taken_back(display, tmp_path):
     with (
         running(Settings(tmp_path / "server", simulated=True)) as server,

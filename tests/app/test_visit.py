@@ -83,6 +83,7 @@ def test_a_cleared_photo_is_good_news_only_when_every_flag_is_a_no(visit, site, 
     assert "does not rule out" in said(visit, site, plates).text
     visit.answer("red_flags", ulcer=Answer.YES)
     assert said(visit, site, plates).title == "Refer urgently"
+    assert "found nothing" not in said(visit, site, plates).text
 
 
 def test_a_later_photo_never_takes_a_referral_off_the_screen(visit, site, rig, practice, simulation):

@@ -77,11 +77,14 @@ def test_a_first_run_and_a_whole_exam_on_the_real_firmware_end_in_a_letter(displ
         assert "1 exam not backed up" in dentist.see("Referral due")["texts"]
         add_patient(dentist)
         dentist.see("Already on the list?")
+        assert len(list(tmp_path.glob("*.mdoc-backup"))) == 1
+        dentist.tap("Close", "Back", "Lock")
+        dentist.reach("UnlockPage")
 
     letter = words_of(*tmp_path.glob("*.pdf"))
     for fact in NAME, "Left lateral tongue", "12.5 mm", "Unexplained ulcer for more than 3 weeks":
         assert fact in letter
-    assert len(list(tmp_path.glob("*.mdoc-backup"))) == 1
+    assert len(list(tmp_path.glob("*.mdoc-backup"))) == 2
 
 
 def test_an_exam_survives_an_unplugged_light_the_background_a_lock_and_a_kill(display, tmp_path):
@@ -93,6 +96,13 @@ def test_an_exam_survives_an_unplugged_light_the_background_a_lock_and_a_kill(di
         dentist.wait(lambda screen: "Simulated patient 2" not in screen["texts"])
         dentist.tap("Examine Simulated patient 1", "Continue", "No to all", "Guided tour", "Normal")
         dentist.tap("Eyewear on, lights off")
+        view = dentist.find("Live view")
+        dentist.touch((view["x"] - view["size"][0] // 4, view["y"]))
+        exposure = dentist.find("Exposure")
+        dentist.touch((exposure["x"], exposure["y"]), (exposure["x"] - 25, exposure["y"]))
+        adjusted = "shell.host.simulation.camera.adjustment"
+        dentist.wait(lambda _: dentist.ask(f"{adjusted}.stops") == -0.5, "the exposure")
+        assert dentist.ask(f"{adjusted}.focus") == pytest.approx([0.25, 0.5], abs=0.05)
         dentist.ask(
             "world = shell.host.simulation; photograph = world.camera.photograph\n"
             "def pull_the_plug(flash): world.board.plugged_in = flash; return photograph(flash=flash)\n"
@@ -109,6 +119,7 @@ def test_an_exam_survives_an_unplugged_light_the_background_a_lock_and_a_kill(di
 
         dentist.tap("Normal", "Hands-free")
         dentist.reach("ResultPage")
+        assert dentist.ask(f"{adjusted}.stops") == 0
         dentist.ask("world.camera.preview = lambda: world.camera.dark_frame()\nNone")
         dentist.tap("Retake", "Import", "wl.JPG", "No, white light only")
         dentist.see("White light only.")

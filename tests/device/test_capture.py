@@ -128,10 +128,10 @@ def test_the_led_is_off_whatever_happens_during_the_exposure(camera, led, board,
     assert board.brightness == 0
 
 
-def test_switching_off_during_the_white_light_photo_keeps_the_led_from_coming_on(camera, led):
+def test_barring_it_during_the_white_light_photo_keeps_the_led_from_coming_on(camera, led):
     def view(light, zoom, size):
         assert light == "wl"
-        led.off()
+        led.barred = True
         return Card().view(light, zoom, size)
 
     camera.subject.view = view

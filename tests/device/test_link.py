@@ -145,7 +145,7 @@ def test_off_that_comes_while_it_is_connecting_keeps_the_light_out():
     led = Illuminator(open_slowly)
     assert fault_of(lambda: expose(led, pytest.fail)) is Fault.INTERRUPTED
     backgrounded.join()
-    assert board.brightness == 0
+    assert (board.brightness, led.status().ended) == (0, "BOOT")  # it was never lit
 
 
 def test_closing_is_safe_at_any_time_and_leaves_no_thread():

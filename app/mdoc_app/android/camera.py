@@ -8,7 +8,7 @@ import numpy as np
 
 from mdoc.errors import MdocError
 from mdoc_app.android import java
-from mdoc_device.camera import DEFAULT_ZOOM, Exposure, Frame, Shot, checked_zoom
+from mdoc_device.camera import DEFAULT_ZOOM, Adjustment, Exposure, Frame, Shot, checked_zoom
 
 PERMISSION = "android.permission.CAMERA"
 _GRANTED = 0
@@ -34,6 +34,13 @@ class PhoneCamera:
         """`self.zoom` is what was reached, which on some phones is less than was asked."""
         with _working():
             self.zoom = round(float(self._camera.setZoom(checked_zoom(zoom))), 2)
+
+    def adjust(self, adjustment: Adjustment) -> None:
+        x, y = adjustment.focus
+        for _ in range(self._camera.orientation // 90):  # back to where the sensor has that point
+            x, y = y, 1 - x
+        with _working():
+            self._camera.adjust(float(x), float(y), float(adjustment.stops))
 
     def hold_focus(self, held: bool) -> None:
         with _working():

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from android.app import PendingIntent as PendingIntent
     from android.content import Intent as Intent
     from android.hardware.usb import UsbManager as UsbManager
+    from android.net import Uri as Uri
     from android.os import Build as Build
     from android.os import Parcelable as Parcelable
     from android.provider import DocumentsContract as DocumentsContract
@@ -43,6 +44,7 @@ else:
     PendingIntent = autoclass("android.app.PendingIntent")
     Intent = autoclass("android.content.Intent")
     UsbManager = autoclass("android.hardware.usb.UsbManager")
+    Uri = autoclass("android.net.Uri")
     Build = autoclass("android.os.Build")
     Parcelable = autoclass("android.os.Parcelable")
     DocumentsContract = autoclass("android.provider.DocumentsContract")

@@ -4,10 +4,12 @@ import mimetypes
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast
+from typing import BinaryIO, cast
+from urllib.parse import unquote
 
 from mdoc.errors import MdocError
 from mdoc.records.keys import Keystore
@@ -20,10 +22,8 @@ from mdoc_app.rig import Rig
 from mdoc_device.calibration.profile import Profiles
 from mdoc_device.illuminator import Illuminator
 
-if TYPE_CHECKING:
-    from android.net import Uri
-
 _REQUEST = 405
+_OUT_OF_REACH = "the folder is out of reach: plug the drive in, or choose another"
 _DOWNLOADS, _STORAGE = "com.android.providers.downloads.documents", "com.android.externalstorage.documents"
 
 
@@ -64,13 +64,48 @@ class Phone:
 
     def choose_document(self, mime_type: str, then: Callable[[Document], object]) -> None:
         intent = java.Intent(java.Intent.ACTION_OPEN_DOCUMENT).addCategory(java.Intent.CATEGORY_OPENABLE)
-        self._ask(intent.setType(mime_type), lambda answer: then(_document(answer, "The chosen file", "r")))
+        self._ask(
+            intent.setType(mime_type), lambda answer: then(_document(_uri(answer), "The chosen file", "r"))
+        )
 
     def create_document(self, name: str, then: Callable[[Document], object]) -> None:
         intent = java.Intent(java.Intent.ACTION_CREATE_DOCUMENT).addCategory(java.Intent.CATEGORY_OPENABLE)
         # pyjnius would pass a plain str to the overload for char[].
         intent.setType(_mime_type(name)).putExtra(java.Intent.EXTRA_TITLE, java.String(name))
-        self._ask(intent, lambda answer: then(_document(answer, name, "w")))
+        self._ask(intent, lambda answer: then(_document(_uri(answer), name, "w")))
+
+    def choose_folder(self, then: Callable[[str], object]) -> None:
+        self._ask(
+            java.Intent(java.Intent.ACTION_OPEN_DOCUMENT_TREE), lambda answer: then(_uri(answer).toString())
+        )
+
+    def create(self, folder: str, name: str) -> tuple[str, Document]:
+        """A new file in a folder that is not on this phone, and which mDOC may go on writing to."""
+        contract, resolver, tree = (
+            java.DocumentsContract,
+            java.activity.getContentResolver(),
+            java.Uri.parse(folder),
+        )
+        inside, authority = contract.getTreeDocumentId(tree), tree.getAuthority()
+        if authority == _DOWNLOADS or (authority == _STORAGE and inside.startswith(("primary:", "home:"))):
+            raise MdocError(
+                "a backup on this phone is lost with it: choose a USB drive, or your practice's storage"
+            )
+        with java.failing_as(MdocError, _OUT_OF_REACH):
+            rights = java.Intent.FLAG_GRANT_READ_URI_PERMISSION | java.Intent.FLAG_GRANT_WRITE_URI_PERMISSION
+            resolver.takePersistableUriPermission(tree, rights)
+            parent = contract.buildDocumentUriUsingTree(tree, inside)
+            made = contract.createDocument(resolver, parent, _mime_type(name), name)
+        if made is None:
+            raise MdocError(_OUT_OF_REACH)
+        return made.toString(), _document(made, name, "w")
+
+    def remove(self, address: str) -> None:
+        with suppress(OSError), java.failing_as(OSError, "it is gone already"):
+            java.DocumentsContract.deleteDocument(java.activity.getContentResolver(), java.Uri.parse(address))
+
+    def folder_name(self, folder: str) -> str:
+        return unquote(folder.rpartition("/")[2])
 
     def share(self, name: str, content: bytes) -> None:
         """The other app reads it from our private cache, where it stays until the next lock or start."""
@@ -78,7 +113,7 @@ class Phone:
         (self._shared / name).write_bytes(content)
         authority = f"{java.activity.getPackageName()}.files"
         with java.failing_as(MdocError, "the share sheet did not open: save the file instead"):
-            uri: Uri = java.FileProvider.getUriForFile(
+            uri: java.Uri = java.FileProvider.getUriForFile(
                 java.activity, authority, java.File(str(self._shared / name))
             )
             intent = java.Intent(java.Intent.ACTION_SEND).setType(_mime_type(name))
@@ -107,16 +142,15 @@ def _mime_type(name: str) -> str:
     return mimetypes.guess_type(name)[0] or "application/octet-stream"
 
 
-def _document(answer: "java.Intent", name: str, mode: str) -> Document:
-    uri = cast("Uri", answer.getData())
-    authority = uri.getAuthority()
-    built_in = authority == _STORAGE and java.DocumentsContract.getDocumentId(uri).startswith(
-        ("primary:", "home:")
-    )
-    return Document(name, partial(_open, uri, mode), on_this_phone=built_in or authority == _DOWNLOADS)
+def _uri(answer: "java.Intent") -> "java.Uri":
+    return cast("java.Uri", answer.getData())
 
 
-def _open(uri: "Uri", mode: str) -> BinaryIO:
+def _document(uri: "java.Uri", name: str, mode: str) -> Document:
+    return Document(name, partial(_open, uri, mode))
+
+
+def _open(uri: "java.Uri", mode: str) -> BinaryIO:
     with java.failing_as(MdocError, "the file did not open: choose another"):
         descriptor = java.activity.getContentResolver().openFileDescriptor(uri, mode)
         if descriptor is None:

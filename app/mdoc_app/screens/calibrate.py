@@ -21,6 +21,7 @@ from mdoc_app.wording import Message, Tone, day
 from mdoc_device.calibration.measurement import Check, Figure, Measurement
 from mdoc_device.calibration.profile import Profile
 
+_MARKS = {True: ("Pass", Tone.GOOD), False: ("Fail", Tone.DANGER), None: ("Skipped", Tone.CAUTION)}
 _VERDICTS = {
     "passed": ("done", Tone.GOOD),
     "failed": ("alert", Tone.DANGER),
@@ -33,28 +34,20 @@ def _onward(shell: Shell, calibration: Calibration) -> None:
         shell.show(StepPage(shell, calibration))
     else:
         shell.run(calibration.finish, lambda profile: shell.show(OutcomePage(shell, profile)))
-        shell.run(calibration.rig.release_camera, busy=None)
 
 
 def _ask_to_stop(shell: Shell, calibration: Calibration) -> None:
-    def stop() -> None:
-        shell.show(device.DevicePage(shell))
-        shell.run(calibration.rig.release_camera, busy=None)
-
-    shell.ask("Stop calibrating?", "The measurements so far are lost.", "Stop", stop)
+    lost = "The measurements so far are lost."
+    shell.ask("Stop calibrating?", lost, "Stop", lambda: shell.show(device.DevicePage(shell)), loses=True)
 
 
 def _passed(passed: bool | None) -> Tag:
-    return (
-        Tag("Skipped", Tone.CAUTION)
-        if passed is None
-        else Tag("Pass", Tone.GOOD)
-        if passed
-        else Tag("Fail", Tone.DANGER)
-    )
+    return Tag(*_MARKS[passed])
 
 
 class StepPage(Page):
+    uses_camera = True
+
     def __init__(self, shell: Shell, calibration: Calibration) -> None:
         step = calibration.procedure.step
         assert step
@@ -80,10 +73,11 @@ class StepPage(Page):
         skip = Button(
             "Skip", partial(shell.run, calibration.procedure.skip, lambda _: _onward(shell, calibration))
         )
+        measure = self._ask_for_numbers if calibration.needs_numbering else self._measure
         self.footer.show(
             Row(
                 skip,
-                Button("Enter" if step.asks_reading else "Measure", self._measure, kind="main"),
+                Button("Enter" if step.asks_reading else "Measure", measure, kind="main"),
                 gap=dp(8),
             )
         )
@@ -97,6 +91,7 @@ class StepPage(Page):
     def on_leave(self) -> None:
         if self._viewfinder:
             self._viewfinder.stop()
+            self._shell.run(self._viewfinder.join, busy=None)
 
     def on_return(self) -> None:
         """The camera was closed meanwhile, and has lost the focus that a series must keep."""
@@ -113,6 +108,19 @@ class StepPage(Page):
             self._reading.entry.text, self._reading.entry.focus = shown, True
 
         self._shell.run(self._calibration.shine, ask, busy="The violet light is on. Read the meter.")
+
+    def _ask_for_numbers(self) -> None:
+        def number() -> None:
+            typed = group.text, element.text
+            self._shell.run(partial(self._calibration.number_target, *typed), lambda _: self._measure())
+
+        group, element = Field("Group"), Field("Element", numeric=True, on_enter=number)
+        self._shell.sheet(
+            "Which bars are in view?",
+            aside("The field of view was skipped, so give the numbers of the largest bars wholly in view."),
+            Row(group, element, gap=dp(8)),
+            Button("Measure", number, kind="main"),
+        )
 
     def _measure(self) -> None:
         shell, calibration = self._shell, self._calibration
@@ -132,6 +140,8 @@ class StepPage(Page):
 
 
 class MeasurementPage(Page):
+    uses_camera = True
+
     def __init__(self, shell: Shell, calibration: Calibration, measurement: Measurement) -> None:
         super().__init__("Calibration", measurement.check.text, partial(_ask_to_stop, shell, calibration))
         picture = Picture(measurement.check.text, zoomable=True, height=dp(170))

@@ -1,8 +1,11 @@
 """The viewfinder and the shutter."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
 from kivy.metrics import dp
+from kivy.uix.widget import Widget
 
 from mdoc.errors import MdocError
 from mdoc.photo import PHOTO_SUFFIXES
@@ -16,14 +19,14 @@ from mdoc_app.screens import files, result, sites
 from mdoc_app.screens.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Shutter, Slider, Tool
-from mdoc_app.ui.layout import Row, Text
+from mdoc_app.ui.controls import Button, Dial, Shutter, Tool
+from mdoc_app.ui.layout import Backdrop, Column, Row, Text
 from mdoc_app.ui.notices import Tag, notice
 from mdoc_app.ui.picture import Picture
 from mdoc_app.viewfinder import Sight, Viewfinder
 from mdoc_app.visit import Visit
 from mdoc_app.wording import Message, Tone
-from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM
+from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM, MOST_STOPS, Adjustment
 from mdoc_device.faults import DeviceError
 
 _PRECAUTIONS = Message(
@@ -34,7 +37,7 @@ _PRECAUTIONS = Message(
 
 
 class CapturePage(ExamPage):
-    widest = theme.WIDEST_PHOTO
+    widest, uses_camera = theme.WIDEST_PHOTO, True
 
     def __init__(self, shell: Shell, visit: Visit, site: Site) -> None:
         super().__init__(
@@ -52,18 +55,22 @@ class CapturePage(ExamPage):
         self._picture = Picture("Live view")
         self._hint = Tag("Starting the camera", icon="camera")
         self._picture.crown(self._hint)
-        slider = Slider("Zoom", MIN_ZOOM, MAX_ZOOM, self._rig.zoom, 0.5)
-        self._zoom = Text(style=theme.STRONG, align="right", one_line=True)
-        self._zoom.size_hint_x, self._zoom.width = None, dp(40)
-        slider.bind(value=lambda _, zoom: self._set_zoom(zoom))
-        self._set_zoom(self._rig.zoom)
-        self._zooming = Row(Text("Zoom", theme.SMALL, theme.MUTED, snug=True), slider, self._zoom, gap=dp(4))
+        self._ring = Widget(size=(dp(64), dp(64)))
+        Backdrop(self._ring, theme.INK, stroke=dp(2))
+        self._picture.on_tap = self._focus
+        times = "{:g}\N{MULTIPLICATION SIGN}"
+        self._zoom = Dial(
+            "Zoom", (MIN_ZOOM, MAX_ZOOM), self._rig.zoom, times, partial(setattr, self._rig, "zoom")
+        )
+        self._exposure = Dial("Exposure", (-MOST_STOPS, MOST_STOPS), 0, "{:+g}", self._expose)
+        self._dials = Column(gap=0)
         self._title = Row(Text(site.name, theme.STRONG), self._led)
         self._auto = Tool("Hands-free", lambda: self._set_hands_free(not self._hands_free), "hands-free")
         self._auto.mark(self._hands_free)
         self._shutter = Shutter("Take the photos", self.on_shutter_key)
         self._controls = Row(Tool("Import", self._import, "image"), self._shutter, self._auto)
         self.body.spacing = dp(8)
+        self._adjustable = False
         self._arrange()
 
     def on_enter(self) -> None:
@@ -80,8 +87,9 @@ class CapturePage(ExamPage):
 
     def on_leave(self) -> None:
         self._stop_looking()
+        self._rig.adjustment = Adjustment()  # it suited this site, and would spoil the next
         if self._viewfinder:
-            self.shell.run(self._viewfinder.close, busy=None)
+            self.shell.run(self._viewfinder.join, busy=None)
         if phone := self.shell.host.phone:
             phone.use_volume_keys(False)
 
@@ -115,7 +123,7 @@ class CapturePage(ExamPage):
         self._picture.show(
             sight.frame, frame_width_mm(self._light.profile if self._light else None, self._rig.zoom, size)
         )
-        hint = wording.hint(sight.problems)
+        hint = wording.hint(sight.problems, self._adjustable)
         self._hint.say(hint.title, hint.tone)
         if sight.steady and self._hands_free and self.shell.unobstructed:
             self.on_shutter_key()
@@ -132,15 +140,17 @@ class CapturePage(ExamPage):
         warning = Message(Tone.CAUTION, "No camera", self._camera_error) if self._camera_error else None
         warning = warning or (self._light.warning if self._light else None)
         asking = self._needs_eyewear and not self._camera_error
-        if self._arranged == (warning, asking):
+        self._adjustable |= self._rig.adjustable
+        if self._arranged == (arranged := (warning, asking, self._adjustable)):
             return
-        self._arranged = warning, asking
+        self._arranged = arranged
+        self._dials.show(self._zoom, self._exposure if self._adjustable else None)
         self.body.show(self._title, warning and notice(warning), self._picture)
         if asking:
             confirm = Button("Eyewear on, lights off", self._confirm_eyewear, "eyewear", "main")
             self.footer.show(notice(_PRECAUTIONS), confirm)
         else:
-            self.footer.show(self._zooming, self._controls)
+            self.footer.show(self._dials, self._controls)
 
     def _confirm_eyewear(self) -> None:
         self._visit.eyewear = True
@@ -148,8 +158,13 @@ class CapturePage(ExamPage):
         self._look()
         self._arrange()
 
-    def _set_zoom(self, zoom: float) -> None:
-        self._rig.zoom, self._zoom.text = zoom, f"{zoom:g}\N{MULTIPLICATION SIGN}"
+    def _focus(self, point: tuple[float, float]) -> None:
+        if self._adjustable:
+            self._rig.adjustment = replace(self._rig.adjustment, focus=point)
+            self._picture.pin(self._ring, point)
+
+    def _expose(self, stops: float) -> None:
+        self._rig.adjustment = replace(self._rig.adjustment, stops=stops)
 
     def _set_hands_free(self, on: bool) -> None:
         clinic, self._hands_free = self.shell.open, on

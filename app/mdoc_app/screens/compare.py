@@ -33,7 +33,9 @@ class ComparePage(ExamPage):
         self._plates = then, result.plates
         self._pictures = Picture("Last visit", zoomable=True), Picture("This visit", zoomable=True)
         visits = ("Last visit", exam, site), ("This visit", result.visit.exam, result.site)
-        self.body.show(Text(site.name, theme.STRONG), *map(_panel, self._pictures, visits))
+        self._panels = Column(*map(_panel, self._pictures, visits), size_hint=(1, 1))
+        self.body.show(Text(site.name, theme.STRONG), self._panels)
+        self.bind(size=self._turn)
         self._tabs = viewer.tabs(self._switch)
         self._tabs.allow([plate for plate in then.available if plate in result.plates.available])
         self.footer.show(self._tabs)
@@ -41,6 +43,13 @@ class ComparePage(ExamPage):
     def on_enter(self) -> None:
         self._tabs.choose(Plate.WL)
         self._switch(Plate.WL)
+
+    def _turn(self, *_: object) -> None:
+        """Side by side in a wide window, with the words under each photo."""
+        across, along = ("horizontal", "vertical")[:: 1 if self.width > self.height else -1]
+        self._panels.orientation = across
+        for panel in self._panels.children:
+            panel.orientation = along
 
     def _switch(self, plate: Plate) -> None:
         def show(both: list[viewer.Drawn]) -> None:
@@ -60,5 +69,6 @@ def _panel(picture: Picture, visit: tuple[str, Exam, Site]) -> Row:
         aside(f"Score {site.score:.2f}") if site.score is not None else None,
         gap=dp(2),
     )
-    words.size_hint_x = 0.5
-    return Row(picture, words, size_hint=(1, 1))
+    panel = Row(picture, words, size_hint=(1, 1))
+    words.size_hint_x, words.pos_hint = 0.5, {"center_x": 0.5, "center_y": 0.5}
+    return panel

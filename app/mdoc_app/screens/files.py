@@ -1,17 +1,16 @@
 """Choosing a file to read or a place to write: Android's own dialog, or on a desktop a sheet of ours."""
 
+import os
 from collections.abc import Callable, Collection
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 from platformdirs import user_documents_path
 
 from mdoc.errors import MdocError
-from mdoc.files import atomic_file
-from mdoc_app.host import Document
+from mdoc_app.host import Disk, Document
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Action, Button, Field, Item
+from mdoc_app.ui.controls import Button, Field, Item
 from mdoc_app.ui.layout import aside
 
 _MOST = 40  # entries listed; the rest can be typed
@@ -22,37 +21,40 @@ def choose(shell: Shell, title: str, suffixes: Collection[str], then: Then) -> N
     if phone := shell.host.phone:
         phone.choose_document("image/*" if ".jpg" in suffixes else "*/*", shell.from_any_thread(then))
     else:
-        _Browser(shell, title, then, suffixes=suffixes).start()
+        _Browser(
+            shell, title, lambda path: then(Document(str(path), lambda: path.open("rb"))), suffixes
+        ).start()
 
 
-def create(shell: Shell, title: str, name: str, then: Then) -> None:
+def choose_folder(shell: Shell, title: str, then: Callable[[str], object]) -> None:
     if phone := shell.host.phone:
-        phone.create_document(name, shell.from_any_thread(then))
+        phone.choose_folder(shell.from_any_thread(then))
     else:
-        _Browser(shell, title, then, name=name).start()
+        _Browser(shell, title, lambda path: then(str(path))).start()
 
 
-def save(
-    shell: Shell, title: str, name: str, content: Callable[[], bytes], then: Action = lambda: None
-) -> None:
-    def saved(document: Document) -> None:
-        then()
-        shell.toast(f"Saved as {document.name}")
+def save(shell: Shell, title: str, name: str, content: Callable[[], bytes]) -> None:
+    def write(create: Callable[[], Document]) -> None:
+        def job() -> str:
+            document = create()
+            document.write(content())
+            return document.name
 
-    def write(document: Document) -> None:
-        shell.run(lambda: document.write(content()), lambda _: saved(document), busy="Saving…")
+        shell.run(job, lambda written: shell.toast(f"Saved as {written}"), busy="Saving…")
 
-    create(shell, title, name, write)
+    if phone := shell.host.phone:
+        phone.create_document(name, shell.from_any_thread(lambda document: write(lambda: document)))
+    else:
+        choose_folder(shell, title, lambda folder: write(lambda: Disk().create(folder, name)[1]))
 
 
 class _Browser:
-    """With a `name`, it picks a folder to save into, and never overwrites."""
+    """Picks a file with one of `suffixes`, or without any a folder."""
 
     def __init__(
-        self, shell: Shell, title: str, then: Then, suffixes: Collection[str] = (), name: str = ""
+        self, shell: Shell, title: str, then: Callable[[Path], object], suffixes: Collection[str] = ()
     ) -> None:
-        self._shell, self._title, self._then = shell, title, then
-        self._suffixes, self._name = suffixes, name
+        self._shell, self._title, self._then, self._suffixes = shell, title, then, suffixes
 
     def start(self) -> None:
         last = self._shell.clinic.preferences.folder if self._shell.clinic else ""
@@ -63,26 +65,29 @@ class _Browser:
         def listing() -> list[tuple[bool, Path]] | None:
             if not path.exists():
                 raise MdocError(f"{path} does not exist: check the path")
-            if path.is_file() and not self._name:
+            if path.is_file() and self._suffixes:
                 return None
             entries = ((entry.is_file(), entry) for entry in path.iterdir() if not entry.name.startswith("."))
-            return sorted(each for each in entries if not each[0] or each[1].suffix.lower() in self._suffixes)
+            wanted = (each for each in entries if not each[0] or each[1].suffix.lower() in self._suffixes)
+            return sorted(wanted, key=lambda each: (each[0], each[1].name.casefold()))
 
         self._shell.run(
             listing, lambda found: self._finish(path) if found is None else self._list(path, found)
         )
 
     def _list(self, folder: Path, entries: list[tuple[bool, Path]]) -> None:
-        def typed() -> Path:
-            return folder / Path(field.text).expanduser()
+        def typed() -> Path:  # Windows copies a path in quotes
+            return folder / os.path.expanduser(field.text.strip('"'))  # noqa: PTH111  (Path's can raise)
 
         field = Field(
-            "Folder" if self._name else "Folder or file", str(folder), on_enter=lambda: self._visit(typed())
+            "Folder or file" if self._suffixes else "Folder",
+            str(folder),
+            on_enter=lambda: self._visit(typed()),
         )
         self._shell.sheet(
             self._title,
             field,
-            Button("Save here", lambda: self._save_in(typed()), "save", "main") if self._name else None,
+            None if self._suffixes else Button("Save here", lambda: self._finish(typed()), "save", "main"),
             Item("Up a folder", "", partial(self._visit, folder.parent), "back") if folder.parents else None,
             *(
                 Item(path.name, "", partial(self._visit, path), "file" if is_file else "folder")
@@ -91,16 +96,9 @@ class _Browser:
             aside(f"And {len(entries) - _MOST} more: type the name above.") if entries[_MOST:] else None,
         )
 
-    def _save_in(self, folder: Path) -> None:
-        if not folder.is_dir():
-            self._shell.fail(MdocError(f"{folder} is not a folder: check the path"))
-            return
-        first = folder / self._name
-        paths = (first.with_stem(f"{first.stem} ({n})") if n > 1 else first for n in count(1))
-        self._finish(next(path for path in paths if not path.exists()))
-
     def _finish(self, path: Path) -> None:
         self._shell.close_sheet()
         if clinic := self._shell.clinic:
-            self._shell.run(lambda: clinic.prefer(folder=str(path.parent)), busy=None)
-        self._then(Document(str(path), partial(atomic_file, path) if self._name else lambda: path.open("rb")))
+            folder = path.parent if self._suffixes else path
+            self._shell.run(lambda: clinic.prefer(folder=str(folder)), busy=None)
+        self._then(path)

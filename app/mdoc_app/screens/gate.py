@@ -31,9 +31,9 @@ def enter(shell: Shell) -> None:
 
 def lock(shell: Shell) -> None:
     shell.show(UnlockPage(shell))
-    shell.end_session()
     if shell.host.phone:
         shell.run(shell.host.phone.forget_shared, busy=None)
+    shell.end_session()
 
 
 def admit(
@@ -44,6 +44,7 @@ def admit(
         clinic.sync.start(shell.from_any_thread(lambda: shell.page.refresh()))
         proceed(shell)
 
+    shell.wanted.set()
     shell.run(open_clinic, opened, busy="Opening…", failed=failed)
 
 
@@ -90,7 +91,7 @@ class UnlockPage(Page):
 
         def unlock(secret: Secret) -> None:
             self._secret.entry.text = ""
-            admit(shell, lambda: Clinic(Store.open(folder, secret), folder))
+            admit(shell, lambda: Clinic(Store.open(folder, secret)))
 
         def by_screen_lock() -> None:
             assert phone
@@ -144,7 +145,7 @@ class PassphrasePage(Page):
             name, address, passphrases = clinician.text, practice.text, (first.text, second.text)
 
             def open_clinic() -> Clinic:
-                clinic = Clinic(Store.create(folder, typed.new_passphrase(*passphrases))[0], folder)
+                clinic = Clinic(Store.create(folder, typed.new_passphrase(*passphrases))[0])
                 clinic.prefer(clinician=name, clinic=address)
                 return clinic
 
@@ -203,7 +204,9 @@ class FirstBackupPage(Page):
             shell.run(lambda: clinic.prefer(first_backup_offered=True), busy=None)
             shell.show(patients.PatientsPage(shell))
 
-        self.body.show(progress(3, _STEPS), hero("backup", "Choose where backups go", backup.ADVICE))
+        self.body.show(
+            progress(3, _STEPS), hero("backup", "Choose where backups go", f"{backup.ADVICE} {backup.DAILY}")
+        )
         self.footer.show(
             Button("Later", finish, kind="quiet"),
             Button("Make the first backup", lambda: backup.back_up(shell, finish), kind="main"),

@@ -40,9 +40,9 @@ class ModelPage(Page):
             offer = self._clinic.sync.status().offer
             offer = offer if offer and offer.sha256 != models.sha256 else None
             try:
-                return models.scorer.manifest, offer, models.can_go_back
+                return models.scorer.manifest, offer, bool(models.sha256)
             except MdocError as error:
-                return error, offer, models.can_go_back
+                return error, offer, bool(models.sha256)
 
         self._shell.close_sheet()
         self._shell.run(load, lambda loaded: self._fill(*loaded))

@@ -11,13 +11,14 @@ from mdoc_app import typed, wording
 from mdoc_app.screens import patients, questions, record
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Choice, Field, IconButton, Item
+from mdoc_app.ui.controls import Button, Choice, Field, IconButton, Item, Listing
 from mdoc_app.ui.layout import Column, Row, Text, aside, card, heading
 from mdoc_app.ui.notices import Tag, fact, notice
 from mdoc_app.ui.page import Page
 from mdoc_app.wording import Message, Tone
 
 T = TypeVar("T", bound=Term)
+_EXAMS_AT_FIRST = 6
 
 
 def options(terms: type[T]) -> dict[T, str]:
@@ -51,7 +52,7 @@ class PatientPage(Page):
             ),
             Item("Consent", consent.capitalize(), self._change_consent, "file"),
             heading("Exams"),
-            Column(*map(self._exam, reversed(exams)), gap=dp(8)) if exams else aside("None yet."),
+            Listing(exams[::-1], self._exam, _EXAMS_AT_FIRST) if exams else aside("None yet."),
             Button("Delete this patient", self._ask_to_delete, kind="quiet"),
         )
         self.footer.show(
@@ -84,9 +85,11 @@ class PatientPage(Page):
 
         self._shell.ask(
             "Delete this patient?",
-            f"Every exam and photo of {self._patient.name} goes from this device and the server, for good.",
+            f"Every exam and photo of {self._patient.name} goes from this device and the server, for good. "
+            "Backups made so far still hold them.",
             "Delete for good",
             lambda: self._shell.run(delete, lambda _: self._home()),
+            loses=True,
         )
 
 

@@ -14,19 +14,23 @@ from mdoc_app.clinic import Overview
 from mdoc_app.screens import backup, gate, model, patient, questions, record, server, settings
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Action, Button, Field, IconButton, Item
+from mdoc_app.ui.controls import Action, Button, Field, IconButton, Item, Listing
 from mdoc_app.ui.layout import Column, aside, heading
 from mdoc_app.ui.notices import Tag, hero, monogram, notice
 from mdoc_app.ui.page import Page
 from mdoc_app.wording import Message, Tone, count
 
-_LISTED = 15
-_DUE_AT_FIRST, _DUE_MORE = 3, 25
+_LISTED = 10
+_DUE_AT_FIRST, _ALERTS_AT_FIRST = 3, 10
 
 
 def patient_item(one: Patient, action: Action, trail: Widget | None = None) -> Item:
     detail = " · ".join(filter(None, (wording.born(one), one.chart_number)))
     return Item(one.name, detail, action, monogram(one.name), trail=trail)
+
+
+def _who(one: Patient) -> str:
+    return f"{one.name}. {wording.born(one)}."
 
 
 class PatientsPage(Page):
@@ -38,7 +42,6 @@ class PatientsPage(Page):
         super().__init__("Patients", tools=tools)
         self._shell = shell
         self._shown: object = None
-        self._due_listed = _DUE_AT_FIRST
         self._search = Field("Search by name or chart number", icon="search")
         self._typed = Clock.create_trigger(lambda _: self.refresh(), 0.15)
         self._search.entry.bind(text=lambda *_: self._typed())
@@ -61,7 +64,7 @@ class PatientsPage(Page):
         self._shell.run(load, lambda loaded: self._fill(*loaded), busy=None)
 
     def _fill(self, found: list[Patient], overview: Overview | None) -> None:
-        if self._shown == (shown := (found, overview, self._due_listed)):
+        if self._shown == (shown := (found, overview)):
             return
         self._shown = shown
         empty = (
@@ -77,16 +80,12 @@ class PatientsPage(Page):
         )
 
     def _attention(self, overview: Overview) -> list[Widget]:
-        shell, items = self._shell, []
+        shell = self._shell
         alerts = [each for each in overview.follow_ups if each.kind is Kind.ALERT]
         due = [each for each in overview.follow_ups if each.kind is not Kind.ALERT]
-        for alert in alerts:
-            message = Message(
-                Tone.DANGER, alert.kind.text, f"{alert.patient.name}. {wording.born(alert.patient)}."
-            )
-            items.append(notice(message, partial(record.open_exam, shell, alert.exam.id)))
+        items: list[Widget] = [Listing(alerts, self._alert, _ALERTS_AT_FIRST)] if alerts else []
         for stray, one in overview.strays:
-            who = f"{one.name}. {wording.born(one)}." if one else f"Study code {stray.study_code}."
+            who = _who(one) if one else f"Study code {stray.study_code}."
             message = Message(Tone.DANGER, Kind.ALERT.text, who)
             items.append(notice(message, partial(self._show_stray, stray, who)))
         if overview.damage:
@@ -96,7 +95,13 @@ class PatientsPage(Page):
             items.append(notice(message, lambda: shell.show(backup.BackupPage(shell))))
         if overview.not_backed_up:
             message = Message(Tone.NEUTRAL, f"{count(overview.not_backed_up, 'exam')} not backed up")
-            items.append(notice(message, lambda: backup.back_up(shell, self.refresh), "backup"))
+            items.append(
+                notice(
+                    message,
+                    lambda: backup.back_up(shell, self.refresh, shell.open.preferences.backup_folder),
+                    "backup",
+                )
+            )
         if overview.waiting or overview.sync_failing:
             title = (
                 f"{count(overview.waiting, 'exam')} waiting to be sent"
@@ -115,10 +120,12 @@ class PatientsPage(Page):
             message = Message(Tone.NEUTRAL, "A new model is available")
             items.append(notice(message, lambda: shell.show(model.ModelPage(shell)), "model"))
         if due:
-            items += [heading("To follow up"), *map(self._follow_up, due[: self._due_listed])]
-        if more := due[self._due_listed :]:
-            items.append(Button(f"Show more ({len(more)})", self._show_more, kind="quiet"))
+            items += [heading("To follow up"), Listing(due, self._follow_up, _DUE_AT_FIRST)]
         return items
+
+    def _alert(self, alert: FollowUp) -> Widget:
+        message = Message(Tone.DANGER, alert.kind.text, _who(alert.patient))
+        return notice(message, partial(record.open_exam, self._shell, alert.exam.id))
 
     def _show_stray(self, stray: Delivery, who: str) -> None:
         shell, strays = self._shell, self._shell.open.sync.strays
@@ -128,14 +135,10 @@ class PatientsPage(Page):
             shell.run(lambda: strays.acknowledge(stray), lambda _: self.refresh())
 
         text = (
-            f"{who}\n{stray.site}: {stray.text}.\n\nThis device lacks that exam or site. "
+            f"{who}\n{stray.site}. {stray.text}.\n\nThis device lacks that exam or site. "
             f"Find {stray.study_code} on the server's Exams page, and recall the patient."
         )
         shell.ask("The specialist's decision", text, "Acknowledge", acknowledge)
-
-    def _show_more(self) -> None:
-        self._due_listed += _DUE_MORE
-        self.refresh()
 
     def _follow_up(self, each: FollowUp) -> Item:
         due = wording.due(each, now().date())

@@ -47,11 +47,14 @@ class RecordPage(ExamPage):
         advised = wording.ADVICE[visit.recommendation.advice]
         why = f"Your decision of {wording.day(decision.at.date())}. {decision.reason.text}".strip()
         graver = visit.recommendation.advice.rank < decision.recommended.rank
+        alert, tone = self._alert(), wording.ACTION_TONES[decision.action]
+        if tone is Tone.GOOD and (alert or visit.recommendation.advice.refers):
+            tone = Tone.NEUTRAL  # a clearance that is contradicted must not look like good news
         self.body.show(
-            *self._alert(),
-            Verdict(Message(wording.ACTION_TONES[decision.action], decision.action.text, why)),
+            *alert,
+            Verdict(Message(tone, decision.action.text, why)),
             notice(Message(advised.tone, f"mDOC now advises: {advised.title.lower()}"), self._reconsider)
-            if graver
+            if graver and (exam.referral or not alert)
             else None,
             self._referral(exam.referral) if exam.referral else None,
             self._recheck(),
@@ -71,7 +74,7 @@ class RecordPage(ExamPage):
         )
         what = "letter" if exam.referral else "report"
         share = Button(f"Share {what}", self._share, "share", "main") if shell.host.phone else None
-        save = Button(f"Save {what}", self._save, "save", "plain" if share else "main")
+        save = Button(f"Save {what}", self._save, "save", "plain" if share or alert else "main")
         self.footer.show(Row(save, share, gap=dp(8)), Button("Done", done, kind="quiet"))
 
     def refresh(self) -> None:
@@ -98,23 +101,22 @@ class RecordPage(ExamPage):
     def _alert(self) -> list[Widget]:
         exam = self._visit.exam
         said = [
-            f"{site.name}: {site.review.text}. {site.review.note}".strip()
+            f"{site.name}. {site.review.text}. {site.review.note}".strip()
             for site in exam.sites
             if site.alert and site.review
         ]
         if not said:
             return []
         outlook = "You have since referred them." if exam.referral else "This patient was not referred."
-        acknowledge = Button("Acknowledge", lambda: self._change(partial(self._store.acknowledge, exam.id)))
+        acknowledge = Button(
+            "Acknowledge",
+            lambda: self._change(partial(self._store.acknowledge, exam.id)),
+            kind="main" if exam.referral else "plain",
+        )
+        again = None if exam.referral else Button("Decide again", self._reconsider, kind="main")
         return [
-            notice(
-                Message(
-                    Tone.DANGER,
-                    Kind.ALERT.text,
-                    "\n".join([*said, outlook]),
-                )
-            ),
-            Row(acknowledge, Button("Decide again", self._reconsider, kind="main"), gap=dp(8)),
+            notice(Message(Tone.DANGER, Kind.ALERT.text, "\n".join([*said, outlook]))),
+            Row(acknowledge, again, gap=dp(8)),
         ]
 
     def _referral(self, referral: Referral) -> Item:

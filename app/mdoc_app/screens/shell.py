@@ -1,6 +1,7 @@
 """What surrounds every page: showing pages and sheets, and doing slow work away from the UI thread."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +15,7 @@ from kivy.uix.floatlayout import FloatLayout
 from kivy.uix.widget import Widget
 
 from mdoc.errors import MdocError
+from mdoc_app import backups
 from mdoc_app.clinic import Clinic
 from mdoc_app.host import Host
 from mdoc_app.rig import explain
@@ -40,6 +42,7 @@ class Shell(FloatLayout):
         self.away = False
         self.last_touched = time.time()
         self.jobs = 0
+        self.wanted = threading.Event()  # set, it cuts the daily backup short: nobody is to wait for that
         self._blocking = 0
         self._session = 0
         self._sheet: Sheet | None = None
@@ -74,6 +77,8 @@ class Shell(FloatLayout):
         self._drop_keyboard()
         self._untoast(self._toast)
         self.page.on_leave()
+        if self.page.uses_camera and not page.uses_camera:
+            self.run(self.host.rig.release_camera, busy=None)
         self._frame.remove_widget(self.page)
         self.page = page
         self._frame.add_widget(page)
@@ -101,10 +106,12 @@ class Shell(FloatLayout):
             self._drop_keyboard()
             self.add_widget(sheet)
 
-    def ask(self, title: str, text: str, answer: str, action: Action) -> None:
-        self.sheet(
-            title, Text(text), Button(answer, action), Button("Cancel", self.close_sheet, kind="quiet")
+    def ask(self, title: str, text: str, answer: str, action: Action, loses: bool = False) -> None:
+        """`loses` marks an answer that cannot be taken back."""
+        confirm = (
+            Button(answer, action, "warning", "danger") if loses else Button(answer, action, kind="main")
         )
+        self.sheet(title, Text(text), confirm, Button("Cancel", self.close_sheet, kind="quiet"))
 
     def fail(self, error: Exception) -> None:
         """Over any sheet, so that what was typed into it is still there afterwards."""
@@ -185,6 +192,8 @@ class Shell(FloatLayout):
         self.cover(None)
         self._untoast(self._toast)
         if clinic:
+            self.wanted = wanted = threading.Event()
+            self.run(lambda: backups.write_daily(clinic, self.host, wanted), busy=None)
             self.run(clinic.close, busy=None)
 
     def close(self) -> None:

@@ -42,7 +42,9 @@ def site_list(shell: Shell, visit: Visit) -> Column:
     def item(site: Site) -> Item:
         advice = wording.ADVICE[visit.recommendation.of_site(site.id).advice]
         detail = (
-            f"{site.impression.text}\nSpecialist: {site.review.text}" if site.review else site.impression.text
+            f"{site.impression.text}\nSpecialist · {site.review.text}"
+            if site.review
+            else site.impression.text
         )
         tag = Tag(advice.title, advice.tone)
         if not (telling := telling_pair(site)):
@@ -119,6 +121,7 @@ class SummaryPage(ExamPage):
             "Its answers and impressions are lost.",
             "Discard",
             partial(self._quit, self._visit.discard),
+            loses=True,
         )
 
     def _quit(self, job: Callable[[], None]) -> None:

@@ -138,16 +138,12 @@ class Sync:
         self.wake()
 
     def fetch_model(self) -> bytes:
-        """The published bundle, once it has given its known answer on this device."""
-        from mdoc import Scorer
-
+        """The published bundle. `Models` verifies it."""
         link = self._load()
         if link is None or link.offer is None:
             raise MdocError("The server has published no model.")
         with closing(Remote(link.url, link.token)) as remote:
-            content = remote.model(link.offer)
-        Scorer.load(content)
-        return content
+            return remote.model(link.offer)
 
     def start(self, on_change: Callable[[], object] = lambda: None) -> None:
         """Run a round every minute, and on `wake`, on a thread of its own."""

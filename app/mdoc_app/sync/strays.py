@@ -2,19 +2,22 @@
 
 import threading
 
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
 from mdoc.records.schema import Patient
 from mdoc.records.store import Store
 from mdoc.records.terms import Category
 from mdoc.wire import Delivery
 
-_PREFIX = "sync/stray/"  # apart from the link, since an alert outlasts a pairing
+_KEY = "sync/strays"  # apart from the link, since an alert outlasts a pairing
 
 
 class Stray(BaseModel):
     delivery: Delivery
     acknowledged: bool = False
+
+
+_BY_SITE = TypeAdapter(dict[str, Stray])
 
 
 class Strays:
@@ -42,7 +45,10 @@ class Strays:
                 self._put(Stray(delivery=delivery, acknowledged=True))
 
     def _all(self) -> list[Stray]:
-        return [Stray.model_validate_json(value) for _, value in self._store.values.items(_PREFIX)]
+        return list(self._by_site().values())
+
+    def _by_site(self) -> dict[str, Stray]:
+        return _BY_SITE.validate_json(self._store.values.get(_KEY) or "{}")
 
     def _put(self, stray: Stray) -> None:
-        self._store.values.put(_PREFIX + stray.delivery.site_id, stray.model_dump_json().encode())
+        self._store.values.put(_KEY, _BY_SITE.dump_json(self._by_site() | {stray.delivery.site_id: stray}))

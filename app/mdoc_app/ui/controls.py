@@ -1,6 +1,6 @@
 """Everything that can be tapped or typed in. None of it is smaller than 48 dp."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Generic, Literal, TypeVar
 
 from kivy.graphics import Color, Rectangle
@@ -13,9 +13,11 @@ from kivy.uix.widget import Widget
 from mdoc_app.ui import art, theme
 from mdoc_app.ui.layout import UNSTYLED, Backdrop, Column, Icon, Row, Text, aside, stretch
 from mdoc_app.ui.theme import Colour
+from mdoc_app.wording import Tone
 
 Action = Callable[[], object]
 T = TypeVar("T")
+_MORE = 15
 
 
 class Tappable(ButtonBehavior, Row):
@@ -37,12 +39,17 @@ class Tappable(ButtonBehavior, Row):
 
 class Button(Tappable):
     def __init__(
-        self, text: str, action: Action, icon: str = "", kind: Literal["main", "plain", "quiet"] = "plain"
+        self,
+        text: str,
+        action: Action,
+        icon: str = "",
+        kind: Literal["main", "plain", "quiet", "danger"] = "plain",
     ) -> None:
         fill, ink = {
             "main": (theme.ACCENT, theme.BACKGROUND),
             "plain": (theme.RAISED, theme.INK),
             "quiet": (None, theme.ACCENT),
+            "danger": (theme.LOOKS[Tone.DANGER].wash, theme.LOOKS[Tone.DANGER].ink),
         }[kind]
         self._label = Text(text, theme.STRONG, ink, snug=True)
         words = Row(Icon(icon, ink, dp(20)) if icon else None, self._label, gap=dp(8), snug=True)
@@ -111,6 +118,24 @@ class Item(Tappable):
             fill=theme.SURFACE,
             least=dp(56),
         )
+
+
+class Listing(Column):
+    """The first few of many things, and more on request, so that a page opens as fast with any number."""
+
+    def __init__(self, things: Sequence[T], item: Callable[[T], Widget], first: int) -> None:
+        def extend(start: int, stop: int) -> None:
+            if start:
+                self.remove_widget(self.children[0])
+            for thing in things[start:stop]:
+                self.add_widget(item(thing))
+            if left := len(things[stop:]):
+                self.add_widget(
+                    Button(f"Show more ({left})", lambda: extend(stop, stop + _MORE), kind="quiet")
+                )
+
+        super().__init__(gap=dp(8))
+        extend(0, first)
 
 
 class Chip(Tappable):
@@ -247,10 +272,34 @@ class Field(Column):
         return str(self.entry.text if self.entry.password else self.entry.text.strip())
 
 
+class Dial(Row):
+    """A slider in steps of a half, between its name and its value."""
+
+    def __init__(
+        self,
+        name: str,
+        span: tuple[float, float],
+        value: float,
+        form: str,
+        on_change: Callable[[float], object],
+    ) -> None:
+        def changed(_: object, value: float) -> None:
+            shown.text = form.format(value) if value else "0"
+            on_change(value)
+
+        label, slider = Text(name, theme.SMALL, theme.MUTED, one_line=True), Slider(name, *span, value)
+        shown = Text("", theme.STRONG, align="right", one_line=True)
+        for text, width in (label, sp(60)), (shown, sp(40)):
+            text.size_hint_x, text.width = None, width
+        slider.bind(value=changed)
+        changed(slider, value)
+        super().__init__(label, slider, shown, gap=dp(4))
+
+
 class Slider(KivySlider):
-    def __init__(self, name: str, low: float, high: float, value: float, step: float) -> None:
+    def __init__(self, name: str, low: float, high: float, value: float) -> None:
         self.name = name
-        super().__init__(min=low, max=high, value=value, step=step, **UNSTYLED)
+        super().__init__(min=low, max=high, value=value, step=0.5, **UNSTYLED)
         self.size_hint_y, self.height, self.padding = None, theme.TOUCH, dp(12)
         self.bind(value_pos=self._draw)
 

@@ -31,6 +31,7 @@ class Page(BoxLayout):
     """With `scroll` off, the body fills the screen, and a child with `size_hint_y` takes up the slack."""
 
     widest = theme.WIDEST
+    uses_camera = False  # the camera, and so its torch, goes off at the first page that does not
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 """A photo on the screen: fitted, magnified with a pinch, a double tap or the wheel, with a scale bar."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from kivy.graphics import BorderImage, Color, InstructionGroup, Rectangle
@@ -20,7 +21,7 @@ SCALE_BARS_MM = (0.2, 0.5, 1, 2, 5, 10, 20, 50)
 
 
 class Picture(Widget):
-    """Fills the room that it is given, or with `height` just that much. Only `zoomable` ones take touches."""
+    """Fills the room it is given, or with `height` just that much. Unless `zoomable`, it reports taps."""
 
     def __init__(
         self,
@@ -31,11 +32,13 @@ class Picture(Widget):
     ) -> None:
         super().__init__(size_hint_y=None if height else 1, height=height or 0)
         self.name, self._zoomable = name, zoomable
+        self.on_tap: Callable[[tuple[float, float]], object] = lambda _: None
         self._pixels: NDArray[np.uint8] = np.zeros((4, 3, 3), np.uint8)
         self._texture: Texture | None = None
         self._shrunk = 0  # how many times smaller the texture is; 0 until it is made
         self._width_mm: float | None = None
         self._crown: Widget | None = None
+        self._pinned: tuple[Widget, NDArray[np.float64]] | None = None
         self._fingers: list[MotionEvent] = []
         self.magnification = 1.0
         self._centre = np.array([0.5, 0.5])  # the point of the photo in the middle of the view, from top left
@@ -56,6 +59,13 @@ class Picture(Widget):
         """`width_mm` is the width of tissue that the photo spans, where a calibration tells it."""
         self._pixels, self._shrunk = pixels, 0
         self._width_mm = width_mm
+        self._draw()
+
+    def pin(self, widget: Widget, at: tuple[float, float]) -> None:
+        """Keep a small widget over a point of the photo, given as `locate` gives it."""
+        if widget.parent is None:
+            self.add_widget(widget)
+        self._pinned = widget, np.array(at)
         self._draw()
 
     def crown(self, widget: Widget) -> None:
@@ -95,6 +105,9 @@ class Picture(Widget):
                 round(self.center_x - self._crown.width / 2),
                 round(y + seen[1] - self._crown.height - dp(10)),
             )
+        if self._pinned:
+            widget, at = self._pinned
+            widget.center = (np.array(self.center) + (at - self._centre) * extent * (1, -1)).tolist()
         self._draw_scale(x + dp(12), y + dp(12), extent[0])
 
     def _upload(self, shown_width: float) -> None:
@@ -126,7 +139,12 @@ class Picture(Widget):
             self._bar.add(instruction)
 
     def on_touch_down(self, touch: MotionEvent) -> bool:
-        if not (self._zoomable and self.collide_point(*touch.pos)):
+        if not self.collide_point(*touch.pos):
+            return False
+        if not self._zoomable:
+            x, y = self.locate(*touch.pos).tolist()
+            if 0 <= x <= 1 and 0 <= y <= 1 and not touch.is_mouse_scrolling:
+                self.on_tap((x, y))
             return False
         if touch.is_mouse_scrolling:
             self.magnify(1.25 if touch.button == "scrolldown" else 0.8, touch.pos)

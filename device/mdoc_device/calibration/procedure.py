@@ -102,7 +102,7 @@ class Procedure:
         self.limits = limits or Limits()
         self.results: dict[Check, Measurement] = {}
         self.evidence = Evidence()
-        self._given_camera, self._led, self._wait, self._hint = camera, led, wait, hint or Hint()
+        self._given_camera, self._led, self._wait, self.hint = camera, led, wait, hint or Hint()
         self._checks = [check for check in Check if check in checks]
         self._waiting = list(self._checks)
         self._shone_at: int | None = None
@@ -148,7 +148,7 @@ class Procedure:
             return None
         try:
             result = self.evidence.measure(
-                check, self.limits, scale_hint(self.results, self.limits, self._hint)
+                check, self.limits, scale_hint(self.results, self.limits, self.hint)
             )
             if isinstance(result, Irradiance):  # a light that failed must not reach a patient
                 self._store(result.brightness if result.passed else None)
@@ -216,7 +216,7 @@ class Procedure:
     def _take_depth(self, offset_mm: float) -> bool:
         photo = self._camera.photograph(flash=True).jpeg
         if not self.evidence.has(Check.DEPTH):  # find a bad set-up now, and not after ten photos
-            measure_resolution(photo, self.limits, scale_hint(self.results, self.limits, self._hint))
+            measure_resolution(photo, self.limits, scale_hint(self.results, self.limits, self.hint))
             self._camera.hold_focus(True)
         series = self.evidence.series.setdefault(Check.DEPTH, {})
         series[offset_mm] = photo
@@ -259,11 +259,10 @@ class Procedure:
         self.evidence.photos[check] = photo
 
     def _rest(self) -> None:
-        """Wait until the firmware will allow a whole exposure. Switching the light off ends the wait."""
-        times_stopped = self._led.times_stopped
+        """Wait until the firmware will allow a whole exposure. Barring the light ends the wait."""
         for _ in range(_LONGEST_REST_S):
             status = self._status()
-            if self._led.times_stopped != times_stopped:
+            if self._led.barred:
                 raise DeviceError(Fault.INTERRUPTED, self._led.port)
             if status.budget_s >= _SHINE_S + 1 and status.fault is not Fault.RESTING:
                 return

@@ -84,13 +84,13 @@ def test_it_waits_for_a_light_that_must_rest():
     assert bench.led.status().budget_s >= 4
 
 
-def test_switching_off_during_the_rest_keeps_the_led_from_coming_on():
+def test_barring_it_during_the_rest_keeps_the_led_from_coming_on():
     board = StandInBoard()
     led = Illuminator(board.open)
 
     def wait(seconds):
         assert not board.brightness
-        led.off()  # as the app does on going to the background
+        led.barred = True  # as the app does on going to the background
         board.run_for(seconds)
 
     tire(board)

@@ -10,6 +10,7 @@ import android.hardware.camera2.CameraManager;
 import android.hardware.camera2.CaptureRequest;
 import android.hardware.camera2.CaptureResult;
 import android.hardware.camera2.TotalCaptureResult;
+import android.hardware.camera2.params.MeteringRectangle;
 import android.hardware.camera2.params.StreamConfigurationMap;
 import android.media.Image;
 import android.media.ImageReader;
@@ -17,6 +18,7 @@ import android.os.Build;
 import android.os.Handler;
 import android.os.HandlerThread;
 import android.util.Range;
+import android.util.Rational;
 import android.util.Size;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -34,6 +36,7 @@ public final class MouthCamera {
     private static final int TIMEOUT_S = 4;
     private static final int FRAMES_IN_FLIGHT = 4; // exposed before a change of light could show
     private static final long SETTLE_NS = 1_500_000_000L; // well inside the LED's 5 s
+    private static final float FOCUS_SHARE = 0.25f;
 
     public int frameWidth, orientation, iso;
     public long exposureNs;
@@ -49,7 +52,7 @@ public final class MouthCamera {
     private ImageReader frameReader, jpegReader;
     private CaptureRequest repeating;
     private boolean torch, focusLocked, focusHeld, exposureLocked, daylight;
-    private float zoom = 1;
+    private float zoom = 1, focusX = 0.5f, focusY = 0.5f, stops;
     private volatile long framesAfter = Long.MAX_VALUE; // none is converted until one is asked for
 
     public MouthCamera(Context context) throws Exception {
@@ -72,6 +75,14 @@ public final class MouthCamera {
         zoom = Math.min(wanted, most);
         repeat();
         return zoom;
+    }
+
+    /** The point is in fractions of the frame as the sensor lies. The stops count in white light only. */
+    public void adjust(float x, float y, float exposureStops) throws Exception {
+        focusX = x;
+        focusY = y;
+        stops = exposureStops;
+        repeat();
     }
 
     public void holdFocus(boolean held) {
@@ -216,14 +227,34 @@ public final class MouthCamera {
             torch ? CaptureRequest.FLASH_MODE_TORCH : CaptureRequest.FLASH_MODE_OFF);
         request.set(CaptureRequest.CONTROL_AWB_MODE,
             daylight ? CaptureRequest.CONTROL_AWB_MODE_DAYLIGHT : CaptureRequest.CONTROL_AWB_MODE_AUTO);
+        request.set(CaptureRequest.CONTROL_AE_EXPOSURE_COMPENSATION, daylight ? 0 : compensation());
+
+        // With a zoom ratio, the sensor's coordinates span the zoomed view. Before that, the view is a crop.
+        Rect sensor = traits.get(CameraCharacteristics.SENSOR_INFO_ACTIVE_ARRAY_SIZE);
+        Rect view = part(new Rect(0, 0, sensor.width(), sensor.height()), 0.5f, 0.5f, zoomRatios() != null ? 1 : 1 / zoom);
         if (zoomRatios() != null) {
             request.set(CaptureRequest.CONTROL_ZOOM_RATIO, zoom);
         } else {
-            Rect sensor = traits.get(CameraCharacteristics.SENSOR_INFO_ACTIVE_ARRAY_SIZE);
-            int x = (int) (sensor.width() * (1 - 1 / zoom) / 2), y = (int) (sensor.height() * (1 - 1 / zoom) / 2);
-            request.set(CaptureRequest.SCALER_CROP_REGION, new Rect(x, y, sensor.width() - x, sensor.height() - y));
+            request.set(CaptureRequest.SCALER_CROP_REGION, view);
+        }
+        if (traits.get(CameraCharacteristics.CONTROL_MAX_REGIONS_AF) > 0) {
+            request.set(CaptureRequest.CONTROL_AF_REGIONS, new MeteringRectangle[] {
+                new MeteringRectangle(part(view, focusX, focusY, FOCUS_SHARE), MeteringRectangle.METERING_WEIGHT_MAX)});
         }
         return request;
+    }
+
+    private int compensation() {
+        Rational step = traits.get(CameraCharacteristics.CONTROL_AE_COMPENSATION_STEP);
+        Range<Integer> steps = traits.get(CameraCharacteristics.CONTROL_AE_COMPENSATION_RANGE);
+        return step.floatValue() > 0 ? steps.clamp(Math.round(stops / step.floatValue())) : 0;
+    }
+
+    /** That share of each side of `whole`, centred as near to the point as fits. */
+    private static Rect part(Rect whole, float x, float y, float share) {
+        int left = whole.centerX() + (int) (whole.width() * (Math.max(0, Math.min(x - share / 2, 1 - share)) - 0.5));
+        int top = whole.centerY() + (int) (whole.height() * (Math.max(0, Math.min(y - share / 2, 1 - share)) - 0.5));
+        return new Rect(left, top, left + (int) (whole.width() * share), top + (int) (whole.height() * share));
     }
 
     private void repeat() throws Exception {

@@ -1,0 +1,10 @@
+"""Opens the window. Import it before the theme, whose measures depend on it."""
+
+from kivy.core.window import Window
+from kivy.metrics import Metrics, dp
+
+TABLET_DP = 600  # of the short side, as Android counts it
+TABLET_SCALE = 1.35  # a tablet is read from further off, and would otherwise stand half empty
+
+if min(Window.size) >= dp(TABLET_DP):
+    Metrics.density *= TABLET_SCALE

@@ -1,0 +1,115 @@
+"""Backups by hand and by themselves, and what a dentist who lost the phone gets back."""
+
+import threading
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from mdoc.errors import MdocError
+from mdoc.records.schema import now
+from mdoc.records.store import Store
+from mdoc_app import backups
+from mdoc_app.clinic import Clinic
+from mdoc_app.host import Document, Host
+from mdoc_app.simulation import PASSPHRASE, Simulation
+from tests.server.test_models import variant
+
+
+def document(path):
+    return Document("backup", partial(Path(path).open, "rb"))
+
+
+@pytest.fixture
+def drive(tmp_path):
+    (tmp_path / "drive").mkdir()
+    return tmp_path / "drive"
+
+
+@pytest.fixture
+def backup(practice, patient, simulation, drive):
+    practice.store.start_exam(patient.id)
+    assert practice.overview().not_backed_up == 1
+    path = backups.write(practice, simulation.host, str(drive))
+    assert practice.overview().not_backed_up == 0
+    return document(path)
+
+
+@pytest.fixture
+def work_a_day(practice, patient, simulation, monkeypatch):
+    def work(day, interrupted=False):
+        monkeypatch.setattr(backups, "now", lambda: now().replace(hour=9) + timedelta(day))
+        practice.store.start_exam(patient.id)
+        interrupt = threading.Event()
+        if interrupted:
+            interrupt.set()
+        backups.write_daily(practice, simulation.host, interrupt)
+
+    return work
+
+
+def test_a_restore_sets_the_present_store_aside_whole(backup, practice, simulation):
+    folder = simulation.host.folder
+    practice.store.add_patient("Simulated latecomer")
+    with pytest.raises(MdocError, match="wrong passphrase"):
+        backups.unpack(backup, simulation.host, "not the passphrase")
+    backups.unpack(backup, simulation.host, PASSPHRASE)
+    practice.close()
+    with (
+        backups.adopt(folder, PASSPHRASE) as restored,
+        Store.open(*folder.glob("replaced*"), PASSPHRASE) as old,
+    ):
+        assert restored.search("patient 9")
+        assert (len(restored.search("latecomer")), len(old.search("latecomer"))) == (0, 1)
+
+
+def test_simulated_patients_are_not_restored_among_real_ones(backup, rig, tmp_path):
+    with pytest.raises(MdocError, match="kept apart"):
+        backups.unpack(backup, Host(tmp_path / "real", rig), PASSPHRASE)
+
+
+@pytest.mark.slow
+def test_a_new_phone_gets_the_model_and_the_scale_of_old_photos(practice, simulation, rig, drive, tmp_path):
+    practice.models.install(variant("ours", 0))
+    _, device = rig.capture(True)
+    practice.prefer(backup_folder="old", daily_backups=("the old phone's",))
+    path = backups.write(practice, simulation.host, str(drive))
+
+    new = Simulation(tmp_path / "new").host
+    assert new.rig.profile_of(device) is None
+    backups.unpack(document(path), new, PASSPHRASE)
+    with backups.adopt(new.folder, PASSPHRASE) as store:
+        clinic = Clinic(store)
+        assert clinic.models.scorer.manifest.name == "ours"
+        assert (clinic.preferences.backup_folder, clinic.preferences.daily_backups) == ("", ())
+    assert new.rig.profile_of(device).field_mm(3) == pytest.approx(25)
+
+
+def test_it_backs_up_once_a_day_and_removes_only_its_own_oldest(backup, work_a_day, practice, drive):
+    (by_hand,) = drive.iterdir()
+    for day in 1, 1, 2:
+        work_a_day(day)
+    first, second = sorted(set(drive.iterdir()) - {by_hand})
+    for day in range(3, 7):
+        work_a_day(day)
+    assert (by_hand.exists(), first.exists(), second.exists()) == (True, False, True)
+    assert (len(list(drive.iterdir())), practice.store.not_backed_up()) == (6, 0)
+
+
+def test_a_damaged_store_pushes_out_no_backup(backup, work_a_day, drive, monkeypatch):
+    monkeypatch.setattr(Store, "damage", ("a photo is damaged",))
+    for day in range(1, 8):
+        work_a_day(day)
+    assert len(list(drive.iterdir())) == 8
+
+
+def test_an_interrupted_backup_or_a_missing_drive_counts_for_nothing(backup, work_a_day, practice, drive):
+    work_a_day(1, interrupted=True)
+    assert (len(list(drive.iterdir())), practice.store.not_backed_up()) == (1, 1)
+    unplugged = drive.rename(drive.with_name("unplugged"))
+    work_a_day(1)
+    assert (drive.exists(), practice.store.not_backed_up()) == (False, 2)
+    unplugged.rename(drive)
+    work_a_day(1)
+    assert practice.store.not_backed_up() == 0
