@@ -97,8 +97,10 @@ def _via(path: Path, entry: dict[str, Any]) -> Annotation:
                 points = _ellipse(
                     [shape["cx"], shape["cy"]], [shape["rx"], shape["ry"]], shape.get("theta", 0)
                 )
-            case _:
+            case "point":
                 continue
+            case other:
+                raise ValueError(f"a shape is named {other!r}")
         values = region.get("region_attributes", {}).values()
         # A set of check boxes is stored as the names of those that are ticked.
         name = " ".join(" ".join(value) if isinstance(value, dict) else str(value) for value in values)
@@ -110,7 +112,7 @@ def _via(path: Path, entry: dict[str, Any]) -> Annotation:
 def _labelme(path: Path, data: dict[str, Any]) -> Annotation:
     regions = []
     for shape in data["shapes"]:
-        name, points = str(shape["label"]), _points(shape["points"])
+        name, points = str(shape["label"]).strip(), _points(shape["points"])
         match shape.get("shape_type"):
             case "mask":
                 regions.append(Region(name, points, partial(_png_bitmap, base64.b64decode(shape["mask"]))))
@@ -129,7 +131,7 @@ def _png_bitmap(png: bytes) -> NDArray[np.bool_]:
 
 
 def _coco(path: Path, data: dict[str, Any]) -> Iterator[Annotation]:
-    names = {category["id"]: str(category["name"]) for category in data.get("categories", [])}
+    names = {category["id"]: str(category["name"]).strip() for category in data.get("categories", [])}
     # Label Studio shows a photo upright, but may record its size as stored, and scale polygons to that.
     label_studio = (data.get("info") or {}).get("contributor") == "Label Studio"
     items = defaultdict(list)

@@ -9,14 +9,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from mdoc.batch import in_parallel
 from mdoc.datasets.contact_sheet import Entry, draw_sheets
 from mdoc.datasets.inspection import FileFacts, Inspection, Keeper, inspect_row
 from mdoc.datasets.lookalikes import SAME_PHOTO, find_lookalikes
 from mdoc.datasets.manifest import Dataset, Problem, Row, Split, parse_manifest
 from mdoc.datasets.shortcuts import find_shortcuts, lesions_are_closer, shortcut_warnings
+from mdoc.datasets.work import for_each_row
 from mdoc.errors import MdocError
-from mdoc.progress import progress_bar
 
 
 @dataclass(frozen=True)
@@ -59,21 +58,12 @@ def check_dataset(
 ) -> Audit:
     """Unless `for_training`, what could only leak across a split is a warning."""
     dataset, problems = parse_manifest(Path(path))
-    inspections: list[Inspection] = []
-    with progress_bar("Checking", len(dataset.rows) + 1) as advance:
-        for _, found in in_parallel(
-            partial(inspect_row, with_tiles=with_sheets, keeper=keeper), dataset.rows
-        ):
-            if isinstance(found, MdocError):
-                raise found
-            inspections.append(found)
-            advance()
-        pairs = _lookalikes(inspections)
-        advance()
+    inspect = partial(inspect_row, with_tiles=with_sheets, keeper=keeper)
+    inspections = list(for_each_row("Checking", inspect, dataset.rows))
     problems += (problem for found in inspections for problem in found.problems)
     problems += _contradictions(dataset.rows, for_training)
     links = []
-    for (first, second), likeness in pairs.items():
+    for (first, second), likeness in _lookalikes(inspections).items():
         if problem := _judge_pair(first, second, likeness, for_training):
             problems.append(problem)
             links.append((first, second))

@@ -13,6 +13,7 @@ from mdoc.datasets.check import check_dataset
 from mdoc.datasets.folders import folder_keys, rows_from_folders, visible_files
 from mdoc.datasets.manifest import Label, Row, find_manifest, read_dataset, write_manifest
 from mdoc.datasets.outlines import Frame, PhotoIndex, draw_mask, evident_frame
+from mdoc.datasets.work import for_each_row
 from mdoc.errors import MdocError
 from mdoc.files import write_atomically
 
@@ -45,7 +46,8 @@ def import_dataset(source: Path, out: Path, options: Options, tell: Tell) -> lis
         for folder, label in classes.items():
             tell(f"{folder}: {label}")
     drawings = _drawings(rows, _read_all(options.annotations or [source], tell), options, tell)
-    rows = [_with_masks(row, drawings, out, tell) for row in rows]
+    if drawings:
+        rows = list(for_each_row("Drawing masks", lambda row: _with_masks(row, drawings, out, tell), rows))
     if drawings and (bare := sum(not (row.wl_mask or row.af_mask) for row in rows)):
         tell(f"warning: {bare} of {len(rows)} rows have no outline of the mucosa, so mDOC will draw its own")
     manifest = out / "manifest.csv"

@@ -3,7 +3,7 @@
 Coarse patterns, compared all against all, pick a few suspects. Each is aligned, and its detail compared.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import cv2
@@ -22,6 +22,7 @@ _SIMILAR_PATTERN = 0.5
 _SAME_FINGERPRINT = 0.7
 _SIDE = 96
 _SUSPECTS = 2  # for each photo
+_BLOCK = 16  # photos that are compared with all others in one product
 # (share of the side kept, left, top): the ways in which a photo is looked for as a trimmed copy
 _TRIMS = [(1.0, 0.0, 0.0), (0.85, 0.075, 0.075), (0.7, 0.15, 0.15)] + [
     (0.85, left, top) for left in (0.0, 0.15) for top in (0.0, 0.15)
@@ -86,30 +87,35 @@ def _likeness(part: Pixels, whole: Pixels, share: float, left: float, top: float
     return float(np.median((both / (np.sqrt(own * other) + 1))[seen])) if seen.any() else 0.0
 
 
-def find_lookalikes(thumbs: Sequence[Pixels], owners: Sequence[str]) -> dict[tuple[int, int], float]:
-    """The likeness of each pair of thumbnails that have different owners and reach SAME_MOUTH."""
-    if not thumbs:
-        return {}
+def _suspects(thumbs: Sequence[Pixels], owners: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
+    """Each photo that may be a part of another: its index, the other's, its turn and the other's trim."""
     _, owner = np.unique(owners, return_inverse=True)
     turned = _turned_patterns(np.array([_pattern(thumb, 8) for thumb in thumbs]))
+    by_turn = turned.reshape(len(thumbs), 8, -1).swapaxes(0, 1).reshape(turned.shape)
+    for start in range(0, len(thumbs), _BLOCK):
+        block = thumbs[start : start + _BLOCK]
+        trims = np.array([_pattern(_trimmed(thumb, *trim), 8).ravel() for thumb in block for trim in _TRIMS])
+        for whole, similar in enumerate((trims @ by_turn.T).reshape(len(block), -1, len(thumbs)), start):
+            best = np.where(owner == owner[whole], 0, similar.max(axis=0))  # over trims and turns
+            suspects = np.flatnonzero(best > _SIMILAR_PATTERN)
+            for part in suspects[np.argsort(-best[suspects])[:_SUSPECTS]].tolist():
+                trim, turn = divmod(int(similar[:, part].argmax()), 8)
+                yield part, whole, turn, trim
 
-    def parts_of(whole: int) -> list[tuple[int, float]]:
-        trims = np.array([_pattern(_trimmed(thumbs[whole], *trim), 8).ravel() for trim in _TRIMS])
-        similar = (turned @ trims.T).reshape(len(thumbs), -1)  # a row for each photo, by turn and trim
-        best = np.where(owner == owner[whole], 0, similar.max(axis=1))
-        suspects = np.flatnonzero(best > _SIMILAR_PATTERN)
-        parts = []
-        for part in suspects[np.argsort(-best[suspects])[:_SUSPECTS]].tolist():
-            turn, trim = divmod(int(similar[part].argmax()), len(_TRIMS))
-            parts.append((part, _likeness(_turned(thumbs[part], turn), thumbs[whole], *_TRIMS[trim])))
-        return parts
 
+def find_lookalikes(thumbs: Sequence[Pixels], owners: Sequence[str]) -> dict[tuple[int, int], float]:
+    """The likeness of each pair of thumbnails that have different owners and reach SAME_MOUTH."""
+
+    def compare(suspect: tuple[int, int, int, int]) -> float:
+        part, whole, turn, trim = suspect
+        return _likeness(_turned(thumbs[part], turn), thumbs[whole], *_TRIMS[trim])
+
+    suspects = list(_suspects(thumbs, owners)) if thumbs else []  # first: BLAS takes every core by itself
     found: dict[tuple[int, int], float] = {}
-    for whole, parts in in_parallel(parts_of, range(len(thumbs))):
-        for part, likeness in cast(list[tuple[int, float]], parts):
-            pair = min(part, whole), max(part, whole)
-            if likeness >= found.get(pair, SAME_MOUTH):
-                found[pair] = likeness
+    for (part, whole, *_), likeness in in_parallel(compare, suspects):
+        pair = min(part, whole), max(part, whole)
+        if isinstance(likeness, float) and likeness >= found.get(pair, SAME_MOUTH):
+            found[pair] = likeness
     return found
 
 

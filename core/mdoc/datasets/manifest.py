@@ -157,7 +157,7 @@ class _Locator:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._listing = cache(lambda path: {_spelled(file.name): file for file in path.glob("*")})
+        self._listing = cache(lambda path: {file_key(file.name): file for file in path.glob("*")})
 
     def __call__(self, text: str) -> Path | None:
         if name_key(text) in ("", "-", "na", "n/a", "nan", "none", "null"):
@@ -167,12 +167,13 @@ class _Locator:
             return self._folder / typed
         path = self._folder
         for part in typed.parts:
-            path = self._listing(path).get(_spelled(part), path / part)
+            path = self._listing(path).get(file_key(part), path / part)
         return path
 
 
-def _spelled(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()  # macOS stores an accent apart from its letter
+def file_key(name: str) -> str:
+    """Windows ignores letter case, and macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def write_manifest(path: Path, rows: Iterable[Row]) -> None:

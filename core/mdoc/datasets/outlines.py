@@ -12,6 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageDraw, ImageOps
 
 from mdoc.datasets.annotations import Annotation, Region
+from mdoc.datasets.manifest import file_key
 from mdoc.errors import MdocError
 from mdoc.photo import Photo
 
@@ -60,7 +61,7 @@ def _in_common(first: Iterable[str], second: Iterable[str]) -> int:
 
 
 def _name_key(name: str) -> str:
-    return name.casefold().replace(" ", "_")  # as Label Studio stores an upload
+    return file_key(name).replace(" ", "_")  # as Label Studio stores an upload
 
 
 def _stored(photo: Path) -> tuple[tuple[int, int], int]:

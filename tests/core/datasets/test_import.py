@@ -144,7 +144,7 @@ def test_label_studio_records_the_stored_size_for_an_upright_outline(tmp_path):
 
 
 def test_outlines_with_several_names_need_a_choice(tmp_path, capsys):
-    shapes = [{"label": "Cheek", "points": BOX}, {"label": "teeth", "points": [[0, 60], [90, 60], [9, 99]]}]
+    shapes = [{"label": "Cheek ", "points": BOX}, {"label": "teeth", "points": [[0, 60], [90, 60], [9, 99]]}]
     annotation = labelme(*shapes, {"label": "lesion", "points": BOX})
     assert imported(tmp_path, annotation) is None
     assert '"cheek", "teeth"' in capsys.readouterr().err
@@ -169,7 +169,12 @@ def test_an_outline_that_cannot_be_used_is_named(tmp_path, capsys, annotation, m
 
 @pytest.mark.parametrize(
     "annotation",
-    [{"shapes": [{}]}, coco({"segmentation": {"size": [9, 9], "counts": [5]}}), labelme({"points": "x"})],
+    [
+        {"shapes": [{}]},
+        coco({"segmentation": {"size": [9, 9], "counts": [5]}}),
+        labelme({"points": "x"}),
+        via("a.jpg", {"name": "blob"}),
+    ],
 )
 def test_a_broken_file_stops_the_import(tmp_path, capsys, annotation):
     assert imported(tmp_path, annotation) is None

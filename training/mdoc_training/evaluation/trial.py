@@ -3,11 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from mdoc.batch import in_parallel
 from mdoc.datasets.manifest import Row
+from mdoc.datasets.work import for_each_row
 from mdoc.decision import Head
-from mdoc.errors import MdocError
-from mdoc.progress import progress_bar
 from mdoc.result import Result
 from mdoc.scorer import Scorer
 from mdoc_training.evaluation.study import Pictures, Verdict
@@ -19,15 +17,11 @@ class Trial:
         self.verdicts: dict[int, Verdict] = {}
         self.scores: dict[Head, dict[int, float]] = defaultdict(dict)
         self.heads_used: Counter[Head] = Counter()
-        with progress_bar("Scoring", len(rows)) as advance:
-            for row, result in in_parallel(self._score, rows):
-                if isinstance(result, MdocError):
-                    raise MdocError(f"manifest, row {row.number}: {result}")
-                self.verdicts[row.number] = Verdict(result.outcome, result.score)
-                self.heads_used[result.assessment.head] += 1
-                for head, value in result.head_scores.items():
-                    self.scores[head][row.number] = value
-                advance()
+        for row, result in zip(rows, for_each_row("Scoring", self._score, rows), strict=True):
+            self.verdicts[row.number] = Verdict(result.outcome, result.score)
+            self.heads_used[result.assessment.head] += 1
+            for head, value in result.head_scores.items():
+                self.scores[head][row.number] = value
 
     def pictures(self, row: Row) -> Pictures:
         result = self._score(row)

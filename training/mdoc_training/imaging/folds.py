@@ -101,8 +101,8 @@ def run_all(tasks: Sequence[Task], locally: bool) -> None:
         Parallel(at_once, prefer="threads" if 0 < at_once <= _MAX_THREADS else "processes", batch_size=1)(
             delayed(task.run)() for task in tasks
         )
-    for task in tasks:
-        task.epochs_file.unlink()
+    for counter in tasks[0].path.parent.glob("*.epochs"):  # also those of a run that was killed
+        counter.unlink()
 
 
 def views_for(rows: int, recipe: Recipe) -> int:

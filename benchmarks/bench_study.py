@@ -1,0 +1,68 @@
+"""Time and peak memory of the researcher's commands, as a study grows.
+
+    python -m benchmarks.bench_study [--pairs N...] [--commands NAME...]
+
+The photos are drawn blotches of 640 x 480 pixels, in class folders, each with a LabelMe outline.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+COMMANDS = {
+    "import": "dataset import photos --out study",
+    "check": "dataset check study --out sheets",
+    "train": "train study --out run --recipe paper --epochs 1",
+    "evaluate": "evaluate starter study --out validation",
+}
+SIZE = 640, 480
+OUTLINE = [{"label": "mucosa", "points": [[40, 30], [600, 20], [610, 450], [30, 460]]}]
+
+
+def draw_study(folder: Path, pairs: int) -> None:
+    random = np.random.default_rng(0)
+    for number in range(pairs):
+        home = folder / ("refer" if number % 2 else "no_referral") / f"patient {number // 3}"
+        home.mkdir(parents=True, exist_ok=True)
+        for light, bgr in ("wl", (110, 110, 190)), ("af", (60, 140, 40)):
+            coarse, fine = (random.standard_normal((side, side), np.float32) for side in (8, 120))
+            shade = 1 + cv2.resize(coarse, fine.shape) / 8 + fine / 12
+            photo = home / f"{number}_{light}.jpg"
+            cv2.imwrite(str(photo), cv2.resize((shade[..., None] * bgr).clip(0, 255).astype(np.uint8), SIZE))
+            photo.with_suffix(".json").write_text(json.dumps({"imagePath": photo.name, "shapes": OUTLINE}))
+
+
+def measure(command: str, folder: Path) -> str:
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, "-m", "mdoc", *command.split()], cwd=folder, stdout=subprocess.DEVNULL
+    ) as process:
+        _, status, used = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"mdoc {command} failed")
+    seconds, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
+    return f"{seconds:.1f} s ({cpu:.0f} s of CPU), {used.ru_maxrss // 1024} MB"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=int, nargs="+", default=[40, 400, 4000])
+    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    options = parser.parse_args()
+    for pairs in options.pairs:
+        with tempfile.TemporaryDirectory() as scratch:
+            draw_study(Path(scratch, "photos"), pairs)
+            for name in dict.fromkeys(["import", *options.commands]):
+                print(f"{pairs} pairs, {name}: {measure(COMMANDS[name], Path(scratch))}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
