@@ -59,7 +59,7 @@ def test_a_clinic_gets_a_model_of_its_own(clinic, tmp_path):
         administrator.get_by_role("link", name="Pair a phone").click()
         administrator.get_by_label("Name of a new phone").fill("Room 1")
         administrator.keyboard.press("Enter")
-        sync, models = Sync(store), Models(tmp_path / "models", simulated=True)
+        sync, models = Sync(store), Models(store)
         sync.pair(clinic.url, administrator.inner_text("#code"))
 
         scenes = [Scene(seed, finding) for seed, finding in enumerate([Finding.HEALTHY, Finding.TUMOUR] * 6)]
@@ -99,6 +99,8 @@ def test_a_clinic_gets_a_model_of_its_own(clinic, tmp_path):
         expect(administrator.locator("h2")).to_have_text(["In use: phantom", "This model: harbour"])
         sync.run_once()
         assert sync.status().offer is None
+        for box in administrator.get_by_role("checkbox").all():  # after so short a training it may miss more
+            box.check()
         administrator.get_by_text("Publish to the phones").click()
         expect(administrator.get_by_text("Published", exact=True)).to_be_visible()
 
