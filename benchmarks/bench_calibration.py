@@ -1,72 +1,89 @@
-"""Each measurement from an 8 MP JPEG to its result and picture, beside a plain decode; and the simulator."""
+"""Each `mdoc calibrate` command on photos of three sizes, from its start to its end; and the simulator."""
 
-import statistics
+import os
+import subprocess
+import sys
+import tempfile
+import time
 import timeit
-from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
 
 import cv2
-import numpy as np
 
-from mdoc_device.calibration.depth import measure_depth
-from mdoc_device.calibration.lighting import measure_evenness, measure_leak, measure_room_light
-from mdoc_device.calibration.limits import Limits
+from mdoc.photo import Photo, encode_jpeg
 from mdoc_device.calibration.measurement import Check
-from mdoc_device.calibration.mtf import measure_mtf
-from mdoc_device.calibration.numbering import Hint
-from mdoc_device.calibration.resolution import measure_resolution
-from mdoc_device.calibration.scale import measure_scale
 from mdoc_device.calibration.simulated import SimulatedBench
 from mdoc_device.simulator import FULL_SIZE, SMALL_SIZE, Scene
 
-ROUNDS = 3
-LIMITS = Limits()
-HINT = Hint(um_per_px=25_000 / FULL_SIZE[0])
+MEGAPIXELS = (2, 8, 80)
+COMMANDS = (
+    "resolution resolution.jpg --group 0",
+    "mtf mtf.jpg",
+    "scale scale.jpg",
+    "depth depth_-6.jpg depth_0.jpg depth_6.jpg --group 0",
+    "evenness af_evenness.jpg --light af",
+    "leak leak.jpg",
+    "room-light af_evenness.jpg dark.jpg",
+)
 
 
-def photograph(check: Check, light: str = "wl", zoom: float = 3) -> bytes:
+def photograph(check: Check, light: str = "wl") -> bytes:
     bench = SimulatedBench(size=FULL_SIZE)
     bench.procedure("benchmark", checks=[check])
-    bench.camera.set_zoom(zoom)
     bench.board.brightness = int(light == "af")
     return bench.camera.photograph(flash=light == "wl").jpeg
 
 
-def focus_series() -> dict[float, bytes]:
-    bench = SimulatedBench(size=FULL_SIZE)
-    procedure = bench.procedure("benchmark", checks=[Check.SCALE, Check.DEPTH])
-    while procedure.step:
-        procedure.run()
-    return {**procedure.evidence.series[Check.DEPTH]}
+def write_photos(folder: Path) -> None:
+    """The simulated bench at 8 MP, resized for the other two."""
+    photos = {check.value: photograph(check) for check in (Check.RESOLUTION, Check.MTF, Check.SCALE)}
+    photos |= {check.value: photograph(check, "af") for check in (Check.AF_EVENNESS, Check.LEAK)}
+    photos["dark"] = photograph(Check.LEAK, "none")
+    for megapixels in MEGAPIXELS:
+        (sized := folder / str(megapixels)).mkdir()
+        for name, jpeg in photos.items():
+            scale = (megapixels / 8) ** 0.5
+            pixels = cv2.resize(Photo.open(jpeg).pixels(), None, fx=scale, fy=scale)
+            (sized / f"{name}.jpg").write_bytes(encode_jpeg(pixels, simulated=True))
+        for offset in (-6, 0, 6):
+            (sized / f"depth_{offset}.jpg").hardlink_to(sized / "resolution.jpg")
 
 
-def jpegs_of(seed: int, size: tuple[int, int]) -> tuple[bytes, bytes]:
-    pair = Scene(seed).pair(size)
-    return pair.wl.jpeg(), pair.af.jpeg()
+def cost(command: str, folder: Path) -> str:
+    arguments, start = [sys.executable, "-m", "mdoc", "calibrate", *command.split()], time.perf_counter()
+    with subprocess.Popen(
+        arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, command
+    return f"{time.perf_counter() - start:6.2f} s {usage.ru_maxrss / 1000:5.0f} MB"
+
+
+def measure(folder: Path) -> None:
+    print(" " * 12, *(f"{megapixels:14} MP" for megapixels in MEGAPIXELS))
+    for command in COMMANDS:
+        print(f"{command.split()[0]:12}", *(cost(command, folder / str(size)) for size in MEGAPIXELS))
+    with tempfile.TemporaryDirectory() as out:
+        for command in ("limits", "target", "--simulate", "irradiance calibration/photos/irradiance.csv"):
+            print(f"{command.split()[0]:12}", cost(command, Path(out)))
+
+
+def simulate(pairs: int, size: tuple[int, int]) -> None:
+    for seed in range(pairs):
+        pair = Scene(seed).pair(size)
+        pair.wl.jpeg(), pair.af.jpeg()
 
 
 def main() -> None:
-    usaf, slanted, dots = (photograph(check) for check in (Check.RESOLUTION, Check.MTF, Check.SCALE))
-    card, foil = photograph(Check.AF_EVENNESS, "af"), photograph(Check.LEAK, "af")
-    many_dots, dark, series = photograph(Check.SCALE, zoom=1), photograph(Check.LEAK, "none"), focus_series()
-    # name: the job, and how many photos or pairs it handles
-    jobs: dict[str, tuple[Callable[[], object], int]] = {
-        "decode alone": (lambda: cv2.imdecode(np.frombuffer(usaf, np.uint8), cv2.IMREAD_COLOR), 1),
-        "resolution": (lambda: measure_resolution(usaf, LIMITS, HINT), 1),
-        "mtf": (lambda: measure_mtf(slanted, LIMITS), 1),
-        "scale, zoom 3": (lambda: measure_scale({3: dots}, LIMITS), 1),
-        "scale, zoom 1": (lambda: measure_scale({1: many_dots}, LIMITS), 1),
-        "depth, each photo": (lambda: measure_depth(series, LIMITS, HINT), len(series)),
-        "evenness": (lambda: measure_evenness(card, "af", LIMITS), 1),
-        "leak": (lambda: measure_leak(foil, LIMITS), 1),
-        "room light": (lambda: measure_room_light(card, dark, LIMITS), 1),
-        "simulate a small pair": (lambda: [jpegs_of(seed, SMALL_SIZE) for seed in range(10)], 10),
-        "simulate a full-size pair": (lambda: jpegs_of(0, FULL_SIZE), 1),
-    }
-    rounds = [
-        {name: timeit.timeit(job, number=1) / n for name, (job, n) in jobs.items()} for _ in range(ROUNDS)
-    ]
-    for name in jobs:
-        print(f"{name:28}{1000 * statistics.median(each[name] for each in rounds):6.0f} ms")
+    with tempfile.TemporaryDirectory() as folder:
+        with ProcessPoolExecutor(1) as other:  # a command would count this process's peak memory as its own
+            other.submit(write_photos, Path(folder)).result()
+        measure(Path(folder))
+    for pairs, size in ((10, SMALL_SIZE), (1, FULL_SIZE)):
+        rounds = timeit.repeat(partial(simulate, pairs, size), number=1, repeat=3)
+        print(f"simulate a pair of {size}: {1000 * sorted(rounds)[1] / pairs:.0f} ms")
 
 
 if __name__ == "__main__":
