@@ -115,19 +115,21 @@ class Sync:
         link = self._load()
         return tuple(link.notices.values()) if link else ()
 
-    def run_once(self) -> None:
-        """One round. What goes wrong is in `status`."""
+    def run_once(self) -> bool:
+        """One round, and whether anything may have changed. What goes wrong is in `status`."""
         with self._turn:
             try:
-                if not self._stopping.is_set() and (link := self._load()):
-                    with closing(Remote(link.url, link.token)) as remote:
-                        self._receive(remote, link)
-                        changes = self._changes(link.progress)
-                        self._withdraw(remote, link, changes)
-                        self._send(remote, link, changes)
+                if self._stopping.is_set() or (link := self._load()) is None:
+                    return False
+                with closing(Remote(link.url, link.token)) as remote:
+                    self._receive(remote, link)
+                    changes = self._changes(link.progress)
+                    self._withdraw(remote, link, changes)
+                    self._send(remote, link, changes)
                 self._error = None
             except MdocError as error:
                 self._error = str(error)
+            return True
 
     def send_again(self, exam_id: str) -> None:
         """Try a refused exam in the next round. In a conflict, this phone's version replaces the server's."""
@@ -151,12 +153,14 @@ class Sync:
         def keep_running() -> None:
             while not self._stopping.is_set():
                 self._woken.clear()
+                changed = True
                 try:
-                    self.run_once()
+                    changed = self.run_once()
                 except Exception as error:  # a thread that died would leave alerts unfetched, unseen
                     self._error = f"Sync failed with {type(error).__name__}, and will try again."
                 if not self._stopping.is_set():
-                    on_change()
+                    if changed:
+                        on_change()
                     self._woken.wait(INTERVAL_S)
 
         self._thread = threading.Thread(target=keep_running, name="sync", daemon=True)

@@ -324,6 +324,7 @@ def test_each_failure_has_its_own_sentence_and_loses_nothing(clinic, store, sync
     assert (status.waiting, "revoked" in status.error) == (1, True)
     sync.unpair()
     assert after_a_round(sync) == Status()
+    assert not sync.run_once()  # so that no screen is loaded again for nothing
 
 
 @slow
