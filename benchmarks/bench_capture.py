@@ -1,10 +1,14 @@
-"""What mDOC adds to a capture, beyond the camera's own time.
+"""What mDOC adds to a capture, beyond the camera's own time; and the device's commands, start to finish.
 
 The camera hands over ready-made full-size photos at once. The light is the real firmware in simavr, through
 pyserial. A pty is faster than a cable, so the time that the bytes would spend at 115200 baud is added.
 """
 
+import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 
@@ -20,6 +24,12 @@ from tests.device.simavr import SimulatedNano
 
 PAIRS = 50
 TARGET_MS = 50
+COMMANDS = (
+    "device status --simulate",
+    "device capture --simulate --out pair",
+    "demo",
+    *(f"simulate {patients} --patients {patients}" for patients in (2, 20, 200)),
+)
 
 
 class InstantCamera(SimulatedCamera):
@@ -75,6 +85,20 @@ def measure(size: tuple[int, int]) -> None:
     )
 
 
+def run(command: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        start, quiet = time.perf_counter(), subprocess.DEVNULL
+        with subprocess.Popen(
+            [sys.executable, "-m", "mdoc", *command.split()], cwd=folder, stdout=quiet, stderr=quiet
+        ) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"mdoc {command} failed")
+        print(f"mdoc {command}: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:.0f} MB")
+
+
 if __name__ == "__main__":
+    for command in COMMANDS:  # first, since a child's peak memory counts its parent's
+        run(command)
     for size in ((720, 1280), (2448, 3280), (3000, 4000)):
         measure(size)
