@@ -1,18 +1,21 @@
-"""The store with 1,000 exams and with 10,000, each of a patient of its own: the worst case for a search."""
+"""The store as its patients and their visits grow, and the three forms of a referral as its sites do."""
 
+import itertools
 import random
 import statistics
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from datetime import date
 from functools import partial
 from pathlib import Path
 
 from mdoc.decision import Assessment, Outcome, Reason, Thresholds
 from mdoc.photo import encode_jpeg
-from mdoc.records.schema import Consent, Patient, RedFlags
+from mdoc.records.schema import Consent, Patient, RedFlags, new_id
 from mdoc.records.store import Store
 from mdoc.records.terms import Action, Anatomy, Answer, Impression
 from mdoc.referral.fhir import bundle
@@ -21,8 +24,8 @@ from mdoc.referral.pseudonymised import pseudonymise
 from mdoc.scorer import Scorer
 from mdoc_device.simulator import FULL_SIZE, Scene
 
-SIZES = (1_000, 10_000)
-ROUNDS = 9
+SIZES = (100, 1_000, 10_000)  # exams, each of a patient of its own: the worst case for a search
+Jobs = dict[str, Callable[[], object]]
 PASSPHRASE = "simulated"
 TYPED = "simulated p99"
 CLEARED = Assessment(
@@ -51,10 +54,11 @@ def fill(folder: Path, exams: int) -> None:
             store.decide(exam.id, Action.NO_REFERRAL if number % 20 else Action.REFER)
 
 
-def jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> dict[str, Callable[[], object]]:
+def jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> Jobs:
     exam = store.start_exam(store.search("P1")[0].id)
     site = store.add_site(exam.id, Anatomy.LIP)
     code = store.keys.new_recovery_code()
+    leaving, backup = iter(store.search("P2")), folder / "backup"
     if not store.search(TYPED):
         raise SystemExit("the search finds nobody")
 
@@ -66,10 +70,15 @@ def jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> dict[str, Callable
         "open by passphrase": lambda: Store.open(folder, PASSPHRASE).close(),
         "open by recovery code": lambda: Store.open(folder, code).close(),
         "open, then search by name": first_search,
+        "baseline: parse everyone": partial(plain_search, store, TYPED),
         "search again": partial(store.search, TYPED),
         "look for duplicates": partial(store.duplicates, "Unlike Anyone", date(1971, 2, 3)),
         "list follow-ups": store.follow_ups,
         "count exams not backed up": store.not_backed_up,
+        "add a patient": partial(store.add_patient, "Simulated Other"),
+        "delete a patient": lambda: store.delete_patient(next(leaving).id),
+        "back up": partial(store.back_up, backup),
+        "restore and check": lambda: Store.restore(backup, folder / new_id(), code).close(),
         "store an 8 MP pair": partial(store.add_pair, exam.id, site.id, wl, af),
     }
 
@@ -81,44 +90,53 @@ def plain_search(store: Store, text: str) -> list[Patient]:
     return [patient for patient in patients if all(word in patient.name.casefold() for word in words)][:50]
 
 
-def milliseconds(*jobs: Callable[[], object]) -> list[float]:
-    """The median of each, taking turns."""
-    return [
-        1000 * statistics.median(times)
-        for times in zip(
-            *([timeit.timeit(job, number=1) for job in jobs] for _ in range(ROUNDS)), strict=True
+def table(title: str, sizes: Sequence[int], columns: Sequence[Jobs], rounds: int = 5) -> None:
+    """Median milliseconds of processor time. The sizes take turns."""
+    print(f"\n{title:<28}", *(f"{size:>10,}" for size in sizes))
+    for name in columns[0]:
+        times = [
+            [timeit.timeit(column[name], number=1, timer=time.process_time) for column in columns]
+            for _ in range(rounds)
+        ]
+        print(
+            f"{name:<28}", *(f"{1000 * statistics.median(each):>10,.1f}" for each in zip(*times, strict=True))
         )
-    ]
 
 
-def referrals(store: Store, wl: bytes, af: bytes) -> None:
-    consent, scorer = Consent(imaging=Answer.YES, review=Answer.YES), Scorer.load("phantom")
+def visit_jobs(store: Store, visits: int) -> Jobs:
+    patient, ages = store.add_patient("Simulated Regular"), itertools.count(1901)
+    for _ in range(visits):
+        exam = store.start_exam(patient.id, red_flags=RedFlags.all_no())
+        sites = [
+            store.add_site(exam.id, anatomy, impression=Impression.NORMAL) for anatomy in list(Anatomy)[:3]
+        ]
+        store.decide(exam.id, Action.NO_REFERRAL, "Not photographed")
+    return {
+        "edit a site": partial(store.update_site, exam.id, sites[0].id, size_mm=5),
+        "decide": partial(store.decide, exam.id, Action.NO_REFERRAL, "Not photographed"),
+        "edit the patient": lambda: store.update_patient(patient.id, birth_date=date(next(ages), 1, 1)),
+    }
+
+
+def referral_jobs(store: Store, sites: int, wl: bytes, af: bytes) -> Jobs:
+    consent, result = Consent(imaging=Answer.YES, review=Answer.YES), Scorer.load("phantom").score(wl, af)
     exam = store.start_exam(store.add_patient("Simulated Patient", consent=consent).id)
-    for anatomy in list(Anatomy)[:3]:
-        site = store.add_site(exam.id, anatomy)
-        store.add_result(exam.id, store.add_pair(exam.id, site.id, wl, af).id, scorer.score(wl, af))
+    for _ in range(sites):
+        site = store.add_site(exam.id, Anatomy.LIP)
+        store.add_result(exam.id, store.add_pair(exam.id, site.id, wl, af).id, result)
     store.decide(exam.id, Action.REFER_URGENTLY)
-    print("\nThree sites of 8 MP pairs")
-    for form in (letter, bundle, pseudonymise):
-        print(f"{form.__name__:<28}{milliseconds(partial(form, store, exam.id))[0]:>9.0f} ms")
+    return {form.__name__: partial(form, store, exam.id) for form in (letter, bundle, pseudonymise)}
 
 
 def measure(folders: Sequence[Path]) -> None:
     pair = Scene(1).pair(FULL_SIZE)
     wl, af = pair.wl.jpeg(), pair.af.jpeg()
-    with Store.open(folders[0], PASSPHRASE) as first, Store.open(folders[1], PASSPHRASE) as second:
-        print(f"{'Exams':<28}{len(first.revisions()):>12,}{len(second.revisions()):>12,}{'ratio':>8}")
-        columns = jobs(first, folders[0], wl, af), jobs(second, folders[1], wl, af)
-        for name in columns[0]:
-            small, large = milliseconds(*(column[name] for column in columns))
-            print(f"{name:<28}{small:>9.1f} ms{large:>9.1f} ms{large / small:>7.1f}x")
-        ours, plain = milliseconds(
-            columns[1]["open, then search by name"], partial(plain_search, second, TYPED)
-        )
-        print(
-            f"Decrypting and parsing every patient takes {plain:.0f} ms, {plain / ours:.1f}x a first search"
-        )
-        referrals(second, wl, af)
+    with ExitStack() as stack:
+        stores = [stack.enter_context(Store.open(folder, PASSPHRASE)) for folder in folders]
+        table("Exams", SIZES, [jobs(*each, wl, af) for each in zip(stores, folders, strict=True)], rounds=3)
+        table("Visits of the patient", (1, 10, 100), [visit_jobs(stores[0], count) for count in (1, 10, 100)])
+        sites = (1, 3, 30)
+        table("Sites, with 8 MP pairs", sites, [referral_jobs(stores[0], n, wl, af) for n in sites], rounds=3)
 
 
 def main() -> None:

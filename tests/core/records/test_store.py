@@ -10,7 +10,17 @@ from mdoc.records.store import FILE_NAME, Store
 from mdoc.referral.fhir import bundle
 from mdoc.referral.letter import letter
 from mdoc.referral.pseudonymised import pseudonymise
-from tests.core.records.clinic import BORN, SoftKeystore, assessment, ciphertext, enrol, photo, result, visit
+from tests.core.records.clinic import (
+    BORN,
+    SoftKeystore,
+    assessment,
+    ciphertext,
+    damage,
+    enrol,
+    photo,
+    result,
+    visit,
+)
 
 
 def test_an_exam_comes_back_as_it_was_stored(store, tmp_path):
@@ -236,3 +246,13 @@ def test_a_closed_store_says_that_it_is_locked(store):
     store.close()
     with pytest.raises(MdocError, match="locked"):
         store.search()
+
+
+def test_listing_values_follows_changes_and_reads_no_other_prefix_twice(store, tmp_path):
+    store.values.put("model", b"large" * 100)
+    store.values.put("draft/1", b"first")
+    assert store.values.items("draft/") == [("draft/1", b"first")]
+    damage(tmp_path / "data", "value", store.values._name("model"))
+    store.values.delete("draft/1"), store.values.put("draft/2", b"second")
+    assert (store.values.items("draft/"), store.damage) == ([("draft/2", b"second")], ())
+    assert (store.values.items(), len(store.damage)) == ([("draft/2", b"second")], 1)
