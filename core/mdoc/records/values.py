@@ -9,6 +9,7 @@ class Values:
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._salt = vault.require("salt", "values")
+        self._keys: dict[str, str] = {}  # by row name
 
     def get(self, key: str) -> bytes | None:
         body = self._vault.get("value", self._name(key))
@@ -23,8 +24,16 @@ class Values:
         self._vault.delete("value", self._name(key))
 
     def items(self, prefix: str = "") -> list[tuple[str, bytes]]:
-        parts = (body.partition(b"\xff") for _, body in self._vault.scan("value"))
-        return sorted((key.decode(), value) for key, _, value in parts if key.startswith(prefix.encode()))
+        """A value under another prefix, which may be a whole model, is decrypted the first time only."""
+        found = []
+        with self._vault.database.transaction():
+            for name in self._vault.names("value"):
+                if self._keys.get(name, prefix).startswith(prefix):
+                    with self._vault.skipping_damage():
+                        key, _, value = self._vault.require("value", name).partition(b"\xff")
+                        self._keys[name] = key.decode()
+                        found.append((self._keys[name], value))
+        return sorted(item for item in found if item[0].startswith(prefix))
 
     def _name(self, key: str) -> str:
         """Row names are in clear, and a key might hold a patient's name."""

@@ -70,6 +70,12 @@ class Vault:
                 self._note(error)
         return sound
 
+    def names(self, kind: str) -> list[str]:
+        with self.database.transaction():
+            rows = self.revisions(kind, -1)
+            self._compare(kind, len(rows))
+        return [name for name, _ in rows]
+
     def revisions(self, kind: str, after: int) -> list[tuple[str, int]]:
         query = "SELECT id, revision FROM sealed WHERE kind = ? AND revision > ? ORDER BY revision"
         with self.database.transaction() as sql:
@@ -92,10 +98,7 @@ class Vault:
                 raise Damaged(self.database.path, "the store")
         for kind in self.ledger().rows:
             with self.skipping_damage():
-                with self.database.transaction():
-                    rows = self.revisions(kind, -1)
-                    self._compare(kind, len(rows))
-                for name, _ in rows:
+                for name in self.names(kind):
                     with self.skipping_damage():
                         self.get(kind, name)
 
