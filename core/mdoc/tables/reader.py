@@ -160,6 +160,6 @@ def _choose(name: str, tables: dict[str, Table], sheet: str | None, expected: se
         order = [part.index(column) for column in columns]
         records += (replace(row, cells=tuple(row.cells[i] for i in order)) for row in part.records)
     notes = [note for title in alike for note in tables[title].notes]
-    notes += [f"The sheet {title} was not read." for title in keys if title not in alike]
+    notes += [f"the sheet {title}" for title in keys if title not in alike]
     footnotes = tuple(row for title in alike for row in tables[title].footnotes)
     return Table(name, columns, tuple(records), tuple(dict.fromkeys(notes)), footnotes)

@@ -25,9 +25,7 @@ def read_numbers(table: Table, column: str, missing: Collection[str] = ()) -> li
         reading = readings[cell]
         if len(set(reading.values())) == 1:
             return next(iter(reading.values()))
-        either = (
-            bool(record.sheet) and "." in cell
-        )  # a workbook's own numbers use ".", whatever its texts use
+        either = bool(record.sheet) and "." in cell  # a workbook's own numbers always use "."
         if reading and "." in cell and (marks != {","} or (either and own)):
             return reading["."]
         if reading and len(marks) == 1 and not either:

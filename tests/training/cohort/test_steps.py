@@ -22,6 +22,16 @@ def test_imputers_recover_a_gap_from_the_other_columns(method, error):
     assert set(complete[:, 2]) == {0, 1, 2}
 
 
+def test_knn_imputation_searches_a_sample_from_the_whole_of_a_large_table(monkeypatch):
+    monkeypatch.setattr("mdoc_training.cohort.encoding._DONORS", 100)
+    columns = clinic()
+    ages = sorted(columns["age"])
+    cohort = load(columns | {"age": ages, "twin": ages}).only(["age", "twin"])
+    encoding = Encoding.fit(cohort.predictors, cohort.values, "knn")
+    assert len(encoding.imputer._fit_X) == 100
+    assert encoding.impute(np.array([[np.nan, 70]]))[0, 0] == pytest.approx(70, abs=2)
+
+
 def test_gaps_are_filled_with_the_training_rows_mean_and_mode():
     cohort = load(clinic())
     (filled,) = Encoding.fit(cohort.predictors, cohort.values[:100]).impute(np.full((1, 4), np.nan))

@@ -38,15 +38,11 @@ class Encoding:
         from sklearn.experimental import enable_iterative_imputer  # noqa: F401
         from sklearn.impute import IterativeImputer, KNNImputer
 
+        imputer = IterativeImputer(max_iter=4, skip_complete=True, keep_empty_features=True, random_state=0)
         if method == "knn":
             imputer = KNNImputer(keep_empty_features=True)
-            values = (
-                np.random.default_rng(0).choice(values, _DONORS, False) if len(values) > _DONORS else values
-            )
-        else:
-            imputer = IterativeImputer(
-                max_iter=4, skip_complete=True, keep_empty_features=True, random_state=0
-            )
+            if len(values) > _DONORS:
+                values = np.random.default_rng(0).choice(values, _DONORS, replace=False)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Early stopping criterion")  # four rounds, by design
             return replace(encoding, imputer=imputer.fit(encoding.expand(values)))

@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from mdoc.decision import DISCLAIMER
@@ -125,7 +126,7 @@ def _draw_ruler(axes: Axes, ruler: Ruler, top: float, scale: bool) -> float:
 
 
 def nomogram_plot(model: CohortModel) -> Figure:
-    figure = Figure(layout="constrained")
+    figure = Figure(layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1))
     axes = figure.add_subplot()
     rulers, top, total = lay_out(model), 0.0, len(model.predictors) + 1
     for i, ruler in enumerate(rulers):
@@ -135,9 +136,9 @@ def nomogram_plot(model: CohortModel) -> Figure:
         top = _draw_ruler(axes, ruler, top, i in (0, total))
     axes.set(xlim=(-38, 110), ylim=(top, 0))
     axes.set_axis_off()
-    axes.set_title(f"Risk of {shorten(model.card.outcome)}", loc="left", size=11, weight="bold")
+    axes.set_title(f"Risk of {shorten(model.card.outcome, 32)}", loc="left", size=11, weight="bold")
     axes.set_title(_HOW, loc="right", size=8, weight="normal")
-    figure.set_size_inches(10, 0.6 + 0.165 * top)
+    figure.set_size_inches(10, 0.75 + 0.165 * top)
     return figure
 
 

@@ -83,7 +83,7 @@ def risk_groups(
     figure = Figure(figsize=(9, 4.6), layout="constrained")
     axes, table = figure.subplots(2, sharex=True, height_ratios=(14, 1 + len(labels)))
     last = cohort.time.max()
-    axes.set(xlim=(-0.03 * last, 1.02 * last), ylim=(0, 1.02), ylabel=f"Share without {cohort.outcome}")
+    axes.set(xlim=(-0.05 * last, 1.02 * last), ylim=(0, 1.02), ylabel=f"Share without {cohort.outcome}")
     ticks = [tick for tick in axes.get_xticks() if 0 <= tick <= last]
     for y, (label, colour) in enumerate(zip(labels, (COLOURS[0], COLOURS[4], COLOURS[1]), strict=False)):
         time, event = cohort.time[group == y], cohort.event[group == y]

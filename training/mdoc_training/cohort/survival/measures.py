@@ -42,10 +42,8 @@ def _wins(own: Floats, firsts: Ints, values: Floats) -> float:
         half = len(own) // 2
         return wins + _wins(own[:half], firsts[:half], near) + _wins(own[half:], firsts[half:], near)
     later, near = np.arange(firsts[0], firsts[-1]) >= firsts[:, None], near[firsts[0] :]
-    return (
-        wins
-        + sum(np.count_nonzero(later & pairs) for pairs in (own[:, None] > near, own[:, None] >= near)) / 2
-    )
+    above, not_below = later & (own[:, None] > near), later & (own[:, None] >= near)
+    return wins + int(np.count_nonzero(above) + np.count_nonzero(not_below)) / 2
 
 
 def resample(count: int, patients: Ints | None, random: np.random.Generator) -> Ints:
