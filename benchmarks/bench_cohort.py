@@ -1,8 +1,6 @@
-"""The 46 models of Adeoye et al. (2023) against a plain scikit-learn loop; and the default run."""
+"""The 46 models of Adeoye et al. (2023) against a plain scikit-learn loop."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -111,16 +109,9 @@ def main() -> None:
     parser.add_argument("--folds", type=int, default=10)
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
-        small, large = Path(folder, "716.csv"), Path(folder, "1000.csv")
-        write_table(small, *synthetic_cohort(716, 0))
-        write_table(large, *synthetic_cohort(1000, 0))
-        compare(
-            load_cohort(*Reading().open(small, ()), "cancer", after_follow_up=True), parser.parse_args().folds
-        )
-        start = time.perf_counter()
-        command = ["cohort", "classify", str(large), "--outcome", "cancer", "--out", f"{folder}/run"]
-        subprocess.run([sys.executable, "-m", "mdoc", *command], check=True, capture_output=True)
-        print(f"mdoc cohort classify, defaults, 1,000 rows: {time.perf_counter() - start:.1f} s")
+        write_table(table := Path(folder, "716.csv"), *synthetic_cohort(716, 0))
+        cohort = load_cohort(*Reading().open(table, ()), "cancer", after_follow_up=True)
+    compare(cohort, parser.parse_args().folds)
 
 
 if __name__ == "__main__":

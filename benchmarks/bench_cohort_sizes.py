@@ -1,0 +1,76 @@
+"""Every `mdoc cohort` command at its defaults, and the calculator, on synthetic cohorts of three sizes."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import zipfile
+from pathlib import Path
+
+import httpx
+
+COHORT = [sys.executable, "-m", "mdoc", "cohort"]
+COMMANDS = [
+    "simulate t.csv --patients {rows} --seed 7",
+    "describe t.csv --outcome cancer",
+    "classify t.csv --outcome cancer --out classify",
+    "survival t.csv --time months --event cancer --out survival",
+    "nomogram t.csv --time months --event cancer --out nomogram",
+    "predict classify t.csv --out risks.csv",
+]
+
+
+def time_command(line: str, folder: str) -> None:
+    """The memory is that of the largest process."""
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    with subprocess.Popen([*COHORT, *line.split()], cwd=folder, stdout=quiet, stderr=quiet) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"mdoc cohort {line} failed")
+    print(
+        f"  {line.split()[0]:20}{time.perf_counter() - start:7.1f} s {usage.ru_maxrss / 1000:6.0f} MB",
+        flush=True,
+    )
+
+
+def time_calculator(folder: str) -> None:
+    with zipfile.ZipFile(Path(folder, "survival/model.mdoc-cohort")) as model:
+        predictors = json.loads(model.read("manifest.json"))["predictors"]
+    patient = {
+        f"f{i}": (predictor["levels"] or [predictor["low"]])[0] for i, predictor in enumerate(predictors)
+    }
+    upload = {"table": ("t.csv", Path(folder, "t.csv").read_bytes())}
+    command = [*COHORT, "serve", "survival", "--port", "0"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            with httpx.Client(
+                base_url=server.stdout.readline().strip(), timeout=60, trust_env=False
+            ) as client:
+                client.get("/")
+                for name, request in {
+                    "the form": lambda: client.get("/"),
+                    "one patient": lambda: client.post("/", data=patient),
+                    "an upload": lambda: client.post("/table", files=upload),
+                }.items():
+                    print(f"  {name:20}{request().raise_for_status().elapsed.total_seconds():7.3f} s")
+        finally:
+            server.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", type=int, default=[200, 700, 7000])
+    for rows in parser.parse_args().rows:
+        print(f"{rows:,} patients")
+        with tempfile.TemporaryDirectory() as folder:
+            for line in COMMANDS:
+                time_command(line.format(rows=rows), folder)
+            time_calculator(folder)
+
+
+if __name__ == "__main__":
+    main()
