@@ -37,6 +37,10 @@ class Comparison(BaseModel):
     cards: tuple[str, str]
     left_out: int  # sites of patients that either was trained on
 
+    @property
+    def misses_more(self) -> bool:
+        return self.new.missed > self.current.missed
+
 
 def shipped(server: Server) -> Path:
     """The model that the phones came with."""
@@ -98,10 +102,12 @@ def compare(server: Server, actor: Actor, sha256: str) -> None:
         actor.log(db, "compared model", f"{model.name} {sha256[:12]}")
 
 
-def publish(db: Connection, actor: Actor, sha256: str) -> None:
+def publish(db: Connection, actor: Actor, sha256: str, accept_misses: bool) -> None:
     model = find(db, actor, sha256)
     if model.compared_with != in_use(db, actor.clinic_id):
         raise Refused(409, "Compare this model with the one in use before you publish it.")
+    if Comparison.model_validate_json(model.comparison).misses_more and not accept_misses:
+        raise Refused(409, "This model misses more referrals than the one in use: tick the box to accept it.")
     db.execute(update(clinics).where(clinics.c.id == actor.clinic_id).values(model_sha256=sha256))
     actor.log(db, "published model", f"{model.name} {sha256[:12]}")
 

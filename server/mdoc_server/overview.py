@@ -38,11 +38,10 @@ def overview(db: Connection, clinic_id: int) -> Overview:
     oldest = select(sites.c.id).where(ours, overdue).order_by(DUE).limit(LISTED)
     listed = select(sites.c.name, exams.c.study_code, phones.c.name.label("phone"), DUE.label("due"))
     listed = listed.select_from(sites.join(exams).join(phones))
-    fetched = func.coalesce(func.min(phones.c.advice_fetched), 0)
+    least = db.scalar(select(func.min(phones.c.advice_fetched)).where(phones.c.clinic_id == clinic_id))
     undelivered = listed.where(
         ours,
-        sites.c.advice_number
-        > db.scalar(select(fetched).where(phones.c.clinic_id == clinic_id)),  # for the index
+        sites.c.advice_number > (least or 0),  # follows from the next line, but an index can use it
         sites.c.advice_number > phones.c.advice_fetched,
         sites.c.advice_category.is_distinct_from(Category.NO_REFERRAL.value),
         ~sites.c.referred,

@@ -51,6 +51,7 @@ def test_a_model_is_compared_on_patients_new_to_both_and_only_then_published(cli
     assert administrator.post(f"{second.url.path}/publish").status_code == 409
     page = text_of(administrator.post(f"{second.url.path}/compare", follow_redirects=True))
     assert "clears more of the sites that a specialist would refer: 1, against 0" in page
+    assert "misses more" in administrator.post(f"{second.url.path}/publish").json()["detail"]
 
     neighbour = clinic.neighbour()
     assert neighbour.phone().http.get(f"/api/models/{name}").status_code == 404
@@ -58,6 +59,8 @@ def test_a_model_is_compared_on_patients_new_to_both_and_only_then_published(cli
     clinic.server.bundle(name).write_bytes(careless)
     with pytest.raises(MdocError, match="damaged on its way"):
         phone.remote.model(offer)
+    administrator.post(f"{second.url.path}/publish", data={"accept_misses": "on"})
+    assert phone.remote.inbox(0).offer.name == "careless"
 
 
 def test_a_damaged_or_simulated_model_is_refused_where_patients_are_real(settings):

@@ -70,9 +70,7 @@ def show_audit(visit: Visiting, before: Before = 0) -> Response:
 @router.post("/audit", response_class=Response)
 def download_audit(visit: Visiting) -> Response:
     visit.log("exported audit log")
-    query = select(audit.c["at", "actor", "action", "subject"]).where(
-        audit.c.clinic_id == visit.actor.clinic_id
-    )
+    query = select(*audit.c["at", "actor", "action", "subject"]).filter_by(clinic_id=visit.actor.clinic_id)
     with visit.database.snapshot() as db:
         entries = db.execute(query.order_by(audit.c.id).execution_options(yield_per=1000))
         rows = ((datetime.fromtimestamp(int(at), UTC).isoformat(), *rest) for at, *rest in entries)

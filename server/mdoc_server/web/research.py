@@ -6,7 +6,7 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import Annotated
 
-from fastapi import APIRouter, Path, Response, UploadFile
+from fastapi import APIRouter, Form, Path, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from sqlalchemy import select
 
@@ -83,7 +83,9 @@ def compare_model(visit: Visiting, sha256: Checksum) -> Response:
 
 
 @router.post("/models/{sha256}/publish", status_code=303)
-def publish_model(visit: Visiting, sha256: Checksum) -> Response:
+def publish_model(
+    visit: Visiting, sha256: Checksum, accept_misses: Annotated[bool, Form()] = False
+) -> Response:
     with visit.writing() as db:
-        models.publish(db, visit.actor, sha256)
+        models.publish(db, visit.actor, sha256, accept_misses)
     return see("/models")
