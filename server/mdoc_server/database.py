@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sqlalchemy import URL, Connection, Row, Select, create_engine, event, func, make_url, select
+from sqlalchemy import URL, Connection, Row, Select, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mdoc.errors import MdocError
@@ -27,12 +27,20 @@ _sql = cache(str)
 class Database:
     def __init__(self, url: str | None, folder: Path) -> None:
         self.is_sqlite = url is None
+        # On both, a transaction starts only where this class says so: a lone read needs none.
         if url is None:
             file = URL.create("sqlite", database=str(folder / SQLITE_FILE))
             self.engine = create_engine(file, pool_size=40, max_overflow=-1, hide_parameters=True)
             event.listen(self.engine, "connect", _prepare_sqlite)
         else:
-            self.engine = create_engine(_postgresql(url), pool_pre_ping=True, hide_parameters=True)
+            self.engine = create_engine(
+                _postgresql(url),
+                connect_args={"autocommit": True},
+                pool_size=15,
+                max_overflow=0,  # a connection beyond the pool would start a process for each query
+                pool_pre_ping=True,
+                hide_parameters=True,
+            )
         self._turn = threading.Lock()
 
     def reading(self) -> Connection:
@@ -55,16 +63,14 @@ class Database:
                 yield db
         else:
             with self.engine.begin() as db:
-                db.execute(select(func.pg_advisory_xact_lock(clinic_id)))
+                db.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({clinic_id:d})")
                 yield db
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         """Reads that all see one moment, while writes go on."""
         with self.engine.connect() as db:
-            db.exec_driver_sql(
-                "BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-            )
+            db.exec_driver_sql("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
             yield db
 
     def purge(self) -> None:
@@ -120,7 +126,7 @@ def _postgresql(url: str) -> URL:
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.isolation_level = None  # transactions start where `Database` says so
+    connection.isolation_level = None
     connection.execute(f"PRAGMA busy_timeout={_WAIT_MS}")
     for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
