@@ -1,4 +1,4 @@
-"""The server on loopback: 50 phones against a bare endpoint, and the queue page as the queue grows."""
+"""50 phones at once on loopback, against a bare endpoint."""
 
 import asyncio
 import hashlib
@@ -28,10 +28,9 @@ from mdoc.records.schema import Consent, new_id, random_code
 from mdoc.records.shared import SharedExam, SharedPair, SharedSite
 from mdoc.records.terms import Anatomy, Answer
 from mdoc.records.visits import encode_mask
-from mdoc_server import accounts, phones, tables
-from mdoc_server.actors import Actor, Role
+from mdoc_server import phones, tables
+from mdoc_server.actors import Actor
 from mdoc_server.server import Server, Settings
-from mdoc_server.web.pages import COOKIE
 
 app = cyclopts.App()
 Upload = tuple[str, bytes]  # a path and its body
@@ -150,7 +149,7 @@ def time_uploads(server: Server, url: httpx.URL, process: psutil.Process, exams:
             work = {token: [each for _ in range(exams) for each in exam_uploads(pairs)] for token in tokens}
             for name, target in (("bare", bare_url), ("mDOC", url)):
                 rates[name].append(50 * exams / asyncio.run(send_all(target, work)))
-            memory.append(process.memory_info().rss / 1e6)
+            memory.append(sum(each.memory_info().rss for each in (process, *process.children())) / 1e6)
     shutil.rmtree(folder)
     with server.database.reading() as db:
         arrived = len(db.scalars(select(tables.sites.c.id)).all())
@@ -164,50 +163,25 @@ def time_uploads(server: Server, url: httpx.URL, process: psutil.Process, exams:
     print(f"{arrived // 3} exams, no error; MB after each round: {' '.join(f'{m:.0f}' for m in memory)}")
 
 
-def time_queue(server: Server, url: httpx.URL, sizes: tuple[int, int]) -> None:
-    """Every site is waiting, which is the queue's worst case."""
-    with server.database.writing(1) as db:
-        token = accounts.start_session(db, accounts.add_user(db, CLINIC, "reviewer", Role.REVIEWER))
-        known = db.execute(select(tables.sites)).all()
-    times, count = [], len(known)
-    with httpx.Client(base_url=url, cookies={COOKIE: token}, trust_env=False) as browser:
-        for size in sizes:
-            rows = [
-                known[n % len(known)]._asdict() | {"id": n + 1, "uid": new_id(), "priority": n % 8}
-                for n in range(count, size)
-            ]
-            with server.database.writing(1) as db:
-                db.execute(insert(tables.sites), rows)
-            count = size
-            samples = [browser.get("/review").raise_for_status().elapsed.total_seconds() for _ in range(60)]
-            times.append(1000 * statistics.median(samples))
-    print(
-        f"queue page: {times[0]:.1f} ms at {sizes[0]:,} sites, "
-        f"{times[1]:.1f} ms at {sizes[1]:,}: {times[1] / times[0]:.2f}x"
-    )
-
-
-@app.default
-def main(
-    exams: int = 3, rounds: int = 5, sites: int = 100_000, database: str | None = None, workers: int = 1
-) -> None:
-    """`exams` is for each phone in each round. `database` is the URL of an empty PostgreSQL database."""
+@contextmanager
+def serving(database: str | None, workers: int = 1) -> Iterator[tuple[Server, httpx.URL, psutil.Process]]:
+    """`mdoc server run`, with one clinic."""
     with (
         tempfile.TemporaryDirectory() as folder,
         Server(Settings(Path(folder), database, simulated=True)) as server,
     ):
         with server.prepare().database.writing(1) as db:
             db.execute(insert(tables.clinics).values(name="Benchmark"))
-        options = [
-            "--data",
-            folder,
-            "--workers",
-            str(workers),
-            *(["--database", database] if database else []),
-        ]
+        options = ["--data", folder, "--workers", str(workers), "--database", database or ""]
         with started("mdoc", "server", "run", "--simulate", "--port", "0", *options) as (url, process):
-            time_uploads(server, url, process, exams, rounds)
-            time_queue(server, url, (sites // 10, sites))
+            yield server, url, process
+
+
+@app.default
+def main(exams: int = 3, rounds: int = 5, database: str | None = None, workers: int = 1) -> None:
+    """`exams` is for each phone in each round. `database` is the URL of an empty PostgreSQL database."""
+    with serving(database, workers) as running:
+        time_uploads(*running, exams, rounds)
 
 
 if __name__ == "__main__":
