@@ -4,6 +4,7 @@ import argparse
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -84,11 +85,12 @@ def compare(cohort: Cohort, fold_count: int) -> None:
 
     print(f"{len(recipes)} models, {fold_count} folds, {len(cohort)} rows; each side starts its own workers")
     results = []
-    for name, run in {
+    sides: dict[str, Callable[[], list[Floats]]] = {
         "mDOC": ours,
         "plain loop": lambda: [plain_scores(cohort, recipe, folds, None) for recipe in recipes],
         "plain loop, n_jobs=2": lambda: [plain_scores(cohort, recipe, folds, 2) for recipe in recipes],
-    }.items():
+    }
+    for name, run in sides.items():
         start = time.perf_counter()
         scores = run()
         results.append(

@@ -15,13 +15,14 @@ from mdoc_training.cohort.folds import read_split
 from mdoc_training.cohort.options import Reading
 from mdoc_training.cohort.patients import load_cohort
 from mdoc_training.cohort.survival import deep
+from mdoc_training.cohort.survival.curves import Kind
 from mdoc_training.cohort.survival.measures import concordance
 
 HERE = Path(__file__).resolve().parent
 PYCOX = HERE.parent / ".venv-pycox/bin/python"
 
 
-def compare(table: Path, kinds: list[str], seeds: int, folder: str) -> None:
+def compare(table: Path, kinds: list[Kind], seeds: int, folder: str) -> None:
     cohort = load_cohort(*Reading().open(table, ()), "event", "time", "split")
     held_out = read_split(cohort, "split")
     training, test = cohort.rows(~held_out), cohort.rows(held_out)

@@ -51,14 +51,15 @@ def time_calculator(folder: str) -> None:
                 base_url=server.stdout.readline().strip(), timeout=60, trust_env=False
             ) as client:
                 client.get("/")
-                for name, request in {
-                    "the form": lambda: client.get("/"),
-                    "one patient": lambda: client.post("/", data=patient),
-                    "an upload": lambda: client.post("/table", files=upload),
-                }.items():
-                    print(f"  {name:20}{request().raise_for_status().elapsed.total_seconds():7.3f} s")
+                answers = {
+                    "the form": client.get("/"),
+                    "one patient": client.post("/", data=patient),
+                    "an upload": client.post("/table", files=upload),
+                }
         finally:
             server.terminate()
+    for name, answer in answers.items():
+        print(f"  {name:20}{answer.raise_for_status().elapsed.total_seconds():7.3f} s")
 
 
 def main() -> None:

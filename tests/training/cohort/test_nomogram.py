@@ -49,6 +49,7 @@ def test_points_read_off_the_nomogram_give_the_models_own_risk():
                 )
                 checked += 1
     assert checked > 120
+    assert rulers["Risk by time 120"][0][0] < 5  # the patients with the fewest points get a risk too
 
 
 @pytest.mark.slow

@@ -59,7 +59,7 @@ def create_calculator(
         table = study.open(data, name, tuple(predictor.name for predictor in model.predictors))
         result = predict_table(model, table, study)
         blanks = [None] * (len(result.columns) - 1)
-        rows = [*result.rows, *([*blanks, f"Not read as data: {note}"] for note in table.notes)]
+        rows = result.rows + [[*blanks, f"Not read as data: {note}"] for note in table.notes]
         encode, kind, suffix = (
             (xlsx_bytes, _XLSX, "xlsx") if table.records[0].sheet else (csv_bytes, "text/csv", "csv")
         )

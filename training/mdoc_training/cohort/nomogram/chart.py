@@ -81,13 +81,13 @@ def lay_out(model: CohortModel) -> list[Ruler]:
     floor = sum(effect.min() for effect in effects)  # the log relative hazard at 0 points
     for name, horizon in zip(model.risk_names, model.card.horizons, strict=True):
         hazard = curves.baseline[curves.times <= horizon].sum()
+        ends = -np.expm1(-hazard * np.exp(floor + np.array([0, 0.5, 1]) * steps[-1] * per_point))
         ticks = []
-        for risk in _RISKS:
+        for risk in (*_RISKS, np.clip(np.ceil(1000 * ends[0]), 1, 999) / 1000):  # last, the risk at 0 points
             position = 100 * (np.log(-np.log1p(-risk) / hazard) - floor) / per_point / steps[-1]
             if 0 <= position <= 100 and all(abs(position - other) > 4.5 for other, _ in ticks):
                 ticks.append((position, f"{100 * risk:g}%"))
         if len(ticks) < 2:  # a weak model spans no two round risks
-            ends = -np.expm1(-hazard * np.exp(floor + np.array([0, 0.5, 1]) * steps[-1] * per_point))
             ticks = [(position, f"{risk:.1%}") for position, risk in zip((0, 50, 100), ends, strict=True)]
         rulers.append(Ruler(name.capitalize(), sorted(ticks)))
     return rulers
@@ -136,7 +136,8 @@ def nomogram_plot(model: CohortModel) -> Figure:
         top = _draw_ruler(axes, ruler, top, i in (0, total))
     axes.set(xlim=(-38, 110), ylim=(top, 0))
     axes.set_axis_off()
-    axes.set_title(f"Risk of {shorten(model.card.outcome, 32)}", loc="left", size=11, weight="bold")
+    title = f"Risk of {shorten(model.card.outcome, 24)}" + " (synthetic)" * model.card.synthetic
+    axes.set_title(title, loc="left", size=11, weight="bold")
     axes.set_title(_HOW, loc="right", size=8, weight="normal")
     figure.set_size_inches(10, 0.75 + 0.165 * top)
     return figure
