@@ -5,7 +5,6 @@ import random
 import statistics
 import sys
 import tempfile
-import time
 import timeit
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -91,13 +90,10 @@ def plain_search(store: Store, text: str) -> list[Patient]:
 
 
 def table(title: str, sizes: Sequence[int], columns: Sequence[Jobs], rounds: int = 5) -> None:
-    """Median milliseconds of processor time. The sizes take turns."""
+    """Median milliseconds. The sizes take turns."""
     print(f"\n{title:<28}", *(f"{size:>10,}" for size in sizes))
     for name in columns[0]:
-        times = [
-            [timeit.timeit(column[name], number=1, timer=time.process_time) for column in columns]
-            for _ in range(rounds)
-        ]
+        times = [[timeit.timeit(column[name], number=1) for column in columns] for _ in range(rounds)]
         print(
             f"{name:<28}", *(f"{1000 * statistics.median(each):>10,.1f}" for each in zip(*times, strict=True))
         )
