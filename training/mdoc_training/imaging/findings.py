@@ -43,7 +43,8 @@ def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
     notes = [
         *recipe.notes,
         f"Scores were calibrated, and thresholds set, on the out-of-fold photos{changed}. "
-        f"no_referral is set for {SENSITIVITY:.0%} sensitivity there.",
+        f"no_referral is set for {SENSITIVITY:.0%} sensitivity there, and lower where those are too few, "
+        "or where the last fit falls short of that on its own training photos.",
         "The holdout went through the app's own scorer, with its quality rules.",
         *["The exported model was then fitted again with the holdout added, so no photo here tests it."]
         * record.refit,
