@@ -20,6 +20,7 @@ MAX_BYTES = 100 * 2**20  # packed or unpacked
 SEGMENTER = "mucosa.onnx"
 MODELS = Path(__file__).with_name("models")
 SHIPPED = ("starter", "phantom")
+_IN_WORDS = {"wl": "white light", "af": "autofluorescence", "fused": "both lights"}
 
 
 class _Part(BaseModel):
@@ -80,9 +81,7 @@ class Manifest(_Part):
 
     def card(self) -> str:
         """The model card, as plain text."""
-        lights = " and ".join(
-            {"wl": "white light", "af": "autofluorescence"}[light] for light in self.branches
-        )
+        lights = " and ".join(_IN_WORDS[light] for light in self.branches)
         data = self.trained_on
         lines = [
             f"{self.name} scores {lights}.",
@@ -90,7 +89,7 @@ class Manifest(_Part):
             f"Data: {data.description}",
             f"It learned from {data.sites} sites of {data.patients} patients, by the {data.recipe} recipe.",
             *(
-                f"The {head} head clears below {spec.thresholds.no_referral:.2f}, "
+                f"With {_IN_WORDS[head]}, it clears a score below {spec.thresholds.no_referral:.2f}, "
                 f"and refers from {spec.thresholds.refer:.2f}."
                 for head, spec in self.heads.items()
             ),

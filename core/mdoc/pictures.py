@@ -9,6 +9,7 @@ from mdoc.photo import Pixels
 from mdoc.runtime import Floats
 
 _LEVELS = np.linspace(0, 1, 256)
+_NOISE = 0.002  # in linear light
 
 
 def _scale(stops: list[float], colours: list[tuple[int, int, int]]) -> Pixels:
@@ -40,10 +41,14 @@ def red_green_ratio(af: Pixels, mask: Pixels, gain: Floats | None = None) -> Flo
     Loss of fluorescence raises it. The reference is the lower quartile, which is healthy tissue until a
     lesion fills three quarters of the outline.
     """
-    linear = (af / np.float32(255)) ** 2.2 * (1 if gain is None else gain)
+    inside = cv2.erode(
+        mask, np.ones((len(af) // 35 | 1,) * 2, np.uint8)
+    )  # a tooth's edge would pass for a loss
+    linear = (cv2.bitwise_and(af, af, mask=inside) / np.float32(255)) ** 2.2 * (1 if gain is None else gain)
     red, green, _ = cv2.split(cv2.GaussianBlur(linear, (0, 0), len(af) / 150))
-    ratio = (red + 0.002) / (green + 0.002)  # keeps noise in the shadows from running wild
-    return cast(Floats, ratio / np.quantile(ratio[mask > 0] if mask.any() else ratio, 0.25))
+    ratio = (red + _NOISE) / (green + _NOISE)
+    reference = np.quantile(ratio[mask > 0] if mask.any() else ratio, 0.25)
+    return cast(Floats, (red / reference + _NOISE) / (green + _NOISE))  # a black shadow shows no loss
 
 
 def draw_ratio(af: Pixels, mask: Pixels, ratio: Floats) -> Pixels:

@@ -5,6 +5,7 @@ import pytest
 from mdoc import MdocError
 from mdoc.alignment import align, landmarks
 from mdoc.photo import Photo
+from mdoc.pictures import red_green_ratio
 from mdoc.segmenter import Segmenter
 from mdoc_device.simulator import Finding, Scene
 
@@ -77,3 +78,12 @@ def test_a_flat_field_undoes_a_tint_across_the_frame(starter, healthy):
     result = starter.score(healthy.wl.jpeg(), tinted.clip(0, 255).astype(np.uint8))
     inside = result.views["wl"].crop.mask > 0
     assert result.ratio(flat_field=gain)[inside].std() < result.ratio()[inside].std() / 2
+
+
+def test_neither_a_shadow_nor_a_tooths_edge_passes_for_lost_fluorescence():
+    af, mask = np.full((224, 224, 3), (65, 135, 60), np.uint8), np.full((224, 224), 255, np.uint8)
+    af[:40], af[180:], mask[182:] = 0, (160, 230, 170), 0
+    af[90:130, 90:130] = (60, 75, 35)
+    ratio = red_green_ratio(af, mask)
+    assert ratio[110, 110] == pytest.approx((60 / 75 / (65 / 135)) ** 2.2, rel=0.08)
+    assert max(ratio[:70].max(), ratio[150:182].max()) < 1.05

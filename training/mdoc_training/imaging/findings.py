@@ -82,7 +82,7 @@ def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
         method=f"Measured on {metrics['sites']} held-out sites"
         + (", before a last fit that took them in" * record.refit)
         + ("; they are simulated, so this is no clinical accuracy." if metrics["simulated"] else ".")
-        + " Sensitivity counts refer and uncertain; specificity counts no_referral.",
+        + " An uncertain result counts as a referral.",
         figures={
             name: metrics[name] for name in ("auc", "sensitivity", "specificity") if metrics[name] is not None
         },
