@@ -9,7 +9,7 @@ from mdoc.photo import Pixels
 from mdoc.runtime import Floats
 
 _LEVELS = np.linspace(0, 1, 256)
-_NOISE = 0.002  # in linear light
+_NOISE = 0.0005  # in linear light: level 8 of 255
 
 
 def _scale(stops: list[float], colours: list[tuple[int, int, int]]) -> Pixels:

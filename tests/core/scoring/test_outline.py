@@ -65,7 +65,11 @@ def test_the_ratio_map_shows_a_loss_that_white_light_does_not(starter):
     crop = result.views["wl"].crop
     lesion = cv2.resize(crop.box.cut(pair.wl.lesion), (224, 224)) > 127
     ratio = result.ratio()
-    assert np.median(ratio[lesion]) > 1.3
+    red, green, _ = np.moveaxis(pair.af.pixels.astype(float), 2, 0)
+    raw = (red / green.clip(1)) ** 2.2
+    truth = np.median(raw[pair.af.lesion > 0]) / np.quantile(raw[pair.af.mucosa > 0], 0.25)
+    assert truth > 1.2
+    assert np.median(ratio[lesion]) == pytest.approx(truth, rel=0.06)
     assert np.median(ratio[~lesion & (crop.mask > 0)]) == pytest.approx(1, abs=0.1)
     assert result.ratio_map(400).shape == result.overlay(400).shape == result.crop("af", 400).shape
     assert starter.score(pair.wl.jpeg()).ratio_map() is None
