@@ -25,8 +25,9 @@ def write(clinic: Clinic, host: Host, folder: str, interrupt: threading.Event | 
     """A new file in `folder`, which the daily backups go to from now on. Gives the file's address."""
     values = clinic.store.values
     for path in host.rig.profiles.folder.glob("*.json"):
-        if not values.get(_PROFILE + path.stem):
-            values.put(_PROFILE + path.stem, path.read_bytes())
+        with suppress(MdocError, OSError):  # a full disk or a damaged copy must not hold the exams back
+            if not values.get(_PROFILE + path.stem):
+                values.put(_PROFILE + path.stem, path.read_bytes())
     address, document = host.disk.create(folder, f"mDOC {now():%Y-%m-%d %H%M%S}{SUFFIX}")
     try:
         with document.open() as file:
@@ -34,7 +35,8 @@ def write(clinic: Clinic, host: Host, folder: str, interrupt: threading.Event | 
     except BaseException:
         host.disk.remove(address)
         raise
-    clinic.prefer(backup_folder=folder)
+    with suppress(MdocError):  # the backup is whole all the same
+        clinic.prefer(backup_folder=folder)
     return address
 
 
@@ -48,12 +50,12 @@ def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
             and clinic.store.not_backed_up()
         ):
             made = (*preferences.daily_backups, write(clinic, host, preferences.backup_folder, interrupt))
-            surplus = (
-                () if clinic.store.damage else made[:-DAILY_KEPT]
-            )  # an old one may be the last sound one
-            clinic.prefer(daily_backup_on=today, daily_backups=made[len(surplus) :])
-            for address in surplus:
-                host.disk.remove(address)
+            clinic.prefer(daily_backup_on=today, daily_backups=made)
+            # A backup copies damage that nobody has met yet, and then an old one is the last sound one.
+            if (surplus := made[:-DAILY_KEPT]) and not clinic.store.check(interrupt):
+                clinic.prefer(daily_backups=made[-DAILY_KEPT:])
+                for address in surplus:
+                    host.disk.remove(address)
 
 
 def unpack(document: Document, host: Host, secret: str, salvage: bool = False) -> None:

@@ -14,6 +14,7 @@ from mdoc_app import backups
 from mdoc_app.clinic import Clinic
 from mdoc_app.host import Document, Host
 from mdoc_app.simulation import PASSPHRASE, Simulation
+from tests.core.records.clinic import damage
 from tests.server.test_models import variant
 
 
@@ -38,8 +39,10 @@ def backup(practice, patient, simulation, drive):
 
 @pytest.fixture
 def work_a_day(practice, patient, simulation, monkeypatch):
+    start = now()  # read once, since midnight may come during the test
+
     def work(day, interrupted=False):
-        monkeypatch.setattr(backups, "now", lambda: now().replace(hour=9) + timedelta(day))
+        monkeypatch.setattr(backups, "now", lambda: start + timedelta(day))
         practice.store.start_exam(patient.id)
         interrupt = threading.Event()
         if interrupted:
@@ -97,11 +100,35 @@ def test_it_backs_up_once_a_day_and_removes_only_its_own_oldest(backup, work_a_d
     assert (len(list(drive.iterdir())), practice.store.not_backed_up()) == (6, 0)
 
 
-def test_a_damaged_store_pushes_out_no_backup(backup, work_a_day, drive, monkeypatch):
-    monkeypatch.setattr(Store, "damage", ("a photo is damaged",))
+def test_damage_that_nobody_has_met_pushes_out_no_backup(backup, work_a_day, practice, simulation, drive):
+    practice.store.values.put("never read", bytes(100))
+    damage(simulation.host.folder, "value", practice.store.values._name("never read"))
     for day in range(1, 8):
         work_a_day(day)
     assert len(list(drive.iterdir())) == 8
+
+
+def test_an_interrupted_check_removes_no_backup_until_the_next_day(backup, work_a_day, drive, monkeypatch):
+    def unlock_as_it_ends(clinic, host, folder, interrupt):
+        address = write(clinic, host, folder, interrupt)
+        interrupt.set()
+        return address
+
+    write = backups.write
+    with monkeypatch.context() as patch:
+        patch.setattr(backups, "write", unlock_as_it_ends)
+        for day in range(1, 8):
+            work_a_day(day)
+    assert len(list(drive.iterdir())) == 8
+    work_a_day(8)
+    assert len(list(drive.iterdir())) == 6
+
+
+def test_a_store_that_cannot_be_written_is_still_backed_up(practice, patient, simulation, drive, tmp_path):
+    practice.store._vault.database._connection.execute("PRAGMA query_only = ON")
+    path = backups.write(practice, simulation.host, str(drive))
+    with Store.restore(Path(path), tmp_path / "restored", PASSPHRASE) as restored:
+        assert restored.patient(patient.id) == patient
 
 
 def test_an_interrupted_backup_or_a_missing_drive_counts_for_nothing(backup, work_a_day, practice, drive):

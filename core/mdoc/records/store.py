@@ -1,6 +1,7 @@
 """The encrypted store of patients, exams and photos: opening it, backing it up, and what sync needs."""
 
 import secrets
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -113,11 +114,11 @@ class Store(Visits):
         """The damaged records that lists have had to leave out so far."""
         return tuple(self._vault.damage)
 
-    def check(self) -> tuple[str, ...]:
-        """Read everything, and give `damage`."""
+    def check(self, interrupt: threading.Event | None = None) -> tuple[str, ...]:
+        """Read everything, and give `damage`. Setting `interrupt` ends it with an error."""
         with self._vault.skipping_damage():
             self.keys.check()
-        self._vault.check()
+        self._vault.check(interrupt or threading.Event())
         return self.damage
 
     # Sync

@@ -1,10 +1,12 @@
 """Encrypted rows. In clear there are only a row's kind, its random id, its patient's, and a counter."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pydantic import Field
 
+from mdoc.errors import MdocError
 from mdoc.records.database import Damaged, Database, Missing
 from mdoc.records.keys import Cipher
 from mdoc.records.schema import Record
@@ -91,7 +93,7 @@ class Vault:
             for row in sql.execute("SELECT kind, id FROM sealed WHERE patient = ?", (patient,)).fetchall():
                 self.delete(*row)
 
-    def check(self) -> None:
+    def check(self, interrupt: threading.Event) -> None:
         """Read every row, each in a transaction of its own so that other threads get their turn."""
         with self.skipping_damage(), self.database.transaction() as sql:
             if sql.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
@@ -99,6 +101,8 @@ class Vault:
         for kind in self.ledger().rows:
             with self.skipping_damage():
                 for name in self.names(kind):
+                    if interrupt.is_set():
+                        raise MdocError("the check was interrupted")
                     with self.skipping_damage():
                         self.get(kind, name)
 
