@@ -45,6 +45,12 @@ def damage_the_largest_value(store):
         sql.execute(f"UPDATE sealed SET body = zeroblob(length(body)) WHERE id = ({largest})")
 
 
+def test_damaged_alerts_are_reported_and_do_not_hide_the_patient_list(practice):
+    practice.store.values.put("sync/strays", b"{}".ljust(10_000))
+    damage_the_largest_value(practice.store)
+    assert "is damaged" in practice.overview().damage[0]
+
+
 @pytest.mark.slow
 def test_a_damaged_model_is_an_error_and_not_a_silent_change_of_model(practice):
     practice.models.install(variant("first", 0))

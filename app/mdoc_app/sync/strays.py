@@ -48,7 +48,8 @@ class Strays:
         return list(self._by_site().values())
 
     def _by_site(self) -> dict[str, Stray]:
-        return _BY_SITE.validate_json(self._store.values.get(_KEY) or "{}")
+        """By `items`, which reports damage, where `get` would stop the patient list and the sync."""
+        return _BY_SITE.validate_json(dict(self._store.values.items(_KEY)).get(_KEY, "{}"))
 
     def _put(self, stray: Stray) -> None:
         self._store.values.put(_KEY, _BY_SITE.dump_json(self._by_site() | {stray.delivery.site_id: stray}))
