@@ -156,7 +156,7 @@ def test_it_takes_the_options_of_survival_and_leaves_nothing_of_an_earlier_run(t
         "report-shareable.html",
         "figures/traces.svg",
         "figures/roc-apparent.svg",
-        "figures/own.svg",
+        "figures/my-holdout.svg",
     ):
         (tmp_path / "run" / name).write_text("earlier")
     arguments = save(tmp_path / "t.csv", columns), *FOLLOW_UP, "--out", tmp_path / "run", "--overwrite"
@@ -166,7 +166,8 @@ def test_it_takes_the_options_of_survival_and_leaves_nothing_of_an_earlier_run(t
     assert (len(result["folds"]), "bayesian" in result, result["holdout"]["test_rows"]) == (3, False, 80)
     assert model.encoding.imputer is not None
     assert "The risk by 126 months is rough" in model.card.warnings[0]
-    assert [f.name for f in (tmp_path / "run").rglob("*.*") if f.read_bytes() == b"earlier"] == ["own.svg"]
+    left = [file.name for file in (tmp_path / "run").rglob("*.*") if file.read_bytes() == b"earlier"]
+    assert left == ["my-holdout.svg"]
     assert "cox, bayes" in cohort_command("nomogram", *arguments, "--models", "forest", status=1).err
 
 

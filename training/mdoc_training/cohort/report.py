@@ -21,8 +21,16 @@ from mdoc_training.evaluation.plots import COLOURS
 _EXPLAINED = 200  # patients
 _SHOWN = 15  # predictors
 # What a run that --overwrite replaces may have left, and would pass for the new run's.
-_NOT_IN_EVERY_RUN = [f"model-reduced{SUFFIX}", "nomogram.pdf", "report-shareable.html", "figures/traces.svg"]
-_NOT_IN_EVERY_RUN += [f"figures/*-{part}.svg" for part in ("external", "holdout", "apparent")]
+# Each is named in full, since the folder may hold the user's own files too.
+_NOT_IN_EVERY_RUN = [
+    *(f"model-reduced{SUFFIX}", "nomogram.pdf", "report-shareable.html"),
+    *("figures/traces.svg", "figures/nomogram-external.svg"),
+    *(
+        f"figures/{plot}-{part}.svg"
+        for plot in ("roc", "calibration", "decision")
+        for part in ("external", "holdout", "apparent", "holdout-before-external")
+    ),
+]
 
 
 def say(text: str) -> None:
@@ -130,8 +138,8 @@ class Report(Page):
     ) -> None:
         """Add the cohort, then write the report and each model with its validation."""
         cohort = self.cohort
-        for stale in [path for pattern in _NOT_IN_EVERY_RUN for path in out.glob(pattern)]:
-            stale.unlink()
+        for stale in _NOT_IN_EVERY_RUN:
+            (out / stale).unlink(missing_ok=True)
         for name, (model, validation) in models.items():
             if holds_patients(model):
                 self.note(
