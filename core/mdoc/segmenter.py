@@ -17,7 +17,7 @@ SIDE = 192
 OUTPUTS = ("mucosa", "mouth")
 SHIPPED = Path(__file__).with_name("models") / "mucosa.onnx.gz"
 
-_GENEROUS = -0.7  # log-odds: a stray tooth costs less than a lost lesion
+_GENEROUS = -0.3  # log-odds: a stray tooth costs less than a lost lesion
 _SURELY_A_MOUTH = 3  # log-odds: there are more kinds of other scene than training can show
 _SPECK = 0.01  # of the frame
 

@@ -13,7 +13,7 @@ from mdoc.files import refuse_to_overwrite, write_atomically
 from mdoc.photo import Photo
 from mdoc_training.imaging.command import Count, Seed
 
-SEGMENTER_STEPS = 1500
+SEGMENTER_STEPS = 2400
 
 
 def export(run: Path, /, *, out: Path, description: str = "", overwrite: bool = False) -> None:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from mdoc_training.imaging.augment import Augmenter, Sample, graft, reframe
 from mdoc_training.imaging.recipes import RECIPES
+from mdoc_training.imaging.surroundings import framed_by_skin, in_other_skin, set_in, smoothed, widened
 
 
 def tissue(lesion_at=None):
@@ -46,3 +47,18 @@ def test_the_teachers_hints_stay_on_the_tissue_that_they_describe(seed):
     framed = reframe(sample, np.random.default_rng(seed), 0.33)
     seen = cv2.resize(framed.view, (16, 16), interpolation=cv2.INTER_AREA)
     assert np.abs(framed.hints[..., :3] - seen).max() < 255 / 16
+
+
+@given(st.integers(0, 999))
+def test_other_surroundings_leave_the_mask_on_the_mucosa_and_its_colour_alone(seed):
+    rng, sample = np.random.default_rng(seed), tissue((192, 192))
+    sample.view[cv2.circle(np.zeros_like(sample.mask), (192, 192), 130, 1, cv2.FILLED) == 0] = (90, 70, 30)
+    assert not framed_by_skin(sample)
+    sample.mask[sample.view[..., 0] == 90] = 0
+    assert framed_by_skin(sample)
+    far = set_in(widened(sample, rng), np.zeros_like(sample.view), rng)
+    assert 0 < far.mask.sum() < 0.6 * sample.mask.sum()
+    assert ((far.view[..., 0] > 140) != (far.mask > 0)).mean() < 0.005
+    toned, deep = in_other_skin(smoothed(sample, rng), rng).view, np.s_[120:264, 120:264]
+    assert (toned[deep] == sample.view[deep]).all()
+    assert (toned[0, 0] != sample.view[0, 0]).any()

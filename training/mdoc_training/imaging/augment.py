@@ -90,7 +90,8 @@ def reframe(
     hints = sample.hints
     if hints is not None:
         box = Box(*np.divide([left, top, left + width, top + height], len(sample.mask)))
-        hints = np.rot90(cv2.resize(box.cut(hints), hints.shape[:2]), turns)[:, :: -1 if mirror else 1]
+        part = np.asarray(cv2.resize(box.cut(hints), hints.shape[:2]), np.float32)
+        hints = np.rot90(part, turns)[:, :: -1 if mirror else 1]
     return Sample(
         cut(sample.view), binary(cut(sample.mask)), binary(cut(sample.lesion)), sample.refers, hints
     )

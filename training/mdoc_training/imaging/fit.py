@@ -90,7 +90,7 @@ def fit_branch(
     watch: EarlyStopping | None = None,
 ) -> Branch:
     """Train on samples 0 to len(refers)."""
-    _keep_freed_memory()
+    keep_freed_memory()
     device = best_device()
     branch = Branch(pretrained=True).to(device).to(memory_format=torch.channels_last)
     frozen = folded(branch.backbone.layers[: recipe.frozen_layers])
@@ -101,7 +101,10 @@ def fit_branch(
     steps = math.ceil(len(refers) / recipe.batch)
     parameters = [*tuned.parameters(), offset]
     if recipe.robust:
-        groups = [{"params": parameters}, {"params": pupil.parameters(), "lr": pupil.LEARNING_RATE}]
+        groups: list[dict[str, object]] = [
+            {"params": parameters},
+            {"params": pupil.parameters(), "lr": pupil.LEARNING_RATE},
+        ]
         optimizer, schedule = annealed_adam(groups, recipe.learning_rate, recipe.epochs * steps)
     else:  # torchvision's start for a new layer: from zero, SGD would be slow to reach the backbone
         branch.linear.weight.data += (
@@ -150,7 +153,7 @@ def fit_branch(
     return branch.cpu().eval()
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """Left alone, glibc hands each step's tensors back to the kernel, and takes them again page by page."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, top_pad, mmap_threshold = -1, -2, -3  # malloc.h

@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
-from torchvision.models import mobilenet_v3_small
+from torchvision.models import mobilenet_v3_large, mobilenet_v3_small
 from torchvision.ops import Conv2dNormActivation
 
 from mdoc.errors import MdocError
@@ -19,6 +19,7 @@ from mdoc.photo import Pixels
 from mdoc_training.imaging.depthwise import Depthwise5x5
 
 WEIGHTS = "timm/mobilenetv3_small_100.lamb_in1k"
+_LARGE_WEIGHTS = "timm/mobilenetv3_large_100.ra_in1k"
 FEATURES = 576
 GRID = 7
 MEAN, SPREAD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]  # ImageNet's
@@ -41,16 +42,18 @@ class Backbone(nn.Module):
     mean: Tensor
     gain: Tensor
 
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self, pretrained: bool, large: bool = False) -> None:
         super().__init__()
-        self.layers: nn.Sequential = mobilenet_v3_small(norm_layer=partial(nn.BatchNorm2d, eps=1e-5)).features
+        build, weights = (mobilenet_v3_large, _LARGE_WEIGHTS) if large else (mobilenet_v3_small, WEIGHTS)
+        self.layers: nn.Sequential = build(norm_layer=partial(nn.BatchNorm2d, eps=1e-5)).features
         for block in list(self.layers.modules()):
             if isinstance(block, Conv2dNormActivation) and block[0].kernel_size == (5, 5):
                 block[0] = Depthwise5x5(block.out_channels, block[0].stride[0])
         self.register_buffer("mean", 255 * torch.tensor(MEAN).view(1, 3, 1, 1))
         self.register_buffer("gain", 1 / (255 * torch.tensor(SPREAD).view(1, 3, 1, 1)))
         if pretrained:
-            self.layers.load_state_dict(dict(zip(self.layers.state_dict(), _imagenet_tensors(), strict=True)))
+            tensors = zip(self.layers.state_dict(), _imagenet_tensors(weights), strict=True)
+            self.layers.load_state_dict(dict(tensors))
 
     def normalise(self, image: Tensor) -> Tensor:
         return (image - self.mean) * self.gain
@@ -97,9 +100,9 @@ def fetch_weights(name: str) -> dict[str, Tensor]:
 
 
 @cache
-def _imagenet_tensors() -> list[Tensor]:
+def _imagenet_tensors(weights: str) -> list[Tensor]:
     """timm's weights, whose layers are torchvision's under other names, in torchvision's order."""
-    tensors = fetch_weights(WEIGHTS)
+    tensors = fetch_weights(weights)
     stem = ["conv_stem", "bn1"]
     first = ["conv_dw", "bn1", "se.conv_reduce", "se.conv_expand", "conv_pw", "bn2"]
     inverted = ["conv_pw", "bn1", "conv_dw", "bn2", "se.conv_reduce", "se.conv_expand", "conv_pwl", "bn3"]

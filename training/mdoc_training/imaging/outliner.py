@@ -1,36 +1,35 @@
 """The network that outlines mucosa and says whether a picture shows a mouth, and its training."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.ops import Conv2dNormActivation
 
-from mdoc.crop import resize
 from mdoc.photo import Pixels
 from mdoc.segmenter import SIDE
 from mdoc_training.imaging.augment import Sample, graft, other_camera, reframe
-from mdoc_training.imaging.fit import annealed_adam
-from mdoc_training.imaging.network import FEATURES, Backbone, as_batch, best_device, round_weights
+from mdoc_training.imaging.fit import annealed_adam, keep_freed_memory
+from mdoc_training.imaging.network import Backbone, as_batch, best_device, folded, round_weights
 from mdoc_training.imaging.scenes import other_scene
+from mdoc_training.imaging.surroundings import framed_by_skin, in_other_skin, set_in, smoothed, widened
 
-_TAPS = {1: 16, 3: 24, 8: 48, 12: FEATURES}  # layer: channels, at strides 4, 8, 16 and 32
+_TAPS = {3: 24, 6: 40, 12: 112, 14: 160}  # layer: channels, at strides 4, 8, 16 and 32
 _WIDTH = 32
 _DOUBLING = torch.eye(_WIDTH)[..., None, None].repeat(1, 1, 2, 2)
-_FROZEN = 4
+_FROZEN = 7
 _MOUTHS, _SCENES = 12, 4  # in each batch
 
 
 class Outliner(nn.Module):
-    """A feature pyramid on MobileNetV3-Small. It gives log-odds of mucosa, at 1/4 scale, and of a mouth."""
+    """A feature pyramid on most of MobileNetV3-Large: log-odds of mucosa, at 1/4 scale, and of a mouth."""
 
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
-        self.backbone = Backbone(pretrained)
+        self.backbone = Backbone(pretrained, large=True)
+        del self.backbone.layers[max(_TAPS) + 1 :]
         self.taps = nn.ModuleList(
             Conv2dNormActivation(n, _WIDTH, 1, activation_layer=None) for n in _TAPS.values()
         )
@@ -42,7 +41,12 @@ class Outliner(nn.Module):
             for _ in _TAPS
         )
         self.mucosa = nn.Conv2d(_WIDTH, 1, 1)
-        self.mouth = nn.Conv2d(FEATURES, 1, 1)
+        self.mouth = nn.Sequential(
+            Conv2dNormActivation(_TAPS[14], 256, 1),
+            nn.AdaptiveAvgPool2d(1),
+            nn.Dropout(0.3),
+            nn.Conv2d(256, 1, 1),
+        )
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         maps, levels = self.backbone.normalise(image), []
@@ -53,7 +57,7 @@ class Outliner(nn.Module):
         merged = self.mixers[3](self.taps[3](levels[3]))
         for level in (2, 1, 0):
             merged = self.mixers[level](self.taps[level](levels[level]) + _doubled(merged))
-        return self.mucosa(merged), self.mouth(F.dropout(F.adaptive_avg_pool2d(maps, 1), 0.3, self.training))
+        return self.mucosa(merged), self.mouth(maps)
 
 
 def _doubled(maps: Tensor) -> Tensor:
@@ -72,10 +76,13 @@ def fit_outliner(
     after_step: Callable[[], None],
 ) -> Outliner:
     """Train on whole frames, the samples at `indices`, against `scenes` and drawn patterns."""
+    keep_freed_memory()
     torch.manual_seed(seed)
     rng, camera, device = np.random.default_rng(seed), other_camera(seed), best_device()
-    network = Outliner(pretrained=True).to(device).to(memory_format=torch.channels_last)
-    network.backbone.layers[:_FROZEN].requires_grad_(False).eval()
+    network = Outliner(pretrained=True)
+    for index in range(_FROZEN):
+        network.backbone.layers[index] = folded(network.backbone.layers[index]).requires_grad_(False)
+    network.to(device).to(memory_format=torch.channels_last)
     # The backbone learns slowly: what it knows of other things is what lets it refuse them.
     groups: list[dict[str, object]] = [
         {"params": list(network.backbone.layers[_FROZEN:].parameters()), "lr": 4e-4},
@@ -85,10 +92,17 @@ def fit_outliner(
 
     def mouth() -> Sample:
         sample = load(int(rng.choice(indices)))
-        sample = reframe(sample, rng, 0.65 if sample.refers else 0.25, SIDE, min_tissue=0)
+        face = framed_by_skin(sample) and rng.random() < 0.7
+        if face and rng.random() < 0.8:
+            sample = widened(sample, rng)
+        sample = reframe(sample, rng, 0.55 if face else 0.65 if sample.refers else 0.25, SIDE, min_tissue=0)
+        if face and rng.random() < 0.85:
+            sample = smoothed(sample, rng)
+        if rng.random() < (0.8 if face else 0.15):
+            sample = in_other_skin(sample, rng)
         if rng.random() < 0.3 and (donor := load(int(rng.choice(indices)))).located:
             sample = graft(sample, donor, rng)
-        return _from_afar(sample, other_scene(scenes, rng, SIDE), rng) if rng.random() < 0.08 else sample
+        return set_in(sample, other_scene(scenes, rng, SIDE), rng) if rng.random() < 0.06 else sample
 
     for _ in range(steps):
         mouths = [mouth() for _ in range(_MOUTHS)]
@@ -107,19 +121,3 @@ def fit_outliner(
         after_step()
     round_weights(network)
     return network.cpu().eval()
-
-
-def _from_afar(sample: Sample, surroundings: Pixels, rng: np.random.Generator) -> Sample:
-    """The mouth fills only a part of the frame."""
-    side = int(SIDE * rng.uniform(0.5, 0.9))
-    top, left = (int(corner) for corner in rng.integers(SIDE - side, size=2))
-
-    def placed(plane: Pixels) -> Pixels:
-        borders = top, SIDE - side - top, left, SIDE - side - left
-        return np.asarray(
-            cv2.copyMakeBorder(resize(plane, side, side), *borders, cv2.BORDER_CONSTANT), np.uint8
-        )
-
-    surroundings = surroundings.copy()
-    surroundings[top : top + side, left : left + side] = resize(sample.view, side, side)
-    return replace(sample, view=surroundings, mask=placed(sample.mask), lesion=placed(sample.lesion))

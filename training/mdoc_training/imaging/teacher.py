@@ -46,7 +46,7 @@ def patch_features(image: Pixels, columns: int, rows: int) -> NDArray[np.float32
 
 
 def hints_for(view: Pixels) -> NDArray[np.float32]:
-    return patch_features(view, _PATCHES_ACROSS, _PATCHES_ACROSS) @ _PROJECTION
+    return np.asarray(patch_features(view, _PATCHES_ACROSS, _PATCHES_ACROSS) @ _PROJECTION, np.float32)
 
 
 class Pupil(nn.Module):
@@ -64,7 +64,7 @@ class Pupil(nn.Module):
         """Over the cells that show mucosa, in units of the hints' own variance."""
         taught = {index: s for index, s in enumerate(samples) if s.hints is not None}
         side = maps.shape[-1]
-        cells = np.array([resize(s.mask, side, side) > 63 for s in taught.values()])
+        cells = torch.from_numpy(np.array([resize(s.mask, side, side) > 63 for s in taught.values()]))
         if cells.sum() < 2:
             return maps.new_zeros(())
         hints = F.adaptive_avg_pool2d(as_batch([s.hints for s in taught.values()]), side)  # type: ignore[misc]
