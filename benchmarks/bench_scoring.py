@@ -1,6 +1,6 @@
 """From photos to score and overlay: mDOC beside the paper's stack, interleaved in one run.
 
-`python -m benchmarks.bench_scoring [pair] [photo] [cold] [folder] [memory]` runs some parts alone.
+`python -m benchmarks.bench_scoring [pair] [photo] [cold] [folder] [sizes]` runs some parts alone.
 """
 
 import io
@@ -140,16 +140,45 @@ def commands(title: str, count: int, rounds: int) -> None:
     compare(title, contenders, rounds, warm=count == 1)
 
 
-def memory() -> None:
-    print("\nPeak memory of mdoc score")
-    for count in (200, 2000):
-        # Through a small parent: on Linux a child's peak starts at that of the process that forked it.
-        watch = (
-            "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, stdout=-3); "
-            "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-        )
-        peak = int(subprocess.check_output([sys.executable, "-c", watch, *ours(dataset_of(count))]))
-        print(f"  {count} pairs: {peak / 1024:.0f} MB", flush=True)
+def cost(*command: object) -> str:
+    """Through a small parent: on Linux a child's peak starts at that of the process that forked it."""
+    watch = (
+        "import resource, subprocess, sys, time; start = time.perf_counter(); "
+        "subprocess.run(sys.argv[1:], check=True, stdout=-3, stderr=-3); "
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    seconds, peak = subprocess.check_output([sys.executable, "-c", watch, *map(str, command)]).split()
+    return f"{float(seconds):.1f} s, {int(peak) / 1024:.0f} MB"
+
+
+def one_photo(megapixels: float, suffix: str) -> Path:
+    if not (path := WORK / f"{megapixels}{suffix}").exists():
+        image = Image.open(rows()[0].wl)
+        scale = (1e6 * megapixels / image.width / image.height) ** 0.5
+        image.resize([round(scale * side) for side in image.size]).save(path, compress_level=1, quality=92)
+    return path
+
+
+def sizes() -> None:
+    out = "--out", WORK / "out", "--overwrite"
+    onnx = "--out", WORK / "mucosa.onnx", "--overwrite"
+    jobs = {
+        "score, a JPEG of {} MP": ((0.1, 12, 120), lambda n: [MDOC, "score", one_photo(n, ".jpg"), *out]),
+        "score, a PNG of {} MP": ((0.1, 12, 120), lambda n: [MDOC, "score", one_photo(n, ".png"), *out]),
+        "score, {} pairs of 8 MP": ((1, 200, 2000), lambda n: ours(dataset_of(n))),
+        "simulate, {} patients": (
+            (2, 20, 200),
+            lambda n: [MDOC, "simulate", WORK / f"simulated-{n}", "--patients", n, "--overwrite"],
+        ),
+        "segmenter, 10 steps on {} patients": (
+            (2, 20, 200),
+            lambda n: [MDOC, "segmenter", WORK / f"simulated-{n}", "--steps=10", *onnx],
+        ),
+    }
+    print(f"\nTime and peak memory of each command. mdoc --help: {cost(MDOC, '--help')}")
+    for title, (counts, command) in jobs.items():
+        costs = " | ".join(cost(*command(count)) for count in counts)
+        print(f"  {title.format(' / '.join(map(str, counts)))} | {costs}", flush=True)
 
 
 PARTS = {
@@ -157,7 +186,7 @@ PARTS = {
     "photo": photo,
     "cold": lambda: commands("One pair from a cold start", 1, 3),
     "folder": lambda: commands("A dataset of 200 pairs of 8 MP with mask files", 200, 1),
-    "memory": memory,
+    "sizes": sizes,
 }
 
 if __name__ == "__main__":

@@ -28,6 +28,11 @@ def closer(image, x, y):
     return image.crop((left, top, left + 0.4 * image.width, top + 0.4 * image.height))
 
 
+def afar(image):
+    """On a plain border of pale skin that doubles its area, all of which the outline is made to take in."""
+    return ImageOps.expand(image, (image.width // 5, image.height // 5), (225, 175, 160))
+
+
 CAMERAS = {
     "as taken": lambda image: image,
     "warm and vivid": lambda image: ImageEnhance.Color(tinted(image, (1.05, 1, 0.85))).enhance(1.3),
@@ -62,9 +67,13 @@ def main() -> None:
                     np.unravel_index(distance_transform_edt(lesion).argmax(), lesion.shape), lesion.shape
                 )
                 framings[f"{row.population}, 40% around it"] = closer(image, x, y)
+            if row.population in ("cancer", "white", "healthy"):
+                framings[f"{row.population}, skin in the outline"] = afar(image)
             for look, framed in framings.items():
                 for camera, change in (CAMERAS | SPOILED).items():
-                    result = scorer.score(encode_jpeg(np.asarray(change(framed))))
+                    pixels = np.asarray(change(framed))
+                    mask = np.ones(pixels.shape[:2], np.uint8) if "skin" in look else None
+                    result = scorer.score(encode_jpeg(pixels), mask=mask)
                     found[look, camera].append(result.assessment)
 
     def among(looks, cameras):
@@ -80,7 +89,7 @@ def main() -> None:
         print(f"| {camera} | {' | '.join(f'{auc:.3f}' for auc in aucs)} |")
     for title, cameras in (("as taken", [*CAMERAS][:1]), ("all four cameras", CAMERAS)):
         print(f"\n| {title} | Photos | refer | uncertain | no_referral | retake |")
-        for look in [*lesions, *healthy, "cancer, 40% around it", "white, 40% around it"]:
+        for look in sorted({look for look, _ in found}):
             outcomes = np.array([result.outcome for result in among([look], cameras)])
             shares = (
                 f"{np.mean(outcomes == o):.1%}" for o in ("refer", "uncertain", "no_referral", "retake")
