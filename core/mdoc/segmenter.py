@@ -7,6 +7,7 @@ from typing import Self
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from mdoc.crop import FRAME_SIDE, resize
 from mdoc.errors import MdocError
@@ -18,6 +19,7 @@ OUTPUTS = ("mucosa", "mouth")
 SHIPPED = Path(__file__).with_name("models") / "mucosa.onnx.gz"
 
 _GENEROUS = -0.3  # log-odds: a stray tooth costs less than a lost lesion
+_SURELY_MUCOSA = 1.5  # log-odds: an island that never reaches this is mostly skin, and flickers with noise
 _SURELY_A_MOUTH = 3  # log-odds: there are more kinds of other scene than training can show
 _SPECK = 0.01  # of the frame
 
@@ -47,14 +49,18 @@ class Segmenter:
 
     def outline(self, photo: Photo) -> Outline:
         mucosa, mouth = self._graph(resize(photo.pixels(FRAME_SIDE), SIDE, SIDE))
-        mask = (cv2.resize(mucosa[0, 0], (SIDE, SIDE)) > _GENEROUS).astype(np.uint8)
+        odds = cv2.resize(mucosa[0, 0], (SIDE, SIDE))
         # Specks would stretch the crop's box; a small hole is more likely a white lesion than a tooth.
-        mask = 1 - _without_specks(1 - _without_specks(mask))
+        mask = _without_specks((odds > _GENEROUS).astype(np.uint8), odds > _SURELY_MUCOSA)
+        mask = 1 - _without_specks(1 - mask, mask == 0)
         return Outline(mask * np.uint8(255), mouth.item() > _SURELY_A_MOUTH)
 
 
-def _without_specks(mask: Pixels) -> Pixels:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
-    kept = stats[:, cv2.CC_STAT_AREA] >= _SPECK * mask.size
-    kept[0] = False
-    return kept.astype(np.uint8).take(np.asarray(labels, np.intp))
+def _without_specks(mask: Pixels, sure: NDArray[np.bool_]) -> Pixels:
+    """The pieces that are large enough, and `sure` somewhere."""
+    count, pieces, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
+    labels = np.asarray(pieces, np.intp)
+    kept = (stats[:, cv2.CC_STAT_AREA] >= _SPECK * mask.size) & (
+        np.bincount(labels[sure], minlength=count) > 0
+    )
+    return kept.astype(np.uint8).take(labels)
