@@ -124,11 +124,14 @@ class Visit:
             raise MdocError("the patient must wear the protective eyewear before the violet light comes on")
         taken, device = rig.capture(fluorescence)
         wl, af = Photo.open(taken.wl), Photo.open(taken.af) if taken.af else None
-        with ThreadPoolExecutor(1) as decoder:  # what the overlay will need, while the disk is busy
-            decoder.submit(wl.pixels, OVERLAY_SIZE)
+        with ThreadPoolExecutor(2) as meanwhile:  # the photos are stored even if scoring fails
+            scoring = meanwhile.submit(
+                lambda: self.clinic.models.scorer.score(wl, af, problems=taken.problems)
+            )
+            meanwhile.submit(wl.pixels, OVERLAY_SIZE)
             pair = self._store.add_pair(self._id, site_id, taken.wl, taken.af, device, taken.problems)
         self.reload()
-        return self._score(Plates(pair, wl, af))
+        return self._keep(Plates(pair, wl, af), scoring.result())
 
     def import_photos(self, site_id: str, wl: bytes, af: bytes | None) -> Plates:
         """Files are scored before they are stored, so that one which cannot be read leaves nothing behind."""
