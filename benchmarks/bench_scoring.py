@@ -166,13 +166,9 @@ def sizes() -> None:
         "score, a JPEG of {} MP": ((0.1, 12, 120), lambda n: [MDOC, "score", one_photo(n, ".jpg"), *out]),
         "score, a PNG of {} MP": ((0.1, 12, 120), lambda n: [MDOC, "score", one_photo(n, ".png"), *out]),
         "score, {} pairs of 8 MP": ((1, 200, 2000), lambda n: ours(dataset_of(n))),
-        "simulate, {} patients": (
-            (2, 20, 200),
-            lambda n: [MDOC, "simulate", WORK / f"simulated-{n}", "--patients", n, "--overwrite"],
-        ),
-        "segmenter, 10 steps on {} patients": (
-            (2, 20, 200),
-            lambda n: [MDOC, "segmenter", WORK / f"simulated-{n}", "--steps=10", *onnx],
+        "segmenter, 10 steps on {} photos of 8 MP": (
+            (11, 110, 1100),
+            lambda n: [MDOC, "segmenter", dataset_of(n), "--steps=10", *onnx],
         ),
     }
     print(f"\nTime and peak memory of each command. mdoc --help: {cost(MDOC, '--help')}")
