@@ -40,8 +40,10 @@ def settled(readings: Iterable[Collection[str]]) -> set[str]:
 
 
 def number_readings(text: str) -> dict[str, float]:
-    """The value under each decimal mark that fits."""
+    """The value under each decimal mark that fits. Brackets are an accountant's minus sign."""
     text = text.replace("\u2212", "-")
+    if text.startswith("(") and text.endswith(")"):
+        text = "-" + text[1:-1].strip()
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
     values = {

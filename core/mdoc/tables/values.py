@@ -1,6 +1,6 @@
 """A column as numbers or dates. What a cell leaves open, its neighbours settle, or it is refused."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date
 
 from mdoc.errors import MdocError
@@ -14,7 +14,12 @@ def read_numbers(table: Table, column: str, missing: Collection[str] = ()) -> li
     """A column's numbers, with a decimal point or comma, and None where a cell is missing."""
     cells = table.column(column)
     readings = {cell: number_readings(cell) for cell in set(cells) if not is_missing(cell, missing)}
-    _refuse_mixed_percentages(table, column, {cell for cell in readings if any(readings[cell].values())})
+    numbers = {cell: next(iter(reading.values())) for cell, reading in readings.items() if reading}
+    # Beside 45%, a bare 45 may be as much, or a hundred times more. Beside -1, (2) may be a guess at 2.
+    signs = {cell: "%" in cell for cell, number in numbers.items() if number}
+    _refuse_mixed(table, column, signs, "write % in every cell or in none")
+    brackets = {cell: "(" in cell for cell, number in numbers.items() if number < 0}
+    _refuse_mixed(table, column, brackets, "keep brackets or a minus sign for what is negative, not both")
     marks = own = settled(readings.values())
     if not marks and any(len(set(reading.values())) > 1 for reading in readings.values()):
         marks = table.decimal_marks
@@ -56,14 +61,11 @@ def read_dates(table: Table, column: str, missing: Collection[str] = ()) -> list
     return [read(record, cell) for record, cell in zip(table.records, cells, strict=True)]
 
 
-def _refuse_mixed_percentages(table: Table, column: str, numbers: Collection[str]) -> None:
-    """Beside 45%, a bare 45 may be as much, or a hundred times more."""
-    if len({cell.endswith("%") for cell in numbers}) < 2:
+def _refuse_mixed(table: Table, column: str, marked: Mapping[str, bool], remedy: str) -> None:
+    """If only some of these cells have a mark, name the first of the rarer kind."""
+    if len(set(marked.values())) < 2:
         return
-    rows = [row for row in zip(table.records, table.column(column), strict=True) if row[1] in numbers]
-    kinds = ([row for row in rows if row[1].endswith("%") is signed] for signed in (False, True))
+    rows = list(zip(table.records, table.column(column), strict=True))
+    kinds = ([row for row in rows if marked.get(row[1]) is mark] for mark in (False, True))
     (record, odd), (_, usual) = (kind[0] for kind in sorted(kinds, key=len))
-    raise MdocError(
-        f'{table.where(record)}: {column} "{odd}" stands among values like "{usual}": '
-        "write % in every cell or in none"
-    )
+    raise MdocError(f'{table.where(record)}: {column} "{odd}" stands among values like "{usual}": {remedy}')

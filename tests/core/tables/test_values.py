@@ -1,3 +1,4 @@
+import re
 from datetime import date
 
 import pytest
@@ -23,6 +24,8 @@ def table(*cells, other="1"):
         (["1.234,5", "1 234,5", "0,123"], [1234.5, 1234.5, 0.123]),
         (["1,234,567", "1'234.5"], [1234567, 1234.5]),
         (["12%", "0", "", "45 %"], [0.12, 0, None, 0.45]),
+        (["(1.2)", "3.5", "(1,234.5)"], [-1.2, 3.5, -1234.5]),
+        (["(12,5%)", "45%"], [-0.125, 0.45]),
     ],
 )
 def test_numbers_in_any_spelling(cells, numbers):
@@ -38,9 +41,11 @@ def test_any_number_that_python_prints_reads_back(number):
     assert read_numbers(table(number), "x") == [number]
 
 
-@pytest.mark.parametrize("cell", ["1,234", ">50", "inf", "1e999", "1_000", "1.2.3", "TBD"])
+@pytest.mark.parametrize(
+    "cell", ["1,234", ">50", "inf", "1e999", "1_000", "1.2.3", "TBD", "(-1)", "(1", "()"]
+)
 def test_what_is_not_plainly_a_number_is_named(cell):
-    with pytest.raises(MdocError, match=f't.csv, row 3: x "{cell}"'):
+    with pytest.raises(MdocError, match=re.escape(f't.csv, row 3: x "{cell}"')):
         read_numbers(table("1", cell), "x")
 
 
@@ -48,6 +53,11 @@ def test_what_is_not_plainly_a_number_is_named(cell):
 def test_a_column_that_mixes_percentages_and_bare_numbers_names_the_odd_row(cells):
     with pytest.raises(MdocError, match=f't.csv, row 3: x "{cells[1]}" .* write % in every cell'):
         read_numbers(table(*cells), "x")
+
+
+def test_brackets_are_no_minus_sign_in_a_column_that_has_one():
+    with pytest.raises(MdocError, match=r'row 3: x "\(2\)" stands among values like "-1"'):
+        read_numbers(table("-1", "(2)", "-3"), "x")
 
 
 def test_the_caller_may_name_more_words_for_missing():
