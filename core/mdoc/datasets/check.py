@@ -165,9 +165,7 @@ def _oddities(inspections: Sequence[Inspection]) -> Iterator[Problem]:
 def _groups(rows: Iterable[Row], links: Iterable[tuple[Row, Row]]) -> dict[str, str]:
     members = {row.patient: {row.patient} for row in rows}
     for first, second in links:
-        if (first.split is Split.HOLDOUT) == (
-            second.split is Split.HOLDOUT
-        ):  # a split that the user set stands
+        if (first.split is Split.HOLDOUT) == (second.split is Split.HOLDOUT):  # the user's split stands
             joined = members[first.patient] | members[second.patient]
             members.update(dict.fromkeys(joined, joined))
     return {patient: min(group) for patient, group in members.items()}
@@ -175,11 +173,10 @@ def _groups(rows: Iterable[Row], links: Iterable[tuple[Row, Row]]) -> dict[str, 
 
 def _sheets(inspections: Sequence[Inspection], problems: Iterable[Problem]) -> tuple[bytes, ...]:
     flagged = {number for problem in problems if problem.spoils for number in problem.rows}
-    lights = sorted({light for found in inspections for light in found.tiles}, reverse=True)
     entries = [
         Entry(
             f"{found.row.number}  {found.row.label or '?'}",
-            [found.tiles.get(light) for light in lights],
+            list(found.tiles.values()),
             found.row.number in flagged,
         )
         for found in sorted(inspections, key=lambda found: found.row.label or "")

@@ -32,8 +32,8 @@ def check(dataset: Path, /, *, out: Path | None = None, overwrite: bool = False)
     overwrite
         Replace an earlier contact sheet in that folder.
     """
-    if out:
-        refuse_to_overwrite(out / "contact-sheet-1.jpg", overwrite)
+    if out and (earlier := _contact_sheets(out)):
+        refuse_to_overwrite(earlier[0], overwrite)
     audit = check_dataset(dataset, with_sheets=True)
     rows, errors = audit.dataset.rows, len(audit.faults)
     print(*audit.lines(), sep="\n", end="\n" if audit.problems else "")
@@ -44,12 +44,16 @@ def check(dataset: Path, /, *, out: Path | None = None, overwrite: bool = False)
     if out is None:
         out = platformdirs.user_cache_path("mdoc") / "contact-sheets"
         out.mkdir(0o700, parents=True, exist_ok=True)  # they show patients
-    for old in out.glob("contact-sheet-*.jpg"):
+    for old in _contact_sheets(out):
         old.unlink()
     for number, sheet in enumerate(audit.sheets, 1):
         write_atomically(page := out / f"contact-sheet-{number}.jpg", sheet)
         print(f"contact sheet: {page}")
     return 1 if errors else 0
+
+
+def _contact_sheets(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*.jpg") if re.fullmatch(r"contact-sheet-\d+", file.stem))
 
 
 @app.command(name="import")

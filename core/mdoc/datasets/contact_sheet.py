@@ -21,19 +21,20 @@ _LINES = 16
 @dataclass(frozen=True)
 class Entry:
     caption: str
-    tiles: Sequence[bytes | None]  # None where a photo is missing
+    tiles: Sequence[bytes]
     flagged: bool
 
 
-def draw_tile(rgb: Pixels, mask: Pixels | None) -> bytes:
+def draw_tile(rgb: Pixels, mucosa: Pixels, lesion: Pixels | None) -> bytes:
+    """With the mucosa outlined in cyan, and the lesion in yellow."""
     scale = _TILE / max(rgb.shape[:2])
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
     tile = resize(rgb, *size).copy()
-    if mask is not None:
-        inside = (resize(mask, *size) > 127).astype(np.uint8)
-        cv2.drawContours(
-            tile, cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, (0, 255, 255)
-        )
+    for mask, colour in (mucosa, (0, 255, 255)), (lesion, (255, 255, 0)):
+        if mask is not None:
+            inside = (resize(mask, *size) > 127).astype(np.uint8)
+            edges, _ = cv2.findContours(inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+            cv2.drawContours(tile, edges, -1, colour)
     return encode_jpeg(tile)
 
 
@@ -51,11 +52,10 @@ def draw_sheets(entries: Sequence[Entry]) -> Iterator[bytes]:
             left, top = _GAP + place % across * width, _GAP + place // across * height
             if entry.flagged:
                 pen.rectangle((left - 3, top - 3, left + width - 6, top + height - 6), "#c81e1e")
-            for i, data in enumerate(entry.tiles):
-                if data:
-                    tile = Image.open(io.BytesIO(data))
-                    sheet.paste(
-                        tile, (left + i * _TILE + (_TILE - tile.width) // 2, top + (_TILE - tile.height) // 2)
-                    )
+            x = left
+            for data in entry.tiles:  # side by side, so that a pair reads as one
+                tile = Image.open(io.BytesIO(data))
+                sheet.paste(tile, (x, top + _TILE - tile.height))
+                x += tile.width
             pen.text((left, top + _TILE + 2), entry.caption, "white", font)
         yield encode_jpeg(np.asarray(sheet))

@@ -1,7 +1,7 @@
 """Rows from the names of folders and files: class folders, and SMART-OM's layout."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ _LIGHT = re.compile(r"(?<![a-z0-9])(wl|af)(?![a-z0-9])", re.IGNORECASE)
 # SMART-OM repeats each photo with its outlines painted in, which would give the label away.
 _NOT_PHOTOS = {"mask", "masks", "regionannotation", "fullannotation", "lesionannotation"}
 _PLAIN_FOLDERS = {"", "images", "photos", "unannotated", *SPLITS}
+_HIDDEN = (".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found")
 _SMART_OM_PATIENT = re.compile(r"/(?P<patient>SMITA\d+|\d+(?= ?- ?[A-Z]{2}))[^/]*$", re.IGNORECASE)
 
 
@@ -34,11 +35,21 @@ def folder_keys(path: Path) -> list[str]:
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """Relative paths, without hidden files and the copies that macOS adds to a zip."""
-    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return sorted(
-        path for path in files if not any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    )
+    """Relative paths, through links, without what an operating system hides. A broken link is listed."""
+
+    def walk(inside: Path, above: frozenset[Path]) -> Iterator[Path]:
+        real = inside.resolve()
+        if real in above:  # a link back up
+            return
+        for path in inside.iterdir():
+            if path.name.startswith(_HIDDEN):
+                continue
+            if path.is_dir():
+                yield from walk(path, above | {real, *real.parents})
+            elif path.is_file() or path.is_symlink():
+                yield path.relative_to(folder)
+
+    return sorted(walk(folder, frozenset())) if folder.is_dir() else []
 
 
 def rows_from_folders(
@@ -50,6 +61,8 @@ def rows_from_folders(
     used: dict[str, Label] = {}
     unknown = set()
     for path in visible_files(source):
+        if not (source / path).exists():
+            raise MdocError(f"{source / path} is a link that leads nowhere: mend or remove it")
         keys = folder_keys(path)
         if path.suffix.lower() not in PHOTO_SUFFIXES or _NOT_PHOTOS.intersection(keys):
             continue

@@ -61,9 +61,7 @@ class Keeper:
 
     side: int  # of the crops that it cuts
     segmenter: Segmenter
-    keep: Callable[
-        [Row, Light, Photo, Pixels, Pixels | None], None
-    ]  # with the mucosa's mask, and the lesion's
+    keep: Callable[[Row, Light, Photo, Pixels, Pixels | None], None]  # the masks: mucosa, lesion
 
 
 def inspect_row(row: Row, with_tiles: bool, keeper: Keeper | None = None) -> Inspection:
@@ -102,7 +100,7 @@ def inspect_row(row: Row, with_tiles: bool, keeper: Keeper | None = None) -> Ins
         if mask is not WHOLE:
             found.coverage[light] = cv2.countNonZero(mask) / mask.size
         if with_tiles:
-            found.tiles[light] = draw_tile(frames[light].pixels(), mask)
+            found.tiles[light] = draw_tile(frames[light].pixels(), mask, lesion if light == "wl" else None)
         if keeper and not any(problem.spoils for problem in found.problems):
             sharp = min(bounding_box(mask).size_in(frames[light])) >= keeper.side
             keeper.keep(row, light, (frames if sharp else photos)[light], mask, lesion)

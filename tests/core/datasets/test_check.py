@@ -183,3 +183,12 @@ def test_the_default_contact_sheet_is_for_its_user_alone(tmp_path, monkeypatch):
     assert main(["dataset", "check", str(save_rows(tmp_path, make_rows(tmp_path, 2)))]) == 0
     (sheet,) = tmp_path.glob("cache/**/*.jpg")
     assert not sheet.parent.stat().st_mode & 0o077
+
+
+def test_only_its_own_contact_sheets_are_replaced_and_only_when_asked(tmp_path):
+    command = ["dataset", "check", str(save_rows(tmp_path, make_rows(tmp_path, 2))), "--out", str(tmp_path)]
+    for name in "2", "for-the-paper":
+        (tmp_path / f"contact-sheet-{name}.jpg").touch()
+    assert (main(command), main([*command, "--overwrite"])) == (1, 0)
+    left = {file.stem for file in tmp_path.glob("contact*")}
+    assert left == {"contact-sheet-1", "contact-sheet-for-the-paper"}

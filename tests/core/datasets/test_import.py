@@ -270,3 +270,18 @@ def test_photos_of_one_name_are_told_apart_by_their_folders(tmp_path):
     annotation = labelme({"points": BOX}) | {"imagePath": "a.jpg"}
     (tmp_path / "in/outlines/p2/a.json").write_text(json.dumps(annotation))
     assert [bool(row.wl_mask) for row in run(tmp_path)] == [False, True]
+
+
+def test_linked_folders_are_followed_but_not_in_circles_and_a_broken_link_is_named(tmp_path, capsys):
+    photo(tmp_path / "in/normal/p1/a.jpg")
+    photo(tmp_path / "disk/lesions/p2/a.jpg", seed=1)
+    (tmp_path / "in/cancer").symlink_to(tmp_path / "disk/lesions")
+    (tmp_path / "disk/lesions/p2/study").symlink_to(tmp_path / "in")
+    (tmp_path / "in/normal/home").symlink_to(tmp_path)
+    assert [(row.patient, row.refers, row.wl.is_file()) for row in run(tmp_path)] == [
+        ("p2", True, True),
+        ("p1", False, True),
+    ]
+    (tmp_path / "disk").rename(tmp_path / "unplugged")
+    assert run(tmp_path, "--overwrite") is None
+    assert "cancer is a link that leads nowhere" in capsys.readouterr().err
