@@ -3,6 +3,7 @@ import json
 import re
 import shutil
 from collections import defaultdict
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -12,7 +13,8 @@ from mdoc import Scorer
 from mdoc.bundle import pack, read_bundle
 from mdoc.cli import main
 from mdoc.datasets.check import check_dataset
-from mdoc.datasets.manifest import read_dataset
+from mdoc.datasets.manifest import read_dataset, write_manifest
+from mdoc.decision import Thresholds
 from mdoc_device.simulator import SMALL_SIZE
 from mdoc_device.simulator.dataset import write_dataset
 
@@ -44,6 +46,26 @@ def test_the_figures_are_those_of_the_phones_scorer(dataset, tmp_path, capsys):
     assert "These data are simulated" in (tmp_path / "report.html").read_text()
     assert evaluate("phantom", dataset, tmp_path) == 1
     assert "already exists" in capsys.readouterr().err
+
+
+def test_a_row_with_one_photo_is_held_to_the_thresholds_of_that_lights_head(dataset, tmp_path):
+    bundle = read_bundle("phantom")
+    heads = {  # the pair's head refers all that it scores, and the others clear all
+        head: spec.model_copy(update={"thresholds": Thresholds(no_referral=limit, refer=limit)})
+        for head, spec in bundle.manifest.heads.items()
+        for limit in [float(head != "fused")]
+    }
+    model = tmp_path / "model.mdoc"
+    model.write_bytes(pack(bundle.manifest.model_copy(update={"heads": heads}), bundle.graphs))
+    rows = [r if r.number % 3 else replace(r, af=None, af_mask=None) for r in read_dataset(dataset).rows[:12]]
+    write_manifest(tmp_path / "manifest.csv", rows)
+    assert evaluate(model, tmp_path, tmp_path / "out") == 0
+    metrics = json.loads((tmp_path / "out/metrics.json").read_text())
+    referred = sum(counts["refer"] for counts in metrics["outcomes"].values())
+    assert 0 < referred < metrics["scored_sites"]
+    for rule in "no_referral", "refer":
+        point = metrics["operating_points"][rule]
+        assert (point["thresholds"], point["tp"] + point["fp"]) == ({"fused": 0, "wl": 1}, referred)
 
 
 @pytest.mark.parametrize("known_by", ["photo_sha256", "photo_fingerprints"])

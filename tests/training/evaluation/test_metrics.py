@@ -99,7 +99,8 @@ def test_more_sites_of_the_same_patients_add_no_certainty():
     truth, score = scored(1, 40)
     copies = np.tile(truth, 5), np.tile(score, 5)
     alone = inference.auc_estimate(truth, score)
-    assert inference.auc_estimate(*copies, np.tile(np.arange(40), 5)) == alone
+    together = inference.auc_estimate(*copies, np.tile(np.arange(40), 5))
+    assert (together.low, together.high) == pytest.approx((alone.low, alone.high), abs=0.005)
     assert inference.auc_estimate(*copies).low > alone.low + 0.05
 
 
@@ -114,7 +115,19 @@ def test_shuffled_labels_give_chance():
 def test_ten_of_ten_is_no_certainty():
     found = inference.share_estimate(np.ones(10), np.ones(10))
     assert (found.low, found.high) == pytest.approx(stats.binomtest(10, 10).proportion_ci(method="wilson"))
-    assert inference.auc_estimate(np.arange(25) < 10, -np.arange(25)) == found
+    assert inference.share_estimate(np.ones(30), np.ones(30), np.arange(30) % 10) == found
+    perfect = inference.auc_estimate(np.arange(20) < 10, -np.arange(20))
+    assert 0.7 < perfect.low < 0.9
+    assert inference.auc_estimate(np.arange(60) < 30, -np.arange(60), np.arange(60) // 3) == perfect
+
+
+def test_the_interval_of_a_high_auc_in_a_small_study_holds_the_truth_19_times_in_20(monkeypatch):
+    monkeypatch.setattr(inference, "RESAMPLES", 100)
+    truth = np.arange(40) < 20
+    studies = np.random.default_rng(0).normal(size=(200, 40)) + truth * stats.norm.ppf(0.95) * 2**0.5
+    found = [inference.auc_estimate(truth, score) for score in studies]
+    assert np.mean([e.low <= 0.95 <= e.high for e in found]) >= 0.95
+    assert np.mean([e.high - e.low for e in found]) < 0.2
 
 
 def test_the_paired_test_agrees_with_a_permutation_test():

@@ -31,8 +31,10 @@ def study(rows, scores, heads=None):
     problems = (Problem((2,), "secret2 looks like secret3", spoils=False),)
     files = {PHOTO: FileFacts("", (8, 8), "", False)}
     audit = Audit(Dataset(PHOTO, tuple(rows)), problems, files, {r.patient: r.patient for r in rows})
+    head = "fused" if heads else "wl"
     verdicts = {
-        n: Verdict(Outcome.RETAKE if s is None else decide(s, THRESHOLDS)[0], s) for n, s in scores.items()
+        n: Verdict(Outcome.RETAKE if s is None else decide(s, THRESHOLDS)[0], s, head, THRESHOLDS)
+        for n, s in scores.items()
     }
     heads = heads or {"wl": HeadScores({n: s for n, s in scores.items() if s is not None})}
     grey = np.full((224, 224, 3), 128, np.uint8)
@@ -100,8 +102,9 @@ def full(tmp_path_factory):
         folds = [Fold({n: s for n, s in training.items() if n not in part}, part) for part in parts[:4]]
         heads[head] = HeadScores(parts[4], training, folds)
     folder = tmp_path_factory.mktemp("report")
+    simulated = {PHOTO: FileFacts("", (8, 8), "", True)}
     made = study(rows, heads["fused"].holdout, heads)
-    return folder, write_report(replace(made, simulated_model=True), folder), heads
+    return folder, write_report(replace(made, audit=replace(made.audit, files=simulated)), folder), heads
 
 
 def test_each_head_and_fold_has_its_own_auc(full):
@@ -130,6 +133,7 @@ def test_the_report_stands_alone_and_users_text_stays_text(full):
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="([^"]*)', html))
     figures = {path.stem: ElementTree.parse(path) for path in full[0].glob("figures/*.svg")}
     assert set(figures) == {"roc", "auc", "scores", "calibration", "decision-curve"}
+    assert all("Simulated data" in path.read_text() for path in full[0].glob("figures/*.svg"))
 
 
 def test_the_shareable_version_has_no_photo_id_or_path(full):

@@ -10,12 +10,7 @@ from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite
 from mdoc.scorer import Scorer
 from mdoc_training.evaluation.report import summary, write_report
-from mdoc_training.evaluation.study import (
-    DEFAULT_PREVALENCE,
-    HeadScores,
-    Prevalence,
-    Study,
-)
+from mdoc_training.evaluation.study import DEFAULT_PREVALENCE, HeadScores, Prevalence, Study
 from mdoc_training.evaluation.trial import Trial
 
 
@@ -51,25 +46,22 @@ def evaluate(
     _refuse_training_photos(audit, trained_on, model)
 
     trial = Trial(scorer, audit.dataset.rows)
-    used = trial.heads_used
     study = Study(
         "External validation",
         audit,
         {head: HeadScores(scores) for head, scores in trial.scores.items()},
         trial.verdicts,
-        scorer.manifest.heads[used.most_common(1)[0][0]].thresholds,
+        next(iter(trial.verdicts.values())).thresholds,
         {
             "Model": scorer.manifest.name,
             "Model's SHA-256": scorer.sha256,
             "Trained on": f"{trained_on.sites} sites of {trained_on.patients} patients",
             "Recipe": trained_on.recipe,
-            "Rows by the head that scored them": ", ".join(f"{head} {count}" for head, count in used.items()),
             "Dataset": audit.dataset.manifest,
         },
         trial.pictures,
         prevalence,
         ["Photos went through the app's own scorer, with its quality rules and the model's own thresholds."],
-        scorer.manifest.simulated,
     )
     print(summary(write_report(study, out)))
     print(out / "report.html")

@@ -12,7 +12,7 @@ from mdoc_training.evaluation.inference import Estimate, mean_estimate, share_es
 from mdoc_training.evaluation.metrics import Confusion, predictive_values, youden_threshold
 from mdoc_training.evaluation.page import Page, show
 from mdoc_training.evaluation.plots import COLOURS, calibration_plot, decision_plot, new_figure
-from mdoc_training.evaluation.study import Sites, Study
+from mdoc_training.evaluation.study import HEAD_NAMES, Sites, Study
 
 LABEL_NAMES = {
     Label.NO_REFERRAL: "Do not refer",
@@ -56,42 +56,52 @@ def _score_plot(study: Study) -> Figure:
         axes.plot([mean.low, mean.high], [place + 0.24] * 2, "|-", color="black", linewidth=1.2)
         axes.plot(mean.value, place + 0.24, "D", color="black", markersize=4)
         names.append(f"{LABEL_NAMES[label]}\n{among.sum()} sites")
-    low, high = study.thresholds.no_referral, study.thresholds.refer
-    axes.axvspan(low, high, color="#e69f00", alpha=0.14, linewidth=0, label="uncertain")
-    axes.axvline(low, color="black", linestyle="--", linewidth=1, label=f"no_referral below {low:.3f}")
-    axes.axvline(high, color="black", linestyle=":", linewidth=1.2, label=f"refer from {high:.3f}")
+    for (head, limits), colour in zip(study.limits.items(), ("black", *COLOURS[2:]), strict=False):
+        low, high, name = limits.no_referral, limits.refer, HEAD_NAMES[head]
+        axes.axvline(low, color=colour, linestyle="--", linewidth=1, label=f"{name}: clears below {low:.3f}")
+        axes.axvline(
+            high, color=colour, linestyle=":", linewidth=1.2, label=f"{name}: refers from {high:.3f}"
+        )
+        if len(study.limits) == 1:
+            axes.axvspan(low, high, color="#e69f00", alpha=0.14, linewidth=0, label="uncertain")
     axes.set_yticks(range(len(names)), names)
     axes.set(xlim=(-0.02, 1.02), ylim=(len(names) - 0.5, -0.5))
     axes.grid(False, axis="y")
-    figure.legend(loc="outside upper right", ncols=3)
+    figure.legend(loc="outside lower center", ncols=3)
     return figure
 
 
 def _add_operating_points(page: Page, study: Study) -> dict[str, object]:
-    sites, patients, folds = study.scored, study.patients(study.scored), study.cross_validated
+    sites, patients = study.scored, study.patients(study.scored)
     points = {
-        "no_referral": ("The model's lower threshold", study.thresholds.no_referral),
-        "refer": ("The model's upper threshold", study.thresholds.refer),
+        "no_referral": ("The model's lower threshold", {h: t.no_referral for h, t in study.limits.items()}),
+        "refer": ("The model's upper threshold", {h: t.refer for h, t in study.limits.items()}),
     }
-    if len(set(folds.truth)) == 2:
-        points["youden"] = "Youden, from cross-validation", youden_threshold(folds.truth, folds.score)
+    folds = {head: study.cross_validated(study.heads[head]) for head in study.limits}
+    if folds and all(len(set(f.truth)) == 2 for f in folds.values()):
+        youden = {head: youden_threshold(f.truth, f.score) for head, f in folds.items()}
+        points["youden"] = "Youden, from cross-validation", youden
     caption = f"Each threshold as a yes-or-no rule, on the {len(sites.rows)} sites that got a score."
     if len(set(sites.truth)) == 2:
         name = f"Youden, from the {study.test_name} *"
-        points["youden_in_hindsight"] = name, youden_threshold(sites.truth, sites.score)
+        points["youden_in_hindsight"] = (
+            name,
+            dict.fromkeys(study.limits, youden_threshold(sites.truth, sites.score)),
+        )
         caption += " * Chosen on the sites that it is tested on, as Mitbander et al. did, and so optimistic."
     results: dict[str, object] = {}
     rates, matrices = [], []
-    for key, (name, threshold) in points.items():
-        positive = sites.score >= threshold
+    for key, (name, thresholds) in points.items():
+        positive = study.positive(thresholds)
         confusion = Confusion.of(sites.truth, positive)
         shares = {
             "sensitivity": share_estimate(positive, sites.truth, patients),
             "specificity": share_estimate(~positive, ~sites.truth, patients),
             "precision": share_estimate(sites.truth, positive, patients),
         }
-        results[key] = {"threshold": threshold, **shares, "f1": confusion.f1, **asdict(confusion)}
-        rates.append([name, show(threshold, ".3f"), *(show(e, ".1%") for e in shares.values()), confusion.f1])
+        results[key] = {"thresholds": thresholds, **shares, "f1": confusion.f1, **asdict(confusion)}
+        shown = ", ".join(f"{HEAD_NAMES[head]} {value:.3f}" for head, value in thresholds.items())
+        rates.append([name, shown, *(show(e, ".1%") for e in shares.values()), confusion.f1])
         matrices.append([name, *asdict(confusion).values()])
     page.table(caption, ["Rule", "Threshold", "Sensitivity", "Specificity", "Precision", "F1"], rates)
     columns = ["Rule", "True positives", "False negatives", "False positives", "True negatives"]

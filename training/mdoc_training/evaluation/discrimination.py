@@ -31,7 +31,8 @@ def add_discrimination(page: Page, study: Study) -> dict[str, object]:
     if curves := {HEAD_NAMES[h]: (s.truth, s.score) for h, s in tested.items() if np.isfinite(aucs[h].value)}:
         points = {}
         if study.scored.truth.any() and not study.scored.truth.all():
-            truth, positive = study.scored.truth, study.scored.score >= study.thresholds.no_referral
+            truth = study.scored.truth
+            positive = study.positive({head: limits.no_referral for head, limits in study.limits.items()})
             points["The model's lower threshold"] = (positive[truth].mean(), 1 - positive[~truth].mean())
         page.figure("roc", roc_plot(curves, points), f"ROC curves on the {study.test_name}, by site.")
         page.figure("auc", _auc_plot(study, aucs, trained), "AUC of each model, with 95% intervals.")
@@ -105,5 +106,5 @@ def _auc_plot(study: Study, aucs: dict[Head, Estimate], trained: dict[Head, floa
     axes.axhline(0.5, color=GREY, linestyle=":", linewidth=1)
     axes.set_xticks(range(len(aucs)), [HEAD_NAMES[head] for head in aucs])
     axes.set(xlim=(-0.6, len(aucs) - 0.4), ylim=(axes.get_ylim()[0] - 0.1, 1.02))
-    axes.legend(loc="lower right")
+    axes.legend(loc="lower center", ncols=3, columnspacing=0.8, handletextpad=0.1)
     return figure

@@ -1,12 +1,13 @@
 """How sure a figure is: 95% intervals by resampling whole patients, and paired tests."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mdoc_training.evaluation.metrics import Floats, as_arrays, ratio, weighted_auc
+from mdoc_training.evaluation.metrics import Bools, Floats, as_arrays, ratio, weighted_auc
 
 RESAMPLES = 2000
 _Z = 1.959963984540054
@@ -56,20 +57,44 @@ def bootstrap(
 
 
 def auc_estimate(truth: ArrayLike, score: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
-    """Where no case ranks below a control, no resample differs: Wilson's interval for the pairs stands in."""
+    """The bootstrap's interval, widened to Newcombe's. Alone, it misses a high AUC one time in ten."""
     truth = np.asarray(truth, dtype=bool)
-    estimate = bootstrap(lambda weights: weighted_auc(truth, score, weights), len(truth), patients)
-    if estimate.low != estimate.high:
+    estimate, (cases, controls) = _with_trials(partial(weighted_auc, truth, score), (truth, ~truth), patients)
+    if np.isnan(estimate.value):
         return estimate
-    who = np.arange(len(truth)) if patients is None else np.asarray(patients)
-    pairs = min(len(np.unique(who[side])) for side in (truth, ~truth))  # that share no patient
-    low, high = wilson(estimate.value * pairs, pairs)
-    return Estimate(estimate.value, float(low), float(high))
+    # The AUCs from which this one is no surprise, by Hanley and McNeil's variance (Newcombe 2006, method 5).
+    true = np.r_[np.linspace(0, 1, 10_001), estimate.value]
+    shared = ((cases + controls) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    variance = true * (1 - true) * (1 + shared) / (cases * controls)
+    likely = true[np.square(true - estimate.value) <= _Z**2 * variance]
+    return _widened(estimate, likely.min(), likely.max())
+
+
+def _with_trials(
+    statistic: Callable[[Floats], Floats], classes: Sequence[Bools], patients: ArrayLike | None
+) -> tuple[Estimate, list[float]]:
+    """The bootstrap, and as how many independent trials each class counts: fewer than its sites by the
+    design effect, and only its patients where no resample differs."""
+    count = len(classes[0])
+    estimate = bootstrap(statistic, count, patients)
+    if patients is None or len(np.unique(patients)) == count:
+        return estimate, [among.sum() for among in classes]
+    apart, width = bootstrap(statistic, count), estimate.high - estimate.low
+    worth = min(1, (apart.high - apart.low) / width) ** 2 if width > 0 else 0
+    who = np.asarray(patients)
+    return estimate, [max(len(np.unique(who[among])), worth * among.sum()) for among in classes]
+
+
+def _widened(estimate: Estimate, low: float | Floats, high: float | Floats) -> Estimate:
+    return Estimate(estimate.value, min(estimate.low, float(low)), max(estimate.high, float(high)))
 
 
 def mean_estimate(values: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
-    numbers = np.asarray(values, dtype=float)
-    return bootstrap(lambda weights: ratio(weights @ numbers, weights.sum(axis=1)), len(numbers), patients)
+    return bootstrap(partial(_mean, values), np.size(values), patients)
+
+
+def _mean(values: ArrayLike, weights: Floats) -> Floats:
+    return ratio(weights @ np.asarray(values, dtype=float), weights.sum(axis=1))
 
 
 def wilson(hits: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
@@ -87,9 +112,9 @@ def share_estimate(hit: ArrayLike, among: ArrayLike, patients: ArrayLike | None 
     """
     among = np.asarray(among, dtype=bool)
     hit = np.asarray(hit, dtype=bool)[among]
-    estimate = mean_estimate(hit, None if patients is None else np.asarray(patients)[among])
-    low, high = wilson(hit.sum(), len(hit))
-    return Estimate(estimate.value, min(estimate.low, float(low)), max(estimate.high, float(high)))
+    who = None if patients is None else np.asarray(patients)[among]
+    estimate, (trials,) = _with_trials(partial(_mean, hit), [among[among]], who)
+    return _widened(estimate, *wilson(estimate.value * trials, trials))
 
 
 def compare_aucs(

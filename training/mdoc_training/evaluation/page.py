@@ -17,6 +17,7 @@ from mdoc import __version__
 from mdoc.decision import DISCLAIMER
 from mdoc.files import write_atomically
 from mdoc_training.evaluation.inference import Estimate
+from mdoc_training.evaluation.plots import COLOURS
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Page:
 
     title: str
     subtitle: str = ""
+    stamp: str = ""  # on every figure, since figures travel without their report
     _blocks: list[_Block] = field(default_factory=list)
     _figures: dict[str, bytes] = field(default_factory=dict)
 
@@ -48,7 +50,8 @@ class Page:
         self._add("warning", private, text=text)
 
     def bullets(self, lines: Iterable[str], private: bool = False) -> None:
-        self._add("bullets", private, lines=list(lines))
+        if lines := list(lines):
+            self._add("bullets", private, lines=lines)
 
     def headline(self, tiles: Iterable[tuple[str, str, str]]) -> None:
         """Large figures, each as (name, value, small print)."""
@@ -67,6 +70,8 @@ class Page:
 
     def figure(self, name: str, figure: Figure, caption: str, private: bool = False) -> None:
         """Also written as figures/NAME.svg."""
+        if self.stamp:
+            figure.suptitle(self.stamp, x=0.99, ha="right", fontsize=8, color=COLOURS[1])
         buffer = io.BytesIO()
         figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
         name = re.sub(r"[^\w-]+", "-", name.lower())[:80]
@@ -91,12 +96,11 @@ class Page:
         )
 
     def write(self, folder: Path, metrics: Mapping[str, object]) -> None:
-        """report.html, figures/, metrics.json and, if any block is private, report-shareable.html."""
+        """report.html, report-shareable.html, figures/ and metrics.json."""
         for name, svg in self._figures.items():
             write_atomically(folder / "figures" / f"{name}.svg", svg)
         write_atomically(folder / "report.html", self.html().encode())
-        if any(block.private for block in self._blocks):
-            write_atomically(folder / "report-shareable.html", self.html(shareable=True).encode())
+        write_atomically(folder / "report-shareable.html", self.html(shareable=True).encode())
         write_atomically(folder / "metrics.json", (json.dumps(plain(metrics), indent=2) + "\n").encode())
 
 

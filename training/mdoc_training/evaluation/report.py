@@ -1,5 +1,6 @@
 """The report of an imaging study, for a training run and for an external validation alike."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import astuple
 from pathlib import Path
@@ -14,7 +15,7 @@ from mdoc_training.evaluation.discrimination import add_discrimination
 from mdoc_training.evaluation.gallery import add_gallery
 from mdoc_training.evaluation.inference import RESAMPLES, Estimate
 from mdoc_training.evaluation.page import Page, plain, show
-from mdoc_training.evaluation.study import Study
+from mdoc_training.evaluation.study import HEAD_NAMES, Study
 from mdoc_training.evaluation.subgroups import add_data, add_subgroups
 
 # With fewer cases, even missing none leaves a 5% chance that the sensitivity is under 95%: 0.95 ** 59 < 0.05.
@@ -26,9 +27,8 @@ def write_report(study: Study, folder: Path) -> dict[str, Any]:
     """Write the report, its figures, scores.csv and metrics.json, and give what is in the last."""
     sites = study.tested
     patients = len({row.patient for row in sites.rows})
-    page = Page(
-        study.title, f"Tested on {len(sites.rows)} sites of {patients} patients, the {study.test_name}"
-    )
+    subtitle = f"Tested on {len(sites.rows)} sites of {patients} patients, the {study.test_name}"
+    page = Page(study.title, subtitle, "Simulated data" * study.audit.simulated)
     headline = study.estimates(np.ones(len(sites.rows), bool))
     warnings = _warnings(study, headline["auc"])
     _add_summary(page, study, headline, warnings)
@@ -37,8 +37,8 @@ def write_report(study: Study, folder: Path) -> dict[str, Any]:
         "sites": len(sites.rows),
         "scored_sites": len(study.scored.rows),
         "patients": patients,
-        "simulated": study.audit.simulated or study.simulated_model,
-        "thresholds": study.thresholds.model_dump(),
+        "simulated": study.audit.simulated,
+        "thresholds": {head: limits.model_dump() for head, limits in study.limits.items()},
         "warnings": warnings,
     }
     add_data(page, study)
@@ -64,10 +64,10 @@ def summary(metrics: Mapping[str, Any]) -> str:
 
 def _warnings(study: Study, auc: Estimate) -> list[str]:
     warnings = []
-    if study.audit.simulated or study.simulated_model:
+    if study.audit.simulated:
         warnings.append("These data are simulated. No figure here says anything about accuracy in patients.")
     for sites, verb, where in (
-        (study.cross_validated, "choose", "Cross-validation"),
+        (study.cross_validated(study.main_head), "choose", "Cross-validation"),
         (study.scored, "confirm", f"The {study.test_name}"),
     ):
         cases, controls = sites.truth.sum(), (~sites.truth).sum()
@@ -117,12 +117,14 @@ def _add_summary(page: Page, study: Study, headline: Mapping[str, Estimate], war
 
 def _add_methods(page: Page, study: Study) -> None:
     page.section("Methods")
+    heads = Counter(HEAD_NAMES[verdict.head] for verdict in study.verdicts.values())
     page.bullets(
         [
-            f"Intervals are percentiles of {RESAMPLES:,} bootstrap resamples of whole patients. Those of "
-            "a share are widened to Wilson's where that is wider. A perfect AUC gets Wilson's too, "
-            "for as many pairs as the smaller class has patients.",
-            "A score at or above a threshold counts as positive.",
+            f"Intervals are percentiles of {RESAMPLES:,} bootstrap resamples of whole patients, widened to "
+            "Wilson's for a share and to Newcombe's for an AUC. Those two count a patient's sites as fewer, "
+            "by the design effect, and as one if the result is perfect.",
+            "A score at or above a threshold counts as positive. Photos or pairs by the model that read "
+            f"them, each with its own thresholds: {', '.join(f'{name} {n}' for name, n in heads.items())}.",
             *study.notes,
         ]
     )
@@ -136,10 +138,19 @@ def _add_methods(page: Page, study: Study) -> None:
 
 def _write_scores(study: Study, path: Path) -> None:
     table = [
-        [row.number, row.patient, row.site, row.visit, row.label, verdict.outcome, verdict.score]
+        [
+            row.number,
+            row.patient,
+            row.site,
+            row.visit,
+            row.label,
+            verdict.outcome,
+            verdict.score,
+            verdict.head,
+        ]
         + [head.holdout.get(row.number) for head in study.heads.values()]
         for row in study.audit.dataset.rows
         if (verdict := study.verdicts.get(row.number))
     ]
-    columns = ["row", "patient", "site", "visit", "label", "outcome", "score"]
+    columns = ["row", "patient", "site", "visit", "label", "outcome", "score", "head"]
     write_table(path, columns + [f"{head}_score" for head in study.heads], table)

@@ -40,6 +40,8 @@ class HeadScores:
 class Verdict:
     outcome: Outcome
     score: float | None  # None for a retake
+    head: Head  # a row with one photo is scored by that light's head, which has thresholds of its own
+    thresholds: Thresholds
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,6 @@ class Study:
     pictures: Callable[[Row], Pictures]
     prevalence: float = DEFAULT_PREVALENCE
     notes: Sequence[str] = ()
-    simulated_model: bool = False
 
     @property
     def main_head(self) -> HeadScores:
@@ -112,9 +113,19 @@ class Study:
         return self.sites({n: v.score for n, v in self.verdicts.items() if v.score is not None})
 
     @cached_property
-    def cross_validated(self) -> Sites:
+    def limits(self) -> dict[Head, Thresholds]:
+        """The thresholds of each head that gave a score."""
+        return {v.head: v.thresholds for v in self.verdicts.values() if v.score is not None}
+
+    def positive(self, thresholds: Mapping[Head, float]) -> Bools:
+        """The scored sites with a photo that reaches the threshold of the head that scored it."""
+        margins = {n: v.score - thresholds[v.head] for n, v in self.verdicts.items() if v.score is not None}
+        reached = {row.site_key for row in self.audit.dataset.rows if margins.get(row.number, -1) >= 0}
+        return np.array([row.site_key in reached for row in self.scored.rows], bool)
+
+    def cross_validated(self, head: HeadScores) -> Sites:
         """Each training site, as scored by the fold that did not learn from it."""
-        return self.sites({n: score for fold in self.main_head.folds for n, score in fold.validation.items()})
+        return self.sites({n: score for fold in head.folds for n, score in fold.validation.items()})
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

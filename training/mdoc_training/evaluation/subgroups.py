@@ -68,6 +68,7 @@ def add_data(page: Page, study: Study) -> None:
     table += [
         counts("All sites", lambda row: row.site_key),
         counts("Photos or pairs", lambda row: row.number),
+        counts("Of those, outlined by mDOC", lambda row: None if row.wl_mask or row.af_mask else row.number),
         counts("Patients", lambda row: row.patient),
     ]
     caption = "Sites by label." + " No patient is on two sides of a split." * (not study.is_external)

@@ -1,6 +1,6 @@
 """Putting a model to the test on some rows, through the scorer that the phone uses."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 
 from mdoc.datasets.manifest import Row
@@ -16,10 +16,9 @@ class Trial:
         self._scorer = scorer
         self.verdicts: dict[int, Verdict] = {}
         self.scores: dict[Head, dict[int, float]] = defaultdict(dict)
-        self.heads_used: Counter[Head] = Counter()
         for row, result in zip(rows, for_each_row("Scoring", self._score, rows), strict=True):
-            self.verdicts[row.number] = Verdict(result.outcome, result.score)
-            self.heads_used[result.assessment.head] += 1
+            said = result.assessment
+            self.verdicts[row.number] = Verdict(said.outcome, said.score, said.head, said.thresholds)
             for head, value in result.head_scores.items():
                 self.scores[head][row.number] = value
 
