@@ -168,6 +168,8 @@ def test_it_takes_the_options_of_survival_and_leaves_nothing_of_an_earlier_run(t
     assert "The risk by 126 months is rough" in model.card.warnings[0]
     left = [file.name for file in (tmp_path / "run").rglob("*.*") if file.read_bytes() == b"earlier"]
     assert left == ["my-holdout.svg"]
+    shown = ["The event is" in file.read_text() for file in sorted((tmp_path / "run").glob("*.html"))]
+    assert shown == [False, True]  # notes that quote the table are not in the shareable report
     assert "cox, bayes" in cohort_command("nomogram", *arguments, "--models", "forest", status=1).err
 
 

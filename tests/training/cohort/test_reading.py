@@ -10,7 +10,7 @@ from mdoc.errors import MdocError
 from mdoc.tables import read_table
 from mdoc_training.cohort.folds import assign_folds, read_split
 from mdoc_training.cohort.lesions import PREDICTORS
-from mdoc_training.cohort.options import Reading
+from mdoc_training.cohort.options import Reading, Training
 from mdoc_training.cohort.patients import load_cohort, load_external
 from mdoc_training.cohort.study import Study
 from tests.training.cohort.tables import as_table, clinic, load, save, synthetic
@@ -203,6 +203,32 @@ def test_an_external_tables_unseen_category_is_named():
     assert any('site "lip"' in note and "row 4" in note for note in external.notes)
 
 
+def test_an_external_study_keeps_the_rules_of_predictors_but_not_of_the_outcome(tmp_path):
+    trained = Study(columns={"age": {"missing": ["999"]}, "cancer": {"recode": {"0": "yes", "1": "no"}}})
+    (tmp_path / "s.toml").write_text('columns.age.source = "Alter"')
+    other = save(tmp_path / "t.csv", {"Alter": [60, 999], "cancer": [0, 1]})
+    options = Training(out=tmp_path, external=other, external_study=tmp_path / "s.toml")
+    table, _ = options.open_external(trained, ("cancer",))
+    assert (table.column("age"), table.column("cancer")) == (["60", ""], ["0", "1"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [('columns.agee.missing = ["999"]', 'did you mean "age"'), ('columns.age.source = "noise"', "has both")],
+)
+def test_a_rule_that_would_not_reach_its_column_stops_the_run(tmp_path, line, message):
+    (tmp_path / "s.toml").write_text(line)
+    with pytest.raises(MdocError, match=message):
+        Reading(study=tmp_path / "s.toml").open(save(tmp_path / "t.csv", clinic()), ())
+
+
+def test_numbers_in_brackets_are_negative_and_named():
+    columns = clinic()
+    cohort = load(columns | {"noise": [f"({-x})" if x < 0 else x for x in columns["noise"]]})
+    np.testing.assert_array_equal(cohort.values, load(columns).values)
+    assert any("noise is read as negative" in note for note in cohort.notes)
+
+
 def test_describe_counts_and_compares(tmp_path, cohort_command):
     columns = clinic()
     printed = cohort_command(
@@ -236,16 +262,15 @@ def test_the_synthetic_cohort_has_the_papers_marginals():
 
 @pytest.mark.slow
 def test_the_documented_studies_read_the_published_workbooks(real_data):
-    def opened(pattern, study):
-        return Reading(study=STUDIES / study).open(next(real_data.glob(f"tables/{pattern}")), ())
-
-    radcure = opened("RADCURE*", "radcure.toml")
+    radcure = Reading(study=STUDIES / "radcure.toml").open(next(real_data.glob("tables/RADCURE*")), ())
     second = load_cohort(*radcure, "new_primary")
     assert len(second) == 3346
     assert any("dated before RT Start" in note for note in second.notes)
     distant = load_cohort(*radcure, "distant")
     assert (distant.event.sum(), len(distant.names)) == (408, 12)
-    hospitals = load_external(*opened("INFO*", "four-hospitals.toml"), distant)
+    other = next(real_data.glob("tables/INFO*"))
+    options = Training(out=Path(), external=other, external_study=STUDIES / "four-hospitals.toml")
+    hospitals = load_external(*options.open_external(radcure[1], ()), distant)
     assert (len(hospitals), hospitals.event.sum(), len(hospitals.names)) == (298, 40, 8)
     assert not any("not seen" in note for note in hospitals.notes)
 

@@ -180,3 +180,21 @@ assert "skops" in sys.modules and "torch" not in sys.modules
     )
     assert printed.count("synthetic model: not for patients") == 40
     assert "risk_by_5_years" in printed
+
+
+def test_a_study_file_for_new_patients_adds_to_the_models_own_rules(tmp_path, cohort_command):
+    rules = {"site": {"recode": {"gingiva": "gum", "3": "tongue", "4": "gum"}}, "age": {"recode": {"99": 90}}}
+    cohort = load(clinic(), "months", columns=rules, missing=["999"], yes=["ja"])
+    model = make_model(cohort, *fit_curves(Candidate("cox"), cohort, 0), "", (60,))
+    save_model(model, tmp_path / "model.mdoc-cohort")
+    (tmp_path / "s.toml").write_text(
+        '[columns]\nSITE = { source = "Ort", recode = { 3 = "cheek" }, missing = ["4"] }\nnoice = {}'
+    )
+    new = {"Ort": ["gingiva", 3, 4], "age": [99, 999, 50], "red": ["ja", "no", "no"], "noise": [0] * 3}
+    printed = cohort_command(
+        "predict", tmp_path, save(tmp_path / "t.csv", new), "--study", tmp_path / "s.toml"
+    )
+    meant = np.array([[90, 1, 1, 0], [np.nan, 0, 0, 0], [50, 0, np.nan, 0]])
+    risks = read_numbers(read_table(printed.out.encode()), "risk_by_time_60")
+    np.testing.assert_allclose(risks, model.risks(meant)[:, 0], atol=1e-6)
+    assert 'rules for "noice"' in printed.err

@@ -102,6 +102,10 @@ def classify_column(table: Table, name: str, study: Study, notes: list[str]) -> 
                 'in the study file recode it, list it under missing, or give the column type = "category"'
             )
         values = [value for value in read_numbers(table, name) if value is not None]
+        if bracketed := [row for row, cell in enumerate(cells) if cell.startswith("(")]:
+            notes.append(
+                f"{name} is read as negative where it is in brackets: {name_rows(table, bracketed)}."
+            )
         return Predictor(name=name, low=min(values), high=max(values))
     if (
         declared is None

@@ -184,8 +184,8 @@ def predict(
     if out:
         refuse_to_overwrite(out, overwrite)
     loaded = load_model(model)
-    rules = Study.read(study) if study else loaded.card.study
-    rules = rules.model_copy(update={"sheet": sheet or rules.sheet})
+    own, trained = Study.read(study), loaded.card.study
+    rules = own.over(trained).model_copy(update={"sheet": sheet or own.sheet, "yes": trained.yes + own.yes})
     opened = rules.open(table, expect=tuple(predictor.name for predictor in loaded.predictors))
     result = predict_table(loaded, opened, rules)
     if out:
@@ -196,7 +196,8 @@ def predict(
         f"{len(result.rows) - len(result.refused):,} of {len(result.rows):,} rows got a risk; "
         f"{result.marked:,} of them have a caution in {result.columns[-1]}."
     )
-    skipped = (f"Not read as data: {note}" for note in opened.notes)
+    skipped = [f"Not read as data: {note}" for note in opened.notes]
+    skipped += (f'{study} has rules for "{name}", which {opened.name} lacks.' for name in own.unused(opened))
     print(*loaded.card.warnings, *skipped, *result.refused[:50], summary, sep="\n", file=sys.stderr)
     return int(bool(result.refused))
 

@@ -10,15 +10,21 @@ from cyclopts import Parameter
 
 from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite
+from mdoc.tables import Table, name_key
 
 if TYPE_CHECKING:
-    from mdoc.tables import Table
     from mdoc_training.cohort.patients import Cohort
     from mdoc_training.cohort.study import Study
 
 
 def listed(text: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(part.strip() for part in (text or "").split(",") if part.strip()))
+
+
+def _require_columns(study: "Study", table: Table) -> None:
+    """A misspelt name would leave a column's codes, such as 999, to be read as they stand."""
+    for name in study.unused(table):
+        table.index(study.columns[name].source or name)
 
 
 @Parameter(name="*")
@@ -33,7 +39,7 @@ class Reading:
     leave_out: str | None = None
     """Columns not to predict from, with commas between."""
 
-    def open(self, path: Path, expect: tuple[str, ...], **settings: object) -> tuple["Table", "Study"]:
+    def open(self, path: Path, expect: tuple[str, ...], **settings: object) -> tuple[Table, "Study"]:
         """The tidied table, and the study file with the options laid over it."""
         from mdoc_training.cohort.lesions import with_lesion_columns
         from mdoc_training.cohort.study import Study, check_choices
@@ -51,6 +57,7 @@ class Reading:
             check_choices("model for a grid", study.grid, [*CLASSIFIERS, *SETTINGS])
         study = study.model_copy(update={name: value for name, value in settings.items() if value})
         table = study.open(path, expect=expect)
+        _require_columns(study, table)
         study = with_lesion_columns(study, table)
         return study.tidy(table), study
 
@@ -87,17 +94,26 @@ class Training(Reading):
         with on_cluster(self.cluster):
             yield
 
-    def open_external(self, study: "Study", expect: tuple[str, ...]) -> tuple["Table", "Study"] | None:
+    def open_external(self, study: "Study", expect: tuple[str, ...]) -> tuple[Table, "Study"] | None:
         from mdoc_training.cohort.lesions import with_lesion_columns
+        from mdoc_training.cohort.outcomes import find_outcome
         from mdoc_training.cohort.study import Study
 
         if self.external is None:
             return None
         if self.external_study:
-            study = Study.read(self.external_study)
-        elif study.sheet != "*":
-            study = study.model_copy(update={"sheet": None})
-        table = study.open(self.external, expect=expect)
+            own = Study.read(self.external_study)
+            table = own.open(self.external, expect=expect)
+            _require_columns(own, table)
+            # Its predictors are read as predict would read them. Its outcomes have codes of their own.
+            outcomes = {
+                name_key(c) for o in (*expect, *study.outcomes) for c in find_outcome(study, o).columns
+            }
+            rules = {name: rule for name, rule in study.columns.items() if name_key(name) not in outcomes}
+            study = own.over(study.model_copy(update={"columns": rules}))
+        else:
+            study = study.model_copy(update={"sheet": "*" if study.sheet == "*" else None})
+            table = study.open(self.external, expect=expect)
         study = with_lesion_columns(study, table)
         return study.tidy(table), study
 

@@ -22,7 +22,7 @@ def find_outcome(study: Study, name: str) -> Outcome:
 
 def read_events(table: Table, outcome: Outcome, notes: list[str]) -> Floats:
     """1 for an event, 0 for none, and NaN where the table does not say."""
-    columns = np.array([_read_column(table, column, outcome) for column in outcome.columns])
+    columns = np.array([_read_column(table, column, outcome, notes) for column in outcome.columns])
     events = np.where((columns == 1).any(axis=0), 1.0, columns.max(axis=0))
     if outcome.between:
         dates = zip(*(read_dates(table, column) for column in outcome.between), strict=True)
@@ -38,7 +38,7 @@ def read_events(table: Table, outcome: Outcome, notes: list[str]) -> Floats:
     return events
 
 
-def _read_column(table: Table, column: str, outcome: Outcome) -> list[float]:
+def _read_column(table: Table, column: str, outcome: Outcome, notes: list[str]) -> list[float]:
     cells = table.column(column)
     yes, no = ({value_key(word) for word in listed} for listed in (outcome.yes, outcome.no))
     counts = filled(cells)
@@ -61,6 +61,8 @@ def _read_column(table: Table, column: str, outcome: Outcome) -> list[float]:
                 f'{table.where(record)}: {column} "{cell}" is neither yes nor no: correct it, name the event '
                 "with --yes, or list the outcome's yes and no values in the study file"
             )
+    if named := sorted(f'"{cell}"' for cell, event in events.items() if event == 1):
+        notes.append(f"The event is {' or '.join(named)} under {column}.")
     return [events[cell] for cell in cells]
 
 

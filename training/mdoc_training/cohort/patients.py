@@ -150,9 +150,11 @@ def load_cohort(
     for name in filter(candidates.__contains__, table.columns):
         counts = filled(table.column(name))
         found: Predictor | str
-        if words(name) in (SYNTHETIC, "split", "fold"):
+        if words(name) == SYNTHETIC:
             continue
-        if name not in kept and is_identifier(name, counts):
+        if words(name) in ("split", "fold"):
+            found = "a split that this run does not follow"
+        elif name not in kept and is_identifier(name, counts):
             found = "an id"
         elif name not in kept and (words(name) in _TIME or (_LATER.search(words(name)) and len(counts) > 12)):
             found = "a length or date of follow-up"

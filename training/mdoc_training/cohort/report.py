@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 from mdoc.errors import MdocError
 from mdoc_training.cohort.describe import CAPTION, cohort_table
@@ -16,15 +15,13 @@ from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.plots import patient_plot, shap_plot
 from mdoc_training.evaluation.inference import Estimate
 from mdoc_training.evaluation.page import Page, show
-from mdoc_training.evaluation.plots import COLOURS
 
 _EXPLAINED = 200  # patients
 _SHOWN = 15  # predictors
 # What a run that --overwrite replaces may have left, and would pass for the new run's.
 # Each is named in full, since the folder may hold the user's own files too.
 _NOT_IN_EVERY_RUN = [
-    *(f"model-reduced{SUFFIX}", "nomogram.pdf", "report-shareable.html"),
-    *("figures/traces.svg", "figures/nomogram-external.svg"),
+    *(f"model-reduced{SUFFIX}", "nomogram.pdf", "figures/traces.svg", "figures/nomogram-external.svg"),
     *(
         f"figures/{plot}-{part}.svg"
         for plot in ("roc", "calibration", "decision")
@@ -44,12 +41,14 @@ class Report(Page):
         self.cohort = cohort
         self.doubts: list[str] = []
         self.synthetic = cohort.synthetic or bool(external and external.synthetic)
-        self.notes = [*cohort.notes, *(external.notes if external else ())]
+        self.reading = [*cohort.notes, *(external.notes if external else ())]  # these quote the table
+        self.notes: list[str] = []
         counts = f"{len(cohort):,} rows, {cohort.event.sum():,} with {cohort.outcome}"
         super().__init__(title + " (synthetic)" * self.synthetic, f"{cohort.table.name}: {counts}")
+        self.stamp = "Synthetic data" * self.synthetic
         for warning in (SYNTHETIC_WARNING,) * self.synthetic + cohort.warnings:
             self.alert(warning)
-        for note in self.notes:
+        for note in self.reading:
             say(note)
 
     def note(self, text: str) -> None:
@@ -64,11 +63,6 @@ class Report(Page):
         """An alert that also goes with the saved model, to everyone who uses it."""
         self.doubts.append(text)
         self.alert(text)
-
-    def figure(self, name: str, figure: Figure, caption: str, private: bool = False) -> None:
-        if self.synthetic:
-            figure.suptitle("Synthetic data", x=0.99, ha="right", fontsize=8, color=COLOURS[1])
-        super().figure(name, figure, caption, private)
 
     def estimates(self, figures: Mapping[str, Estimate]) -> None:
         """The headline, at the top. The first figure is an AUC or a c-index, for which 0.5 is chance."""
@@ -147,6 +141,7 @@ class Report(Page):
                 )
             save_model(self.signed(model, validation), out / f"{name}{SUFFIX}")
         self.section("The cohort")
+        self.bullets(self.reading, private=True)
         self.bullets(self.notes)
         self.table(CAPTION, *cohort_table(cohort.predictors, cohort.values, cohort.outcome, cohort.event))
         facts = {
@@ -155,7 +150,7 @@ class Report(Page):
             "events": cohort.event.sum(),
             "predictors": cohort.names,
             "synthetic": self.synthetic,
-            "notes": [*cohort.warnings, *self.doubts, *self.notes],
+            "notes": [*cohort.warnings, *self.doubts, *self.reading, *self.notes],
         }
         self.write(out, {**metrics, **facts})
         say(f"Wrote {out / 'report.html'}")

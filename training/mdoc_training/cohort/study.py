@@ -11,7 +11,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mdoc.errors import MdocError
-from mdoc.tables import Table, read_table
+from mdoc.tables import Table, name_key, read_table
 
 Unit = Literal["days", "weeks", "months", "years"]
 Setting = bool | int | float | str
@@ -32,7 +32,7 @@ class _Section(BaseModel):
 
 class Column(_Section):
     type: Literal["number", "category"] | None = None
-    source: str | None = None  # its header, if the table has none of this name
+    source: str | None = None  # its header, if that is not its name
     recode: dict[str, str] = {}
     missing: tuple[str, ...] = ()
 
@@ -78,6 +78,35 @@ class Study(_Section):
         except ValueError as error:
             raise MdocError(f"{path} is not a TOML file in UTF-8: {error}") from None
 
+    def over(self, trained: Self) -> Self:
+        """This file's rules for another table, laid over those by which the training table was read."""
+        own = {name_key(name): rule for name, rule in self.columns.items()}
+        known = set(map(name_key, trained.columns))
+        columns = {name: rule for name, rule in self.columns.items() if name_key(name) not in known}
+        for name, old in trained.columns.items():
+            new = own.get(name_key(name), Column())
+            gaps = set(map(value_key, self.missing + new.missing))
+            columns[name] = Column(
+                source=new.source or old.source,
+                recode={value_key(a): b for a, b in old.recode.items() if value_key(a) not in gaps}
+                | {value_key(a): b for a, b in new.recode.items()},
+                missing=old.missing + new.missing,
+            )
+        return self.model_copy(update={"columns": columns, "missing": trained.missing + self.missing})
+
+    def unused(self, table: Table) -> list[str]:
+        """The columns that have rules here, and that the table lacks."""
+        return [name for name in self.columns if self._position(table, name) is None]
+
+    def _position(self, table: Table, name: str) -> int | None:
+        source = self.columns[name].source
+        found = {table.find(header) for header in (name, source) if header} - {None}
+        if len(found) > 1:
+            raise MdocError(
+                f'{table.name} has both "{name}" and its source "{source}": rename the unused one'
+            )
+        return found.pop() if found else None
+
     def open(self, source: Path | bytes, name: str = "", expect: tuple[str, ...] = ()) -> Table:
         """The table as it was saved, from the sheet that the study names."""
         try:
@@ -92,10 +121,7 @@ class Study(_Section):
         names = list(table.columns)
         rules = [Column()] * len(names)
         for name, rule in self.columns.items():
-            position = table.find(name)
-            if position is None and rule.source:
-                position = table.find(rule.source)
-            if position is not None:
+            if (position := self._position(table, name)) is not None:
                 names[position], rules[position] = name, rule
         columns = []
         for position, rule in enumerate(rules):
