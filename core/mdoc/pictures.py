@@ -13,9 +13,8 @@ _NOISE = 0.0005  # in linear light: level 8 of 255
 
 
 def _scale(stops: list[float], colours: list[tuple[int, int, int]]) -> Pixels:
-    return np.stack([np.interp(_LEVELS, stops, c) for c in zip(*colours, strict=True)], 1).astype(np.uint8)[
-        :, None
-    ]
+    channels = [np.interp(_LEVELS, stops, levels) for levels in zip(*colours, strict=True)]
+    return np.stack(channels, 1).astype(np.uint8)[:, None]
 
 
 # Blue through green to yellow: none occurs in mucosa, and lightness alone still orders them.
@@ -41,13 +40,12 @@ def red_green_ratio(af: Pixels, mask: Pixels, gain: Floats | None = None) -> Flo
     Loss of fluorescence raises it. The reference is the lower quartile, which is healthy tissue until a
     lesion fills three quarters of the outline.
     """
-    inside = cv2.erode(
-        mask, np.ones((len(af) // 35 | 1,) * 2, np.uint8)
-    )  # a tooth's edge would pass for a loss
+    rim = np.ones((len(af) // 35 | 1,) * 2, np.uint8)  # left out, since a tooth's edge would pass for a loss
+    inside = cv2.erode(mask, rim)
     linear = (cv2.bitwise_and(af, af, mask=inside) / np.float32(255)) ** 2.2 * (1 if gain is None else gain)
     red, green, _ = cv2.split(cv2.GaussianBlur(linear, (0, 0), len(af) / 150))
     ratio = (red + _NOISE) / (green + _NOISE)
-    reference = np.quantile(ratio[mask > 0] if mask.any() else ratio, 0.25)
+    reference = np.quantile(ratio[inside > 0] if inside.any() else ratio, 0.25)
     return cast(Floats, (red / reference + _NOISE) / (green + _NOISE))  # a black shadow shows no loss
 
 

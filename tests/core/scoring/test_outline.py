@@ -91,3 +91,10 @@ def test_neither_a_shadow_nor_a_tooths_edge_passes_for_lost_fluorescence():
     ratio = red_green_ratio(af, mask)
     assert ratio[110, 110] == pytest.approx((60 / 75 / (65 / 135)) ** 2.2, rel=0.08)
     assert max(ratio[:70].max(), ratio[150:182].max()) < 1.05
+
+
+def test_a_narrow_outline_is_its_own_reference():
+    af, mask = np.full((224, 224, 3), (65, 135, 60), np.uint8), np.zeros((224, 224), np.uint8)
+    mask[100:109] = 255
+    af[100:109, :, 0] = 130
+    assert red_green_ratio(af, mask)[103:106] == pytest.approx(1, abs=0.01)
