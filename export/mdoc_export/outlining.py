@@ -44,7 +44,9 @@ def train_segmenter(
         def store(row: Row) -> None:
             assert row.wl
             assert row.wl_mask
-            cache.store(row, "wl", photo := Photo.open(row.wl), read_mask(row.wl_mask, photo), Box())
+            photo = Photo.open(row.wl)
+            lesion = read_mask(row.lesion_mask, photo) if row.lesion_mask and row.refers else None
+            cache.store(row, "wl", photo, read_mask(row.wl_mask, photo), lesion, Box())
 
         cache.fill("Reading photos", rows, store)
         with progress_bar("Training", steps) as advance:

@@ -8,14 +8,12 @@ import numpy as np
 
 from mdoc.batch import in_parallel
 from mdoc.crop import mask_in, view_of
-from mdoc.datasets.inspection import Keeper
 from mdoc.datasets.manifest import Row
 from mdoc.decision import Light
 from mdoc.errors import MdocError
-from mdoc.mask import Box, bounding_box, read_mask
+from mdoc.mask import Box, bounding_box
 from mdoc.photo import Photo, Pixels
 from mdoc.progress import progress_bar
-from mdoc.segmenter import Segmenter
 from mdoc_training.imaging.augment import Sample
 from mdoc_training.imaging.teacher import hints_for
 
@@ -33,21 +31,17 @@ class Cache:
                     raise failure
                 advance()
 
-    def keeper(self, segmenter: Segmenter) -> Keeper:
-        """For the dataset's check, which fills the cache with the crops that the scorer would cut."""
-
-        def keep(row: Row, light: Light, photo: Photo, mask: Pixels, lesion: Pixels | None) -> None:
-            self._write(row, light, photo, mask, lesion, bounding_box(mask))
-
-        return Keeper(SIDE, segmenter, keep)
-
-    def store(self, row: Row, light: Light, photo: Photo, mask: Pixels, box: Box) -> None:
-        lesion = read_mask(row.lesion_mask, photo) if row.lesion_mask and row.refers else None
-        self._write(row, light, photo, mask, lesion, box)
-
-    def _write(
-        self, row: Row, light: Light, photo: Photo, mask: Pixels, lesion: Pixels | None, box: Box
+    def store(
+        self,
+        row: Row,
+        light: Light,
+        photo: Photo,
+        mask: Pixels,
+        lesion: Pixels | None,
+        box: Box | None = None,
     ) -> None:
+        """What is in the box, by default the one that the scorer would cut."""
+        box = box or bounding_box(mask)
         lesion = np.zeros((SIDE, SIDE), np.uint8) if lesion is None else mask_in(lesion, box, SIDE, SIDE)
         with self._path(row, light).open("wb") as file:
             for plane in (view_of(photo, box, SIDE, SIDE), mask_in(mask, box, SIDE, SIDE), lesion):

@@ -53,9 +53,10 @@ def train(
     overwrite
         Start afresh in a folder that is not empty.
     """
+    from mdoc.datasets.inspection import Keeper
     from mdoc_training.cluster import on_cluster  # these take seconds to load, and --help needs none
     from mdoc_training.evaluation.report import summary
-    from mdoc_training.imaging.cache import Cache
+    from mdoc_training.imaging.cache import SIDE, Cache
     from mdoc_training.imaging.findings import conclude
     from mdoc_training.imaging.protocol import Protocol, plan
     from mdoc_training.imaging.recipes import RECIPES
@@ -68,7 +69,7 @@ def train(
     loaded = Segmenter.load(outliner)
     with on_cluster(cluster), run.cache() as folder:
         photos = Cache(folder)
-        audit = check_dataset(dataset, keeper=photos.keeper(loaded))
+        audit = check_dataset(dataset, keeper=Keeper(SIDE, loaded, photos.store))
         audit.require_trainable()
         chosen = RECIPES[recipe].model_copy(update={"epochs": epochs} if epochs else {})
         protocol = Protocol(audit, run, plan(audit, chosen, seed, refit, outliner), outliner)
