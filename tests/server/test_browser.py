@@ -70,7 +70,9 @@ def test_the_keyboard_alone_will_do_and_clears_no_site_with_a_pair_unseen(clinic
     assert clinic.rows("readings") == []
     page.keyboard.press("Enter")
     page.wait_for_url(f"**/review/{second}")
-    page.keyboard.type("4\n")
+    page.keyboard.type("4")
+    page.keyboard.press("ArrowDown")  # in a plain form, this would move on to "Do not refer"
+    page.keyboard.press("Enter")
     page.get_by_role("link", name="Lateral tongue").last.click()
     expect(page.locator("#unblinded")).to_contain_text("No referral")
     assert phone.advice() == ["no_referral", None]

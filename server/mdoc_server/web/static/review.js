@@ -133,7 +133,7 @@ document.onkeydown = (event) => {
     if (!event.repeat) form.requestSubmit();
   } else if (typing) {
     if (event.key === "Escape") event.target.blur();
-  } else if (event.key in ARROWS && view.zoom > 1) {
+  } else if (event.key in ARROWS && (view.zoom > 1 || event.target.type === "radio")) {
     event.preventDefault(); // or an arrow would move the chosen category
     setView(view.zoom, view.x + ARROWS[event.key][0], view.y + ARROWS[event.key][1]);
   } else if (!event.ctrlKey && !event.metaKey && !event.altKey) {
