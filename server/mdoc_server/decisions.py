@@ -24,6 +24,7 @@ from mdoc_server.triage import OPEN, State
 MAX_NOTE = 2000
 CANNOT_JUDGE: Final = "cannot_judge"  # on a form, for no category
 _GRAVEST_FIRST = (Category.REFER_SUSPICIOUS, Category.REFER_OTHER)
+_ORPHANED = phones.c.token_hash.is_(None) & (sites.c.advice_number > phones.c.advice_fetched)
 
 
 def read_marks(server: Server, found: Filed, failed: Iterable[str], outlines: Iterable[str]) -> Marks:
@@ -73,9 +74,15 @@ def set_readers(db: Connection, actor: Actor, readers: int) -> None:
     actor.log(db, "set the number of readers", str(readers))
 
 
+def issue_again(db: Connection, phone_id: int) -> None:
+    """What a revoked phone never fetched. The others may have passed it over, as not theirs."""
+    unfetched = select(sites.c.id, sites.c.clinic_id).select_from(sites.join(exams).join(phones))
+    for site_id, clinic_id in db.execute(unfetched.where(phones.c.id == phone_id, _ORPHANED)).all():
+        db.execute(update(sites).filter_by(id=site_id).values(advice_number=_next_number(db, clinic_id)))
+
+
 def reviews_after(db: Connection, phone: Actor, number: int) -> tuple[Delivery, ...]:
-    orphaned = phones.c.token_hash.is_(None) & (sites.c.advice_number > phones.c.advice_fetched)
-    yours = (phones.c.id == phone.id) | orphaned
+    yours = (phones.c.id == phone.id) | _ORPHANED
     rows = db.execute(
         select(sites, exams.c.uid.label("exam"), exams.c.study_code, yours.label("yours"))
         .select_from(sites.join(exams).join(phones))
@@ -109,15 +116,18 @@ def _settle(db: Connection, site: AnyRow) -> None:
     label = standing[0].category if state is State.DECIDED else None
     values: dict[str, object] = {"state": state.value, "category": label and label.value}
     if advice := standing if state is State.DECIDED else _gravest(everyone):
-        counted = update(clinics).where(clinics.c.id == site.clinic_id)
-        counted = counted.values(advice_count=clinics.c.advice_count + 1)
         category = advice[0].category
         values |= {
-            "advice_number": db.scalar(counted.returning(clinics.c.advice_count)),
+            "advice_number": _next_number(db, site.clinic_id),
             "advice_category": category and category.value,
             "advice_note": "\n".join([reading.note for reading in advice if reading.note][:4]),
         }
     db.execute(update(sites).where(sites.c.id == site.id).values(values))
+
+
+def _next_number(db: Connection, clinic_id: int) -> int | None:
+    counted = update(clinics).filter_by(id=clinic_id).values(advice_count=clinics.c.advice_count + 1)
+    return db.scalar(counted.returning(clinics.c.advice_count))
 
 
 def _gravest(everyone: list[Reading]) -> list[Reading]:

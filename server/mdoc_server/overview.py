@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, case, func, select
 
 from mdoc.decision import Outcome
 from mdoc.records.terms import Category
@@ -24,7 +24,7 @@ class Overview:
     decided: int
     overdue: int
     most_overdue: list[AnyRow]
-    undelivered: list[AnyRow]  # alerts that the exam's phone has not fetched
+    undelivered: list[AnyRow]  # alerts that the exam's phone has not fetched, nor any if it is revoked
     devices: list[AnyRow]
     models: list[Agreement]
     read_twice: int
@@ -38,11 +38,14 @@ def overview(db: Connection, clinic_id: int) -> Overview:
     oldest = select(sites.c.id).where(ours, overdue).order_by(DUE).limit(LISTED)
     listed = select(sites.c.name, exams.c.study_code, phones.c.name.label("phone"), DUE.label("due"))
     listed = listed.select_from(sites.join(exams).join(phones))
-    least = db.scalar(select(func.min(phones.c.advice_fetched)).where(phones.c.clinic_id == clinic_id))
+    fetched = phones.c.advice_fetched
+    least, most = db.execute(
+        select(func.min(fetched), func.max(fetched)).filter_by(clinic_id=clinic_id)
+    ).one()
     undelivered = listed.where(
         ours,
         sites.c.advice_number > (least or 0),  # follows from the next line, but an index can use it
-        sites.c.advice_number > phones.c.advice_fetched,
+        sites.c.advice_number > case((phones.c.token_hash.is_(None), most or 0), else_=fetched),
         sites.c.advice_category.is_distinct_from(Category.NO_REFERRAL.value),
         ~sites.c.referred,
     )

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, case, insert, select, update
 
 from mdoc.records.schema import bare_code, random_code
 from mdoc.wire import Pairing
-from mdoc_server import throttle
+from mdoc_server import decisions, throttle
 from mdoc_server.actors import Actor, hashed
 from mdoc_server.database import ACCOUNTS, Database
 from mdoc_server.server import Refused
@@ -78,6 +78,7 @@ def revoke(db: Connection, actor: Actor, phone_id: int) -> None:
     )
     if name is None:
         raise Refused(404, "This clinic has no such phone.")
+    decisions.issue_again(db, phone_id)
     actor.log(db, "revoked phone", name)
 
 

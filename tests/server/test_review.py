@@ -222,6 +222,19 @@ def test_the_overview_shows_what_is_overdue_undelivered_or_often_retaken(clinic)
     assert missed.study_code not in administrator.get("/overview").text
 
 
+def test_a_lost_phones_alert_reaches_another_that_had_passed_it_over_and_then_leaves_the_overview(clinic):
+    lost, other, clinician = clinic.phone(), clinic.phone("Room 2"), clinic.user("clinician")
+    decide(clinic.user("reviewer"), lost.send(missed := exam()), "refer_suspicious")
+    (passed_over,) = other.remote.inbox(0).reviews
+    assert (passed_over.yours, other.remote.inbox(passed_over.revision).reviews) == (False, ())
+    clinician.post("/phones/1/revoke")
+    (alert,) = other.remote.inbox(passed_over.revision).reviews
+    assert (alert.yours, alert.study_code, alert.category) == (True, missed.study_code, "refer_suspicious")
+    assert missed.study_code in clinician.get("/overview").text
+    other.remote.inbox(alert.revision)
+    assert missed.study_code not in clinician.get("/overview").text
+
+
 def test_the_overview_lists_every_alert_that_is_undelivered(clinic):
     phone, reviewer, sent = clinic.phone(), clinic.user("reviewer"), [exam() for _ in range(12)]
     for each, category in zip(sent, ["no_referral", "cannot_judge", *["refer_other"] * 10], strict=True):
