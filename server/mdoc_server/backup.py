@@ -17,7 +17,7 @@ from mdoc.files import atomic_file, write_atomically
 from mdoc_server import consent, tables
 from mdoc_server.actors import Actor
 from mdoc_server.database import migrate, revision
-from mdoc_server.server import FOLDERS, Server, new_epoch
+from mdoc_server.server import FOLDERS, Server
 
 FORMAT = 1
 _HEADER = "mdoc-server-backup.json"
@@ -70,6 +70,7 @@ def restore(server: Server, path: Path) -> int:
             if isinstance(error, BadZipFile | KeyError | ValueError | EOFError | zlib.error):
                 raise MdocError(f"{path} is damaged, or is no server's backup: use another copy") from error
             raise
+        server.new_epoch(db)
         return db.execute(select(func.count()).select_from(tables.exams)).scalar_one()
 
 
@@ -84,8 +85,7 @@ def _unpack(db: Connection, archive: ZipFile, data: Path) -> None:
         write_atomically(data / name, archive.read(name))
     for table in (tables.sessions, tables.invitations):
         db.execute(delete(table))
-    db.execute(update(tables.installation).values(epoch=new_epoch()))
-    db.execute(update(tables.phones).values(advice_fetched=0))
+    db.execute(update(tables.phones).where(tables.phones.c.token_hash.is_not(None)).values(advice_fetched=0))
 
 
 def _load(db: Connection, archive: ZipFile) -> None:

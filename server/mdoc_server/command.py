@@ -24,7 +24,7 @@ from mdoc_server.actors import command_line
 from mdoc_server.database import ACCOUNTS, SQLITE_FILE
 from mdoc_server.redcap import form, transfer
 from mdoc_server.redcap.project import Project
-from mdoc_server.server import SETTINGS_VARIABLE, Server, Settings
+from mdoc_server.server import MARK_FILE, SETTINGS_VARIABLE, Server, Settings
 
 app = App(name="server", help="Run and look after the clinic server.")
 redcap = App(name="redcap", help="Exchange records and decisions with a REDCap project.")
@@ -49,7 +49,7 @@ class Place:
     def existing(self) -> Server:
         server = self.server()
         folder = server.settings.data
-        if not (folder / ("pictures" if self.database else SQLITE_FILE)).exists():
+        if not any((folder / name).exists() for name in (SQLITE_FILE, MARK_FILE)):
             raise MdocError(f"{folder} holds no server: check --data and --database")
         return server.prepare()
 
@@ -150,7 +150,7 @@ def back_up(file: Path, *, place: Place = DEFAULT, overwrite: bool = False) -> N
     """Write everything to one zip that only you can read, while the server runs. It is not encrypted."""
     refuse_to_overwrite(file, overwrite)
     with place.existing() as server:
-        print(f"{file}: {backup.back_up(server, file)} exams")
+        print(f"{file}: {backup.back_up(server, file)} exams, not encrypted")
 
 
 @app.command

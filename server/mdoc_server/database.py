@@ -4,12 +4,12 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
-from functools import cache
+from contextlib import closing, contextmanager, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from sqlalchemy import URL, Connection, Row, Select, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Dialect, Row, Select, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from mdoc.errors import MdocError
@@ -21,8 +21,6 @@ SQLITE_FILE = "server.sqlite"
 _WAIT_MS = 60_000  # for another process's write
 ACCOUNTS = 0  # the lock of writes that belong to no one clinic
 
-_sql = cache(str)
-
 
 class Database:
     def __init__(self, url: str | None, folder: Path) -> None:
@@ -32,27 +30,37 @@ class Database:
             file = URL.create("sqlite", database=str(folder / SQLITE_FILE))
             self.engine = create_engine(file, pool_size=40, max_overflow=-1, hide_parameters=True)
             event.listen(self.engine, "connect", _prepare_sqlite)
+            self._look_ups = self.engine
         else:
-            self.engine = create_engine(
+            pool = partial(
+                create_engine,
                 _postgresql(url),
-                connect_args={"autocommit": True},
-                pool_size=15,
+                connect_args={"autocommit": True, "connect_timeout": 10},
                 max_overflow=0,  # a connection beyond the pool would start a process for each query
-                pool_pre_ping=True,
                 hide_parameters=True,
             )
+            self.engine = pool(pool_size=11, pool_pre_ping=True)
+            self._look_ups = pool(pool_size=4)  # never behind writers, and a ping would double the cost
         self._turn = threading.Lock()
+
+    def close(self) -> None:
+        self.engine.dispose()
+        self._look_ups.dispose()
 
     def reading(self) -> Connection:
         return self.engine.connect()
 
     def look_up(self, query: AnyQuery, **values: str | int) -> Sequence[Any] | None:
-        """The one row, as plain values, of a query that every upload runs."""
-        if not self.is_sqlite:
-            with self.reading() as db:
-                return db.execute(query, values).first()
-        with closing(self.engine.raw_connection()) as db:  # SQLAlchemy's work would outweigh SQLite's
-            return next(iter(db.cursor().execute(_sql(query), values).fetchall()), None)
+        """The one row, as plain values, of a query that every upload runs. It waits for no lock."""
+        dialect = self.engine.dialect
+        failure = dialect.loaded_dbapi.Error
+        with suppress(failure), closing(self._look_ups.raw_connection()) as db:
+            try:  # on the driver alone: SQLAlchemy's work would outweigh the query
+                return next(iter(db.cursor().execute(_sql(query, dialect), values).fetchall()), None)
+            except failure:
+                db.invalidate()
+        with self.reading() as checked:  # this gets over a restart of the database, or else reports the fault
+            return checked.execute(query, values).first()
 
     @contextmanager
     def writing(self, clinic_id: int) -> Iterator[Connection]:
@@ -110,6 +118,12 @@ def migrate(db: Connection, target: str) -> None:
     for version in {revision(db), target} - {None, "head", *known}:
         raise MdocError(f"the server's data has format {version}, from a newer mDOC: upgrade mDOC")
     command.upgrade(config, target)
+
+
+@cache
+def _sql(query: AnyQuery, dialect: Dialect) -> str:
+    """With parameters by name, as each driver writes them."""
+    return str(query if dialect.name == "sqlite" else query.compile(dialect=dialect))
 
 
 def _postgresql(url: str) -> URL:

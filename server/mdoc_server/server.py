@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select, update
 
 from mdoc.errors import MdocError
+from mdoc.files import write_atomically
 from mdoc_server.database import SQLITE_FILE, Database, migrate
 from mdoc_server.pictures import Pictures
 from mdoc_server.tables import installation
 
 FOLDERS = ("pictures", "models")
 SETTINGS_VARIABLE = "MDOC_SERVER_SETTINGS"  # how a worker process gets them
+MARK_FILE = "postgresql-epoch"
 
 
 class Refused(MdocError):
@@ -43,13 +45,35 @@ class Server:
         self.make_folder()
         with self.database.setting_up() as db:
             migrate(db, "head")
-            if db.scalar(select(installation.c.id)) is None:
-                db.execute(insert(installation).values(simulated=self.settings.simulated, epoch=new_epoch()))
+            epoch = db.scalar(select(installation.c.epoch))
+            if not self.database.is_sqlite and epoch != self._marked():
+                raise MdocError(
+                    f"{self.settings.data} is not the folder of {self.database.engine.url}: "
+                    "check --data and --database"
+                )
+            if epoch is None:
+                db.execute(insert(installation).values(simulated=self.settings.simulated, epoch=""))
+                self.new_epoch(db)
         return self
+
+    def new_epoch(self, db: Connection) -> None:
+        """It also ties a PostgreSQL database to this folder, since neither is whole without the other."""
+        db.execute(update(installation).values(epoch=(epoch := secrets.token_hex(8))))
+        if not self.database.is_sqlite:
+            write_atomically(mark := self.settings.data / MARK_FILE, epoch.encode())
+            mark.chmod(0o600)
+
+    def _marked(self) -> str | None:
+        mark = self.settings.data / MARK_FILE
+        return mark.read_text() if mark.exists() else None
 
     def make_folder(self) -> None:
         """Patients' data is for this user alone, also in a folder that others can read or that was copied."""
         data = self.settings.data
+        if self.database.is_sqlite and self._marked():
+            raise MdocError(f"{data} belongs to a PostgreSQL database: add --database, or use other --data")
+        if not self.database.is_sqlite and (data / SQLITE_FILE).exists():
+            raise MdocError(f"{data} holds a SQLite server: to move it, restore its backup into other --data")
         for folder in (data, *(data / name for name in FOLDERS)):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self.database.is_sqlite and not (data / SQLITE_FILE).exists():
@@ -78,8 +102,4 @@ class Server:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.database.engine.dispose()
-
-
-def new_epoch() -> str:
-    return secrets.token_hex(8)
+        self.database.close()

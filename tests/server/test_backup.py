@@ -76,6 +76,41 @@ def test_a_refused_restore_leaves_the_folders_of_a_server_that_has_no_photo_yet(
     assert (settings.data / "pictures").stat().st_mode & 0o777 == 0o700
 
 
+def test_a_folder_opens_only_with_its_own_database(cluster, tmp_path):
+    """Or else a backup would lack every photo, and a withdrawal would delete none."""
+
+    def prepare(folder, url):
+        with Server(Settings(tmp_path / folder, url)) as server:
+            server.prepare()
+
+    first, second, empty = (cluster.new_database() for _ in range(3))
+    servers = ("sqlite", None), ("first", first), ("second", second)
+    for each in servers:
+        prepare(*each)
+    for folder, url, told in (
+        ("sqlite", empty, "holds a SQLite server"),
+        ("first", None, "add --database"),
+        ("first", second, "is not the folder of"),
+        ("first", empty, "is not the folder of"),
+        ("new", first, "is not the folder of"),
+    ):
+        with pytest.raises(MdocError, match=told):
+            prepare(folder, url)
+    for each in (*servers, ("new", empty)):
+        prepare(*each)
+
+
+def test_a_restore_does_not_pass_on_what_a_revoked_phone_had_fetched(clinic, tmp_path):
+    lost, other = clinic.phone(), clinic.phone("Room 2")
+    decide(clinic.user("reviewer"), lost.send(exam()), "refer_suspicious")
+    lost.remote.inbox(lost.remote.inbox(0).reviews[-1].revision)
+    clinic.user("clinician").post("/phones/1/revoke")
+    backup.back_up(clinic.server, tmp_path / "backup.zip")
+    restore(settings := Settings(tmp_path / "restored", simulated=True), tmp_path / "backup.zip")
+    with running(settings) as restored:
+        assert [each.yours for each in Phone(restored, other.token).remote.inbox(0).reviews] == [False]
+
+
 def check_format_1(settings):
     with running(settings) as clinic:
         browser = clinic.client(follow_redirects=True)

@@ -79,9 +79,8 @@ def test_a_first_run_then_a_backup_a_restore_and_a_forgotten_password(database_u
                 remote.send(exam(), PICTURES)
         assert (len(psutil.Process(process.pid).children()) >= 2) == bool(workers)
         assert main(["server", "backup", str(tmp_path / "backup.zip"), *data]) == 0
-    assert {path.stat().st_mode & 0o077 for path in [tmp_path / "backup.zip", *tmp_path.glob("data/*")]} == {
-        0
-    }
+    private = [tmp_path / "backup.zip", *tmp_path.glob("data/*")]
+    assert {path.stat().st_mode & 0o077 for path in private} == {0}
     restored = ["--data", str(tmp_path / "restored")]
     assert main(["server", "restore", str(tmp_path / "backup.zip"), *restored]) == 0
     assert capsys.readouterr().out.count(": 10 exams") == 2

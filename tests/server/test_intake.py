@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from mdoc_server import intake, phones
+from mdoc_server.server import Settings
 from tests.server.clinic import CONSENT, PICTURES, exam, named, pair, photo, queue, running, site
 
 pytestmark = pytest.mark.slow
@@ -122,6 +123,22 @@ def test_a_picture_that_could_not_be_written_is_not_acknowledged(clinic, monkeyp
         patch.setattr(intake, "write_atomically", full_disk)
         assert phone.upload(sent, min(sent.pictures)).status_code == 503
     assert set(phone.announce(sent).json()["missing"]) == sent.pictures
+
+
+def test_uploads_wait_out_a_database_that_is_down_and_never_notice_a_restart(cluster, tmp_path):
+    url = cluster.new_database()
+    name = url.rpartition("/")[2]
+    hang_up = f"SELECT pg_terminate_backend(pid, 300000) FROM pg_stat_activity WHERE datname = '{name}'"
+    with running(Settings(tmp_path, url, simulated=True)) as clinic:
+        phone = clinic.phone()
+        phone.send(exam())
+        cluster.run(hang_up)
+        phone.send(exam())
+        cluster.run(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        cluster.run(hang_up)
+        assert {phone.announce(exam()).status_code for _ in range(6)} == {503}
+        cluster.run(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
+        assert phone.send(exam()) == 3
 
 
 def test_a_pairing_code_works_once_as_typed_and_not_for_long(clinic):
