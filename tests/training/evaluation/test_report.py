@@ -43,7 +43,6 @@ def study(rows, scores, heads=None):
         audit,
         heads,
         verdicts,
-        THRESHOLDS,
         {"Dataset": PHOTO, "Seed": 0},
         lambda _: Pictures(grey, grey, grey),
     )

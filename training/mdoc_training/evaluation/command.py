@@ -51,7 +51,6 @@ def evaluate(
         audit,
         {head: HeadScores(scores) for head, scores in trial.scores.items()},
         trial.verdicts,
-        next(iter(trial.verdicts.values())).thresholds,
         {
             "Model": scorer.manifest.name,
             "Model's SHA-256": scorer.sha256,

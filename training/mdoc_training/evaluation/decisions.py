@@ -100,7 +100,7 @@ def _add_operating_points(page: Page, study: Study) -> dict[str, object]:
             "precision": share_estimate(sites.truth, positive, patients),
         }
         results[key] = {"thresholds": thresholds, **shares, "f1": confusion.f1, **asdict(confusion)}
-        shown = ", ".join(f"{HEAD_NAMES[head]} {value:.3f}" for head, value in thresholds.items())
+        shown = ", ".join(f"{HEAD_NAMES[head]}\u00a0{value:.3f}" for head, value in thresholds.items())
         rates.append([name, shown, *(show(e, ".1%") for e in shares.values()), confusion.f1])
         matrices.append([name, *asdict(confusion).values()])
     page.table(caption, ["Rule", "Threshold", "Sensitivity", "Specificity", "Precision", "F1"], rates)

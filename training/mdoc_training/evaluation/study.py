@@ -78,7 +78,6 @@ class Study:
     audit: Audit
     heads: Mapping[Head, HeadScores]
     verdicts: Mapping[int, Verdict]  # for every row under test, by its number
-    thresholds: Thresholds
     settings: Mapping[str, object]  # a Path among the values stays out of the shareable version
     pictures: Callable[[Row], Pictures]
     prevalence: float = DEFAULT_PREVALENCE

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from mdoc.bundle import Performance
-from mdoc.decision import LIGHTS_OF, Head
+from mdoc.decision import Head
 from mdoc_training.evaluation.report import write_report
 from mdoc_training.evaluation.study import Fold, HeadScores, Scores, Study
 from mdoc_training.evaluation.trial import Trial
@@ -64,13 +64,11 @@ def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
         "Seed": record.seed,
         "Versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
     }
-    thresholds = tested.manifest.heads[next(head for head in LIGHTS_OF if head in record.heads)].thresholds
     study = Study(
         "Training run",
         protocol.audit,
         heads,
         trial.verdicts,
-        thresholds,
         settings,
         trial.pictures,
         prevalence,
