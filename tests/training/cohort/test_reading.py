@@ -222,6 +222,13 @@ def test_a_rule_that_would_not_reach_its_column_stops_the_run(tmp_path, line, me
         Reading(study=tmp_path / "s.toml").open(save(tmp_path / "t.csv", clinic()), ())
 
 
+def test_a_date_that_was_saved_as_a_number_is_no_predictor():
+    columns = clinic() | {"Biopsy date": [45000 + n % 90 for n in range(300)]}
+    cohort = load(columns | {"age at that date": columns["age"]}, unit="Months")
+    assert cohort.names == ["age", "red", "site", "noise", "age at that date"]
+    assert {"Left out as a date: Biopsy date.", 'The event is "1" under cancer.'} <= set(cohort.notes)
+
+
 def test_numbers_in_brackets_are_negative_and_named():
     columns = clinic()
     cohort = load(columns | {"noise": [f"({-x})" if x < 0 else x for x in columns["noise"]]})

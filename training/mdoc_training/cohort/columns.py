@@ -17,6 +17,7 @@ YES = frozenset({"1", "yes", "y", "true", "present", "positive"})
 NO = frozenset({"0", "no", "n", "false", "absent", "negative"})
 MAX_LEVELS = 100
 _FEW = 6  # a column with text and at most this many different numbers is a grade, such as 1, 2, "3 or more"
+_SERIAL_DATE = re.compile(r"\d{4,8}([.,]\d+)?")
 _WHO = "patient|subject|participant|person|case|record|chart|study|sample|row"
 _ID = re.compile(
     rf"({_WHO})? ?(id|no|nr|num|number|#|code|name|index)?|mrn|pid|(first|last|sur|full) ?name"
@@ -86,6 +87,11 @@ def classify_column(table: Table, name: str, study: Study, notes: list[str]) -> 
     if len(keys) < 2:
         return "one value or none"
     numbers = {cell for cell in counts if looks_like_number(cell)}
+    dates = sum(count for cell, count in counts.items() if looks_like_date(cell))
+    if {"date", "dob"}.intersection(words(name).split()):  # a spreadsheet may save one as 45322
+        dates += sum(counts[cell] for cell in numbers if _SERIAL_DATE.fullmatch(cell))
+    if declared is None and 2 * dates > counts.total():
+        return "a date"
     mostly_numbers = 2 * sum(counts[cell] for cell in numbers) > counts.total()
     text = next((row for row, cell in enumerate(cells) if cell in counts and cell not in numbers), None)
     if declared is None and mostly_numbers:
@@ -107,11 +113,6 @@ def classify_column(table: Table, name: str, study: Study, notes: list[str]) -> 
                 f"{name} is read as negative where it is in brackets: {name_rows(table, bracketed)}."
             )
         return Predictor(name=name, low=min(values), high=max(values))
-    if (
-        declared is None
-        and 2 * sum(n for cell, n in counts.items() if looks_like_date(cell)) > counts.total()
-    ):
-        return "a date"
     if len(keys) > MAX_LEVELS or (declared is None and len(keys) > max(20, counts.total() / 2)):
         return "an id or free text"
     yes = _yes(study)

@@ -8,13 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mdoc.errors import MdocError
 from mdoc.tables import Table, name_key, read_table
 
 Unit = Literal["days", "weeks", "months", "years"]
 Setting = bool | int | float | str
+_ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 
 
 def value_key(text: str) -> str:
@@ -31,7 +32,7 @@ class _Section(BaseModel):
 
 
 class Column(_Section):
-    type: Literal["number", "category"] | None = None
+    type: Annotated[Literal["number", "category"] | None, _ANY_CASE] = None
     source: str | None = None  # its header, if that is not its name
     recode: dict[str, str] = {}
     missing: tuple[str, ...] = ()
@@ -59,7 +60,7 @@ class Study(_Section):
     keep: tuple[str, ...] = ()
     after_follow_up: tuple[str, ...] = ()
     group: str | None = None
-    unit: Unit | None = None
+    unit: Annotated[Unit | None, _ANY_CASE] = None
     rule: Rule | None = None
     columns: dict[str, Column] = {}
     outcomes: dict[str, Outcome] = {}
