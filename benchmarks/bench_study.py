@@ -1,8 +1,9 @@
 """Time and peak memory of the researcher's commands, as a study grows.
 
-    python -m benchmarks.bench_study [--pairs N...] [--commands NAME...]
+    python -m benchmarks.bench_study [--pairs N...] [--commands NAME...] [--photos FOLDER]
 
 The photos are drawn blotches of 640 x 480 pixels, in class folders, each with a LabelMe outline.
+--photos keeps them for the next run.
 """
 
 import argparse
@@ -18,9 +19,12 @@ import cv2
 import numpy as np
 
 COMMANDS = {
-    "import": "dataset import photos --out study",
+    "import": "dataset import {photos} --out study",
     "check": "dataset check study --out sheets",
+    "import-bare": "dataset import {photos} --out bare --annotations study",  # which holds no outlines
+    "check-bare": "dataset check bare --out bare-sheets",
     "train": "train study --out run --recipe paper --epochs 1",
+    "export": "export run --out model.mdoc",
     "evaluate": "evaluate starter study --out validation",
 }
 SIZE = 640, 480
@@ -40,14 +44,14 @@ def draw_study(folder: Path, pairs: int) -> None:
             photo.with_suffix(".json").write_text(json.dumps({"imagePath": photo.name, "shapes": OUTLINE}))
 
 
-def measure(command: str, folder: Path) -> str:
+def measure(command: list[str], folder: Path) -> str:
     start = time.perf_counter()
     with subprocess.Popen(
-        [sys.executable, "-m", "mdoc", *command.split()], cwd=folder, stdout=subprocess.DEVNULL
+        [sys.executable, "-m", "mdoc", *command], cwd=folder, stdout=subprocess.DEVNULL
     ) as process:
         _, status, used = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"mdoc {command} failed")
+        sys.exit(f"mdoc {' '.join(command)} failed")
     seconds, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
     return f"{seconds:.1f} s ({cpu:.0f} s of CPU), {used.ru_maxrss // 1024} MB"
 
@@ -56,12 +60,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, nargs="+", default=[40, 400, 4000])
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
+    parser.add_argument("--photos", type=Path)
     options = parser.parse_args()
     for pairs in options.pairs:
         with tempfile.TemporaryDirectory() as scratch:
-            draw_study(Path(scratch, "photos"), pairs)
+            photos = Path(options.photos or scratch, f"photos-{pairs}").absolute()
+            if not photos.exists():
+                draw_study(photos, pairs)
             for name in dict.fromkeys(["import", *options.commands]):
-                print(f"{pairs} pairs, {name}: {measure(COMMANDS[name], Path(scratch))}", flush=True)
+                command = [word.format(photos=photos) for word in COMMANDS[name].split()]
+                print(f"{pairs} pairs, {name}: {measure(command, Path(scratch))}", flush=True)
 
 
 if __name__ == "__main__":
