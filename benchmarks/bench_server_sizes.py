@@ -7,6 +7,7 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -20,8 +21,11 @@ from mdoc.records.schema import new_id, random_code
 from mdoc.records.terms import Category
 from mdoc_server import accounts, backup, phones, tables
 from mdoc_server.actors import Role
+from mdoc_server.redcap import form, project, transfer
 from mdoc_server.server import Server, Settings
 from mdoc_server.web.pages import COOKIE
+from tests.server.clinic import serving as on_a_thread
+from tests.server.redcap import TOKEN, FakeRedcap
 
 PASSWORD = "a few plain words"
 _DECIDED = {"state": "decided", "readers": 2, "advice_note": ""}
@@ -46,16 +50,16 @@ def grow(server: Server, size: int, chance: random.Random) -> None:
         known, copies = len(db.scalars(select(tables.sites.c.id)).all()), []
         for number in range(known, size):
             new = {"uid": new_id(), "study_code": random_code(3)}
-            record = (
-                exam["record"].replace(exam["uid"], new["uid"]).replace(exam["study_code"], new["study_code"])
-            )
+            record = exam["record"].replace(exam["study_code"], new["study_code"])
+            record = record.replace(exam["uid"], new["uid"]).replace(site["uid"], new["uid"])
             copies.append(exam | new | {"record": record, "research": number % 100 == 2})
             if copies[-1]["research"]:
                 folders = (server.pictures(1, each["uid"]).folder for each in (exam, new))
                 shutil.copytree(*folders, copy_function=lambda old, new: Path(new).hardlink_to(old))
         waiting, decided = [], []
         for number, exam_id in enumerate(add(tables.exams, copies), known):
-            row = site | {"exam_id": exam_id, "priority": chance.randrange(8), "score": chance.random()}
+            row = site | {"exam_id": exam_id, "uid": copies[number - known]["uid"]}
+            row |= {"priority": chance.randrange(8), "score": chance.random()}
             label = chance.choice(list(Category)).value
             told = {"category": label, "advice_category": label, "advice_number": number}
             (waiting if number % 2 else decided).append(row if number % 2 else row | _DECIDED | told)
@@ -87,8 +91,9 @@ def milliseconds(job: Callable[[], object]) -> float:
 class Clinic:
     """A phone, and a user in each role."""
 
-    def __init__(self, server: Server, http: httpx.Client) -> None:
+    def __init__(self, server: Server, http: httpx.Client, redcap: FakeRedcap, redcap_url: str) -> None:
         self.server, self.http, self.pairs = server, http, shared_pictures()
+        self.redcap, self.redcap_url = redcap, redcap_url
         with server.database.writing(1) as db:
             users = {role: accounts.add_user(db, CLINIC, role, role) for role in Role}
             sessions = {role: accounts.start_session(db, user) for role, user in users.items()}
@@ -128,6 +133,14 @@ class Clinic:
             with Server(Settings(scratch / new_id())) as restored:
                 backup.restore(restored, scratch / "backup.zip")
 
+        def push(afresh: bool) -> None:
+            self.redcap.calls.clear()
+            if afresh:
+                self.redcap.rows.clear()
+            with closing(project.Project(self.redcap_url, TOKEN)) as remote:
+                transfer.pull(self.server, None, remote)
+                transfer.push(self.server, None, remote)
+
         return {
             "sign in": partial(phone, "POST /login", data={"username": "new", "password": PASSWORD}),
             "queue": partial(reviewer, "GET /review"),
@@ -154,6 +167,8 @@ class Clinic:
             "upload and compare a model": partial(
                 admin, "POST /models", files={"bundle": (MODELS / "phantom.mdoc").read_bytes()}
             ),
+            "push to REDCap": partial(push, afresh=True),
+            "push with nothing new": partial(push, afresh=False),
             "send an exam": partial(self.send, self.pairs),
             "inbox": partial(phone, f"GET /api/inbox?after={size - 10}"),
             "list the patients": partial(phone, "GET /api/patients"),
@@ -166,11 +181,14 @@ class Clinic:
 def main(sites: tuple[int, ...] = (1_000, 10_000, 100_000), database: str | None = None) -> None:
     """`database` is the URL of an empty PostgreSQL database."""
     columns, chance = [], random.Random(0)
+    redcap = FakeRedcap(form.dictionary())
+    redcap.limit = project.CALLS_A_MINUTE = 10**9  # or the pause between calls is all that is measured
     with (
         serving(database) as (server, url, process),
         httpx.Client(base_url=url, timeout=600, trust_env=False) as http,
+        on_a_thread(redcap.app) as redcap_url,
     ):
-        clinic = Clinic(server, http)
+        clinic = Clinic(server, http, redcap, f"{redcap_url}/redcap")
         for size in sites:
             grow(server, size, chance)
             with tempfile.TemporaryDirectory() as scratch:
