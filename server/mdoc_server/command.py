@@ -50,7 +50,7 @@ class Place:
         server = self.server()
         folder = server.settings.data
         if not any((folder / name).exists() for name in (SQLITE_FILE, MARK_FILE)):
-            raise MdocError(f"{folder} holds no server: check --data and --database")
+            raise MdocError(f"{folder} holds no server: check --data, --database and --simulate")
         return server.prepare()
 
 
@@ -122,7 +122,7 @@ def run(
             ) from error
         name = f"[{host}]" if ":" in host else host
         address = f"{'https' if certificate else 'http'}://{name}:{listener.getsockname()[1]}"
-        print(f"Data in {server.settings.data}. Stop with Ctrl+C.", file=sys.stderr)
+        print(f"Data in {server.settings.data}: keep it on an encrypted disk. Ctrl+C stops.", file=sys.stderr)
         print(f"mDOC server at {address}")
         with server.database.writing(ACCOUNTS) as db:
             token = None if db.scalar(select(tables.users.c.id).limit(1)) else accounts.invite(db, None)

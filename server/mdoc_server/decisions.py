@@ -125,9 +125,9 @@ def _settle(db: Connection, site: AnyRow) -> None:
     db.execute(update(sites).where(sites.c.id == site.id).values(values))
 
 
-def _next_number(db: Connection, clinic_id: int) -> int | None:
+def _next_number(db: Connection, clinic_id: int) -> int:
     counted = update(clinics).filter_by(id=clinic_id).values(advice_count=clinics.c.advice_count + 1)
-    return db.scalar(counted.returning(clinics.c.advice_count))
+    return int(db.execute(counted.returning(clinics.c.advice_count)).scalar_one())
 
 
 def _gravest(everyone: list[Reading]) -> list[Reading]:
