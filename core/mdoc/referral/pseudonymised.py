@@ -102,7 +102,9 @@ def _outline(store: Store, pair: Pair, wl: Photo) -> Pixels | None:
     finding = max(reversed(pair.findings), key=lambda each: each.corrected, default=None)
     if finding and Reason.NO_MOUTH in finding.assessment.reasons:
         return None
-    if finding and (stored := stored_photo(store, finding.outline)):
+    # A retake may have the whole frame for an outline, and be a blurred face.
+    trusted = finding and (finding.corrected or finding.assessment.score is not None)
+    if finding and trusted and (stored := stored_photo(store, finding.outline)):
         return np.ascontiguousarray(stored.pixels()[..., 0])
     segmenter = _segmenter()
     try:

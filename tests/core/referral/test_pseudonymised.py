@@ -8,6 +8,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from mdoc.decision import Reason
 from mdoc.errors import MdocError
+from mdoc.photo import encode_jpeg
 from mdoc.records.schema import Consent, Note
 from mdoc.records.shared import SharedExam
 from mdoc.referral.pseudonymised import pseudonymise
@@ -121,3 +122,13 @@ def test_a_photo_that_is_damaged_or_shows_no_mouth_is_left_out_but_its_result_is
 
     assert [pair.id for pair in shared.pairs] == [sound.id]
     assert [each.outcome for each in shared.withheld] == ["refer", "retake"]
+
+
+@pytest.mark.slow
+def test_a_retake_is_not_sent_whole_just_because_it_has_no_outline(store):
+    exam = store.start_exam(enrol(store).id)
+    site = store.add_site(exam.id, "lip")
+    wall = encode_jpeg(np.full((480, 640, 3), (40, 90, 200), np.uint8))
+    blurred = result("retake")  # its outline is the whole frame, as the scorer gives where it finds none
+    store.add_result(exam.id, store.add_pair(exam.id, site.id, wall).id, blurred)
+    assert pseudonymise(store, exam.id).pictures == {}
