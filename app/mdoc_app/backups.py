@@ -44,18 +44,25 @@ def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
     """For when the app locks. If it fails, the patient list goes on saying what is not backed up."""
     preferences, today = clinic.preferences, now().date()
     with suppress(MdocError, OSError):
-        if (
-            preferences.backup_folder
-            and preferences.daily_backup_on != today
-            and clinic.store.not_backed_up()
-        ):
-            made = (*preferences.daily_backups, write(clinic, host, preferences.backup_folder, interrupt))
+        due = preferences.backup_folder and preferences.daily_backup_on != today
+        if not (due and clinic.store.not_backed_up()):
+            return
+        # On a full disk the store cannot note its backup, and would get another at each lock. An empty file
+        # still fits, and by this name it is set aside with the store.
+        unnoted = host.folder / f"{FILE_NAME}-backed-up-{clinic.store.revisions()[-1][1]}"
+        if unnoted.exists():
+            return
+        made = (*preferences.daily_backups, write(clinic, host, preferences.backup_folder, interrupt))
+        try:
             clinic.prefer(daily_backup_on=today, daily_backups=made)
-            # A backup copies damage that nobody has met yet, and then an old one is the last sound one.
-            if (surplus := made[:-DAILY_KEPT]) and not clinic.store.check(interrupt):
-                clinic.prefer(daily_backups=made[-DAILY_KEPT:])
-                for address in surplus:
-                    host.disk.remove(address)
+        except MdocError:
+            unnoted.touch()
+            return
+        # A backup copies damage that nobody has met yet, and then an old one is the last sound one.
+        if (surplus := made[:-DAILY_KEPT]) and not clinic.store.check(interrupt):
+            clinic.prefer(daily_backups=made[-DAILY_KEPT:])
+            for address in surplus:
+                host.disk.remove(address)
 
 
 def unpack(document: Document, host: Host, secret: str, salvage: bool = False) -> None:

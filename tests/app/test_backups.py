@@ -131,6 +131,18 @@ def test_a_store_that_cannot_be_written_is_still_backed_up(practice, patient, si
         assert restored.patient(patient.id) == patient
 
 
+def test_a_full_disk_gets_one_backup_until_an_exam_changes(backup, practice, patient, simulation, drive):
+    counts = []
+    for _ in range(2):
+        practice.store.start_exam(patient.id)
+        practice.store._vault.database._connection.execute("PRAGMA query_only = ON")
+        for _ in range(3):
+            backups.write_daily(Clinic(practice.store), simulation.host, threading.Event())
+        practice.store._vault.database._connection.execute("PRAGMA query_only = OFF")
+        counts.append(len(list(drive.iterdir())))
+    assert counts == [2, 3]
+
+
 def test_an_interrupted_backup_or_a_missing_drive_counts_for_nothing(backup, work_a_day, practice, drive):
     work_a_day(1, interrupted=True)
     assert (len(list(drive.iterdir())), practice.store.not_backed_up()) == (1, 1)
