@@ -1,6 +1,7 @@
 """Which model scores: the shipped one, or the latest that was installed over it."""
 
 from mdoc.errors import MdocError
+from mdoc.records.database import Damaged
 from mdoc.records.store import Store
 from mdoc.scorer import Scorer
 
@@ -55,7 +56,10 @@ class Models:
         self._values.delete(_BUNDLE + left)
 
     def _installed(self) -> list[str]:
-        return (self._values.get(_INSTALLED) or b"").decode().split()
+        try:
+            return (self._values.get(_INSTALLED) or b"").decode().split()
+        except Damaged:
+            return ["unknown"]  # no bundle has that name, so nothing scores until the user chooses a model
 
     def _use(self, checksums: list[str]) -> None:
         self._values.put(_INSTALLED, " ".join(checksums).encode())

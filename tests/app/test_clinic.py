@@ -62,6 +62,21 @@ def test_a_damaged_model_is_an_error_and_not_a_silent_change_of_model(practice):
     assert models.scorer.manifest.name == "phantom"
 
 
+def test_a_damaged_link_to_the_server_does_not_hide_the_patient_list(practice):
+    practice.store.values.put("sync", bytes(10_000))
+    damage_the_largest_value(practice.store)
+    assert practice.overview().sync_failing
+
+
+def test_a_damaged_list_of_models_stops_scoring_until_one_is_chosen(practice):
+    practice.store.values.put("app/models", bytes(10_000))
+    damage_the_largest_value(practice.store)
+    with pytest.raises(MdocError):
+        _ = practice.models.scorer
+    practice.go_back_a_model()
+    assert practice.models.sha256 == ""
+
+
 def test_damaged_preferences_do_not_lock_the_dentist_out(practice):
     damage_the_largest_value(practice.store)
     assert Clinic(practice.store).preferences.lock_after_minutes == 5

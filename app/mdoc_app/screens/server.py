@@ -3,8 +3,10 @@
 from functools import partial
 
 from kivy.metrics import dp
+from kivy.uix.widget import Widget
 
 from mdoc.errors import MdocError
+from mdoc.referral.wording import day
 from mdoc_app.screens import settings
 from mdoc_app.screens.shell import Shell
 from mdoc_app.sync import Refusal, Status
@@ -12,7 +14,7 @@ from mdoc_app.ui.controls import Action, Button, Field, Item
 from mdoc_app.ui.layout import aside, card, heading
 from mdoc_app.ui.notices import fact, hero, notice
 from mdoc_app.ui.page import Page
-from mdoc_app.wording import Message, Tone, count, day, sentence
+from mdoc_app.wording import Message, Tone, count, sentence
 
 _PRIVACY = "Only exams with consent to review are sent, under a study code. Names stay on this device."
 
@@ -49,8 +51,11 @@ class ServerPage(Page):
         if self._shown == (status, notices):  # so that a round of sync does not wipe what is being typed
             return
         self._shown = status, notices
+        failure = (
+            notice(Message(Tone.CAUTION, "Sync is failing", sentence(status.error))) if status.error else None
+        )
         if not status.paired:
-            self._offer_pairing()
+            self._offer_pairing(failure)
             return
         title = f"{count(status.waiting, 'exam')} waiting" if status.waiting else "Nothing is waiting"
         unpair = partial(
@@ -67,9 +72,7 @@ class ServerPage(Page):
                 _PRIVACY,
                 Tone.CAUTION if status.error or refused else None if status.waiting else Tone.GOOD,
             ),
-            notice(Message(Tone.CAUTION, "The last try failed", sentence(status.error)))
-            if status.error
-            else None,
+            failure,
             card(fact("Clinic", status.clinic), fact("Address", status.url), gap=dp(8)),
             heading("Refused by the server") if refused else None,
             *(
@@ -95,11 +98,11 @@ class ServerPage(Page):
             partial(self._do, partial(self._sync.send_again, refusal.exam_id)),
         )
 
-    def _offer_pairing(self) -> None:
+    def _offer_pairing(self, failure: Widget | None) -> None:
         def pair() -> None:
             self._do(partial(self._sync.pair, address.text, code.text), "Pairing…")
 
         address = Field("Address", hint="https://")
         code = Field("Pairing code", hint="From the server's Phones page", on_enter=pair)
-        self.body.show(hero("server", "Ask a specialist", _PRIVACY), address, code)
+        self.body.show(hero("server", "Ask a specialist", _PRIVACY), failure, address, code)
         self.footer.show(Button("Pair", pair, kind="main"))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from mdoc.errors import MdocError
+from mdoc.records.database import Damaged
 from mdoc.records.schema import Review
 from mdoc.records.store import Store
 from mdoc.records.terms import Answer
@@ -103,7 +104,7 @@ class Sync:
 
     def status(self) -> Status:
         if (link := self._load()) is None:
-            return Status()
+            return Status(error=self._error)
         refused = link.progress.refused
         waiting = {change.exam_id for change in self._changes(link.progress) if change.to_send}.union(refused)
         return Status(
@@ -310,9 +311,12 @@ class Sync:
                 self._store.values.put(_RESTORED, json.dumps(restored).encode())
 
     def _load(self) -> _Link | None:
-        stored = self._store.values.get(_KEY)
+        try:
+            stored = self._store.values.get(_KEY)
+        except Damaged:
+            stored, self._error = None, "The link to the server is damaged: pair this device again."
         return None if stored is None else _Link.model_validate_json(stored)
 
     def _save(self, link: _Link) -> None:
-        if (state := link.model_dump_json().encode()) != self._store.values.get(_KEY):
-            self._store.values.put(_KEY, state)
+        if link != self._load():
+            self._store.values.put(_KEY, link.model_dump_json().encode())

@@ -18,7 +18,7 @@ from mdoc_app.host import Document
 from mdoc_app.sync import Status, Sync, remote
 from mdoc_server import backup, intake
 from mdoc_server.server import Server
-from tests.core.records.clinic import CONSENT, enrol, photo, result, visit
+from tests.core.records.clinic import CONSENT, damage, enrol, photo, result, visit
 from tests.server.clinic import decide, running, serving
 from tests.server.clinic import exam as shared_exam
 
@@ -156,6 +156,15 @@ def test_a_refer_on_an_exam_that_the_phone_lacks_alerts_until_acknowledged(clini
         clinic.user("clinician").post("/phones/2/revoke")
         decide(reviewer, 4, "refer_suspicious")
         assert alerts().keys() == {known.study_code, unknown.study_code, elsewhere.study_code}
+
+
+@slow
+def test_a_damaged_link_says_so_and_pairing_mends_it(clinic, store, sync, tmp_path):
+    exam = finished(store)
+    damage(tmp_path / "phone", "value", store.values._name("sync"))
+    assert "pair this device again" in after_a_round(sync).error
+    sync.pair(clinic.url, clinic.code())
+    assert (after_a_round(sync).error, list(on_server(clinic))) == (None, [exam.id])
 
 
 @slow
