@@ -3,7 +3,7 @@
 from typing import cast
 
 from mdoc.errors import MdocError
-from mdoc_app.host import Host
+from mdoc_app.host import Document, Host
 from mdoc_app.rig import Rig
 from mdoc_device.calibration.measurement import Check, Measurement
 from mdoc_device.calibration.numbering import Hint
@@ -75,3 +75,12 @@ class Calibration:
         profile = self.procedure.profile()
         self.rig.profiles.add(profile)
         return profile
+
+
+def import_profile(host: Host, document: Document) -> None:
+    profile = Profile.read(document.read())
+    if profile.phone != host.rig.phone:
+        raise MdocError(f'{document.name} is for "{profile.phone}", and this is "{host.rig.phone}"')
+    if profile.simulated and not host.simulation:
+        raise MdocError(f"{document.name} was measured on the simulator: calibrate the real device")
+    host.rig.profiles.add(profile)

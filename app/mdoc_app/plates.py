@@ -6,7 +6,7 @@ from typing import Self, cast
 
 import cv2
 
-from mdoc.crop import FRAME_SIDE, resize
+from mdoc.crop import FRAME_SIDE, mask_in, resize
 from mdoc.decision import AF_PROBLEMS
 from mdoc.errors import MdocError
 from mdoc.mask import WHOLE, binary, bounding_box
@@ -69,24 +69,25 @@ class Plates:
     def draw(self, plate: Plate, clinic: Clinic, profile: Profile | None = None) -> Pixels:
         if plate is Plate.ATTENTION and self.finding and self.finding.overlay:
             overlay = Photo.open(clinic.store.picture(self.finding.overlay)).pixels()
-            return self._in_frame(overlay, self.wl, self.outline(clinic.store), 0.45)
+            return self._in_frame(overlay, self.outline(clinic.store))
         if plate is Plate.RATIO and self.af:
             mask = binary(resize(self.outline(clinic.store), *self.wl.pixels(FRAME_SIDE).shape[1::-1]))
             zoom = self.pair.device.zoom
             result = clinic.models.scorer.score(self.wl, self.af, mask)
             ratio = result.ratio_map(_RATIO_SIDE, profile.flat_field(zoom) if profile and zoom else None)
-            return self._in_frame(cast(Pixels, ratio), self.af, result.mask, 0.225)
+            return self._in_frame(cast(Pixels, ratio), result.mask)
         photo = self.af if plate is Plate.AF and self.af else self.wl
         return _fitted(photo, DETAIL_SIDE)
 
-    def _in_frame(self, inset: Pixels, photo: Photo, mask: Pixels, dimming: float) -> Pixels:
-        """`inset` shows the box of `mask`. Around it goes the rest of the photo, as dim as its rim."""
+    def _in_frame(self, inset: Pixels, mask: Pixels) -> Pixels:
+        """`inset` shows the box of `mask`. Around the mucosa goes the white-light photo, dimmed."""
         box = bounding_box(mask)
         width = min(round(inset.shape[1] / (box.right - box.left)), DETAIL_SIDE)
-        frame = resize(photo.pixels(FRAME_SIDE), width, round(width * self.wl.size[1] / self.wl.size[0]))
-        frame = cast(Pixels, cv2.convertScaleAbs(frame, alpha=dimming))
+        frame = resize(self.wl.pixels(FRAME_SIDE), width, round(width * self.wl.size[1] / self.wl.size[0]))
+        frame = cast(Pixels, cv2.convertScaleAbs(frame, alpha=0.45))
         hole = box.cut(frame)
-        hole[:] = resize(inset, hole.shape[1], hole.shape[0])
+        size = hole.shape[1], hole.shape[0]
+        cv2.copyTo(resize(inset, *size), mask_in(mask, box, *size), hole)
         return frame
 
 

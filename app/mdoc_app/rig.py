@@ -10,7 +10,7 @@ from mdoc.records.schema import Device
 from mdoc_app.wording import Message, Tone, sentence
 from mdoc_device.calibration.profile import Profile, Profiles, Standing
 from mdoc_device.camera import DEFAULT_ZOOM, Adjustable, Adjustment, Camera, Frame
-from mdoc_device.capture import Pair, capture_pair
+from mdoc_device.capture import OnPhoto, Pair, capture_pair
 from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.protocol import RESUME_MV, Status
@@ -112,11 +112,11 @@ class Rig:
         with self._set_up() as camera:
             return camera.preview()
 
-    def capture(self, fluorescence: bool) -> tuple[Pair, Device]:
+    def capture(self, fluorescence: bool, on_photo: OnPhoto = lambda *_: None) -> tuple[Pair, Device]:
         if fluorescence and not (light := self.light()).usable:
             raise DeviceError(light.fault) if light.fault else MdocError(light.standing.text)
         with self._set_up() as camera:
-            pair = capture_pair(camera, self.led if fluorescence else None)
+            pair = capture_pair(camera, self.led if fluorescence else None, on_photo)
         return pair, pair.details.for_record(self._profile.id if self._profile else "")
 
     def leave(self) -> threading.Thread:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
-from mdoc.decision import Reason
+from mdoc.crop import FRAME_SIDE
+from mdoc.decision import Light, Reason
 from mdoc.errors import MdocError
 from mdoc.photo import Photo, Pixels
 from mdoc.records.recommendation import earlier_visits, recommend
@@ -25,7 +26,8 @@ class Visit:
 
     def __init__(self, clinic: Clinic, exam_id: str) -> None:
         self.clinic, self._store, self._id = clinic, clinic.store, exam_id
-        self.eyewear = False  # never stored, so it is asked again for each patient and after each lock
+        # None until asked. It is never stored, so it is asked again for each patient and after each lock.
+        self.eyewear: bool | None = None
         self.tour: list[Place] = []  # what is left of the routine
         self.reload()
 
@@ -122,13 +124,19 @@ class Visit:
         self._check_ready(site_id)
         if fluorescence and not self.eyewear:
             raise MdocError("the patient must wear the protective eyewear before the violet light comes on")
-        taken, device = rig.capture(fluorescence)
-        wl, af = Photo.open(taken.wl), Photo.open(taken.af) if taken.af else None
+        photos: dict[Light, Photo] = {}
+
+        def decode(light: Light, photo: Photo) -> None:
+            photos[light] = photo
+            if light == "wl":  # while the camera takes the other
+                meanwhile.map(photo.pixels, (FRAME_SIDE, OVERLAY_SIZE))
+
         with ThreadPoolExecutor(2) as meanwhile:  # the photos are stored even if scoring fails
+            taken, device = rig.capture(fluorescence, decode)
+            wl, af = photos["wl"], photos.get("af")
             scoring = meanwhile.submit(
                 lambda: self.clinic.models.scorer.score(wl, af, problems=taken.problems)
             )
-            meanwhile.submit(wl.pixels, OVERLAY_SIZE)
             pair = self._store.add_pair(self._id, site_id, taken.wl, taken.af, device, taken.problems)
         self.reload()
         return self._keep(Plates(pair, wl, af), scoring.result())
@@ -138,7 +146,7 @@ class Visit:
         self._check_ready(site_id)
         photos = (
             Photo.open(wl, "the white-light file"),
-            Photo.open(af, "the fluorescence file") if af else None,
+            None if af is None else Photo.open(af, "the fluorescence file"),
         )
         result = self.clinic.models.scorer.score(*photos)
         return self._keep(Plates(self._store.add_pair(self._id, site_id, wl, af), *photos), result)
@@ -179,8 +187,8 @@ class Visit:
         return bundle(self._store, self._id)
 
     def letter_name(self, suffix: str) -> str:
-        """The study code stands for the patient, since a file's name shows in many places."""
-        return f"mDOC {self.patient.study_code} {self.exam.at:%Y-%m-%d}{suffix}"
+        """No name, since a file's shows in many places; no study code, which the letter would unmask."""
+        return f"mDOC exam {self.exam.at:%Y-%m-%d %H%M}{suffix}"
 
     def _check_ready(self, site_id: str) -> None:
         if not self.may_photograph:

@@ -9,6 +9,7 @@ from mdoc.records.follow_up import FollowUp, Kind
 from mdoc.records.recommendation import Recommendation
 from mdoc.records.schema import Patient
 from mdoc.records.terms import Action, Advice
+from mdoc.referral.wording import day
 
 
 class Tone(Enum):
@@ -111,11 +112,6 @@ def hint(problems: tuple[Reason, ...], adjustable: bool = False) -> Message:
         return Message(Tone.GOOD, "Sharp and well lit")
     hints = _HINTS | _ADJUSTING if adjustable else _HINTS
     return Message(Tone.CAUTION, hints.get(problems[0]) or problems[0].text.partition(":")[0])
-
-
-def day(when: date) -> str:
-    """The month is a word, so that no reader takes it for the day."""
-    return f"{when.day} {when:%b %Y}"
 
 
 def born(patient: Patient) -> str:

@@ -1,12 +1,13 @@
 """One capture: the white-light photo, the fluorescence photo, and a dark frame that detects room light."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pydantic import BaseModel, ConfigDict
 
-from mdoc.decision import Reason
+from mdoc.decision import Light, Reason
 from mdoc.photo import Photo
 from mdoc.records.schema import Device
 from mdoc_device.camera import Camera, Exposure, Frame
@@ -17,6 +18,7 @@ from mdoc_device.srgb import to_light
 MAX_ROOM_LIGHT = 0.1  # provisional: chosen without real AF photos
 _SAMPLES = 64  # along the short side
 _BLACK = 1e-3
+OnPhoto = Callable[[Light, Photo], object]
 
 
 class CaptureDetails(BaseModel):
@@ -57,19 +59,24 @@ class Pair:
         return (Reason.ROOM_LIGHT,) if (self.details.room_light or 0) > MAX_ROOM_LIGHT else ()
 
 
-def capture_pair(camera: Camera, led: Illuminator | None) -> Pair:
-    """Without `led`, take the white-light photo alone. The LED is off afterwards, whatever happened."""
-    if led is None:
-        return _white_light(camera)
-    if fault := led.status().fault:
+def capture_pair(camera: Camera, led: Illuminator | None, on_photo: OnPhoto = lambda *_: None) -> Pair:
+    """Without `led`, take the white-light photo alone. The LED is off afterwards, whatever happened.
+
+    `on_photo` gets each photo before the pair is done, so that the caller can decode it early, and once.
+    """
+    if led and (fault := led.status().fault):
         raise DeviceError(fault, led.port)
     white = _white_light(camera)
+    on_photo("wl", Photo.open(white.wl))
+    if led is None:
+        return white
     with ThreadPoolExecutor(1) as decoder:  # it works while we wait for the board and the camera
         with led.on() as status:
             af = camera.photograph(flash=False)
             photo = Photo.open(af.jpeg)
             decoder.submit(photo.pixels, _SAMPLES)
         dark = camera.dark_frame()
+    on_photo("af", photo)
     fluorescence = {
         "af_exposure": af.exposure,
         "device": status.serial_number,

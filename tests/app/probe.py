@@ -67,10 +67,14 @@ def attach():
     from kivy.app import App
     from kivy.core.window import Window
 
+    from mdoc_app.screens import shell
+
+    app = App.get_running_app()
+
     def touched(*_):
         scope["touched"] += 1
 
-    app = App.get_running_app()
+    shell.SETTLING_S = app.shell._settled_at = 0  # a test taps sooner than anyone could read
     scope.update(app=app, shell=app.shell, look=look, touched=0)
     Window.bind(on_touch_up=touched)
 

@@ -1,13 +1,15 @@
 import itertools
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from mdoc.errors import MdocError
-from mdoc_app.calibration import Calibration
+from mdoc_app.calibration import Calibration, import_profile
+from mdoc_app.host import Document, Host
 from mdoc_app.viewfinder import Steadiness
 from mdoc_device.calibration.measurement import Check
 from mdoc_device.calibration.profile import Standing
@@ -65,6 +67,14 @@ def test_a_damaged_profile_counts_as_a_failed_one(rig):
 
 
 @pytest.mark.slow
+def test_a_simulated_calibration_is_not_imported_for_real_patients(simulation, rig, tmp_path):
+    (path,) = rig.profiles.folder.iterdir()
+    document = Document("profile.json", partial(path.open, "rb"))
+    import_profile(simulation.host, document)
+    with pytest.raises(MdocError, match="measured on the simulator"):
+        import_profile(Host(tmp_path, rig), document)
+
+
 def test_without_a_scale_the_technician_numbers_the_usaf_target(simulation):
     calibration = Calibration(simulation.host, "Simulated technician")
     calibration.procedure.skip()

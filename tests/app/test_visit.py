@@ -9,6 +9,7 @@ import pytest
 
 from mdoc.decision import Outcome, Reason
 from mdoc.errors import MdocError
+from mdoc.photo import Photo
 from mdoc.records.schema import now
 from mdoc.records.terms import Action, Advice, Anatomy, Answer, Impression, Side
 from mdoc_app import wording
@@ -181,6 +182,26 @@ def test_an_unreadable_import_leaves_nothing(visit, site, practice, keep):
     with pytest.raises(MdocError, match="white-light file"):
         visit.import_photos(site.id, Scene(1).pair().wl.jpeg()[:keep], None)
     assert practice.store.exam(visit.exam.id).site(site.id).pairs == ()
+
+
+def test_an_empty_fluorescence_file_is_named(visit, site):
+    with pytest.raises(MdocError, match="fluorescence file: the file is empty"):
+        visit.import_photos(site.id, Scene(1).pair().wl.jpeg(), b"")
+
+
+def test_the_capture_and_the_scorer_share_their_decoded_photos(visit, site, rig, monkeypatch):
+    decoded, decode = [], Photo._decode
+    monkeypatch.setattr(
+        Photo, "_decode", lambda photo, scale: decoded.append((photo, scale)) or decode(photo, scale)
+    )
+    plates = visit.capture(rig, site.id, True)
+    assert {photo for photo, _ in decoded} == {plates.wl, plates.af}
+
+
+def test_a_letters_file_name_ties_no_name_to_a_study_code(visit, patient):
+    name = visit.letter_name(".pdf")
+    assert patient.study_code not in name
+    assert patient.name not in name
 
 
 def test_the_tour_passes_over_what_is_photographed_or_skipped(visit, rig):

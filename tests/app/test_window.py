@@ -1,5 +1,6 @@
 """The app in a real window, used by real clicks and keys."""
 
+import os
 import subprocess
 import sys
 
@@ -89,6 +90,9 @@ def test_a_first_run_and_a_whole_exam_on_the_real_firmware_end_in_a_letter(displ
 
 def test_an_exam_survives_an_unplugged_light_the_background_a_lock_and_a_kill(display, tmp_path):
     shots = Scene(4, Finding.HEALTHY).pair()
+    for number in range(40):  # as many as the list shows
+        (older := tmp_path / f"{number}.jpg").touch()
+        os.utime(older, (number, number))
     (tmp_path / "wl.JPG").write_bytes(shots.wl.jpeg())
     with Dentist(display, "simulate", tmp_path) as dentist:
         assert any("SIMULATED" in text for text in dentist.reach("PatientsPage")["texts"])
@@ -139,6 +143,21 @@ def test_an_exam_survives_an_unplugged_light_the_background_a_lock_and_a_kill(di
         dentist.reach("ResultPage")
         assert pairs(dentist) == [True, True, False]
         assert dentist.close_window() == 0
+
+
+def test_a_double_tap_answers_no_red_flag_and_a_patient_can_decline_the_violet_light(display, tmp_path):
+    with Dentist(display, "simulate", tmp_path) as dentist:
+        dentist.tap("Examine Simulated patient 1")
+        dentist.ask("from mdoc_app.screens import shell as module; module.SETTLING_S = 3600\nNone")
+        dentist.tap("Continue", "No to all")  # however slow the machine, both now fall within one double tap
+        assert dentist.wait()["page"] == "FlagsPage"
+        assert dentist.ask("len(shell.page._visit.recommendation.unanswered)") == 10
+        dentist.ask("module.SETTLING_S = shell._settled_at = 0\nNone")
+
+        dentist.tap("No to all", "Left buccal mucosa", "Normal", "Use white light only", "Take the photos")
+        dentist.tap("Retake", "White light only", "Eyewear on, lights off", "Take the photos")
+        dentist.reach("ResultPage")
+        assert pairs(dentist) == [False, True]
 
 
 def test_a_whole_exam_runs_on_the_phones_packages_alone(display, tmp_path):

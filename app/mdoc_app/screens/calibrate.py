@@ -7,6 +7,7 @@ from kivy.uix.widget import Widget
 
 from mdoc.errors import MdocError
 from mdoc.photo import Photo
+from mdoc.referral.wording import day
 from mdoc_app.calibration import Calibration
 from mdoc_app.screens import device, files
 from mdoc_app.screens.shell import Shell
@@ -17,7 +18,7 @@ from mdoc_app.ui.notices import Tag, Verdict, hero, progress
 from mdoc_app.ui.page import Page
 from mdoc_app.ui.picture import Picture
 from mdoc_app.viewfinder import Sight, Viewfinder
-from mdoc_app.wording import Message, Tone, day
+from mdoc_app.wording import Message, Tone
 from mdoc_device.calibration.measurement import Check, Figure, Measurement
 from mdoc_device.calibration.profile import Profile
 

@@ -32,8 +32,10 @@ from mdoc_device.faults import DeviceError
 _PRECAUTIONS = Message(
     Tone.CAUTION,
     "",
-    "Violet light can harm the eyes. Put the eyewear on the patient, and switch the room lights off.",
+    "Violet light can harm the eyes. Put the eyewear on the patient, and switch the room lights off. "
+    "If the patient is sensitive to light, use white light only.",
 )
+_DECLINED = Message(Tone.NEUTRAL, "White light only", "Tap here to use the violet light too.")
 
 
 class CapturePage(ExamPage):
@@ -94,14 +96,19 @@ class CapturePage(ExamPage):
             phone.use_volume_keys(False)
 
     def on_shutter_key(self) -> None:
-        if self._light and not self._shutter.disabled and not self._needs_eyewear:
-            self._take(self._light.usable)
+        if self._light and not self._shutter.disabled and self._eyewear is not None:
+            self._take(self._eyewear)
 
     # The live view
 
     @property
-    def _needs_eyewear(self) -> bool:
-        return self._light is not None and self._light.usable and not self._visit.eyewear
+    def _eyewear(self) -> bool | None:
+        """None while it must be asked. Without a usable light, none is needed."""
+        return self._visit.eyewear if self._usable else False
+
+    @property
+    def _usable(self) -> bool:
+        return self._light is not None and self._light.usable
 
     def _look(self) -> None:
         post = self.shell.from_any_thread
@@ -139,21 +146,27 @@ class CapturePage(ExamPage):
         self._shutter.disabled = self._light is None or bool(self._camera_error)
         warning = Message(Tone.CAUTION, "No camera", self._camera_error) if self._camera_error else None
         warning = warning or (self._light.warning if self._light else None)
-        asking = self._needs_eyewear and not self._camera_error
+        asking = self._eyewear is None and not self._camera_error
         self._adjustable |= self._rig.adjustable
-        if self._arranged == (arranged := (warning, asking, self._adjustable)):
+        declined = self._usable and self._eyewear is False
+        if self._arranged == (arranged := (warning, asking, declined, self._adjustable)):
             return
         self._arranged = arranged
         self._dials.show(self._zoom, self._exposure if self._adjustable else None)
-        self.body.show(self._title, warning and notice(warning), self._picture)
+        undo = notice(_DECLINED, partial(self._set_eyewear, None)) if declined else None
+        self.body.show(self._title, warning and notice(warning), undo, self._picture)
         if asking:
-            confirm = Button("Eyewear on, lights off", self._confirm_eyewear, "eyewear", "main")
-            self.footer.show(notice(_PRECAUTIONS), confirm)
+            self.footer.show(
+                notice(_PRECAUTIONS),
+                Button("Use white light only", partial(self._set_eyewear, False)),
+                Button("Eyewear on, lights off", partial(self._set_eyewear, True), "eyewear", "main"),
+            )
         else:
             self.footer.show(self._dials, self._controls)
 
-    def _confirm_eyewear(self) -> None:
-        self._visit.eyewear = True
+    def _set_eyewear(self, worn: bool | None) -> None:
+        self._visit.eyewear = worn
+        self.shell.settle()
         self._stop_looking()  # so that hands-free counts its steady second from now
         self._look()
         self._arrange()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from kivy.metrics import dp
 
 from mdoc.records.schema import Exam, Site
-from mdoc_app import wording
+from mdoc.referral.wording import day
 from mdoc_app.plates import Plate, Plates
 from mdoc_app.screens import viewer
 from mdoc_app.screens.exam_page import ExamPage
@@ -63,7 +63,7 @@ def _panel(picture: Picture, visit: tuple[str, Exam, Site]) -> Row:
     title, exam, site = visit
     words = Column(
         Text(title, theme.STRONG),
-        aside(wording.day(exam.at.date())),
+        aside(day(exam.at.date())),
         Text(site.impression.text, theme.SMALL),
         aside(f"{site.size_mm:g} mm") if site.size_mm else None,
         aside(f"Score {site.score:.2f}") if site.score is not None else None,

@@ -2,9 +2,8 @@
 
 from kivy.metrics import dp
 
-from mdoc.errors import MdocError
-from mdoc_app.calibration import Calibration
-from mdoc_app.host import Document
+from mdoc.referral.wording import day
+from mdoc_app.calibration import Calibration, import_profile
 from mdoc_app.rig import LightState
 from mdoc_app.screens import calibrate, files, settings
 from mdoc_app.screens.shell import Shell
@@ -13,8 +12,7 @@ from mdoc_app.ui.controls import Button, Check, Field
 from mdoc_app.ui.layout import Column, Row, aside, card, heading
 from mdoc_app.ui.notices import fact, hero
 from mdoc_app.ui.page import Page
-from mdoc_app.wording import Tone, day
-from mdoc_device.calibration.profile import Profile
+from mdoc_app.wording import Tone
 
 _ROOM_LIGHT = 0.3
 
@@ -99,16 +97,10 @@ class DevicePage(Page):
         )
 
     def _import(self) -> None:
-        def add(document: Document) -> None:
-            profile = Profile.read(document.read())
-            if profile.phone != self._rig.phone:
-                raise MdocError(f'{document.name} is for "{profile.phone}", and this is "{self._rig.phone}"')
-            self._rig.profiles.add(profile)
-
         shell = self._shell
         files.choose(
             shell,
             "Choose a profile",
             {".json"},
-            lambda chosen: shell.run(lambda: add(chosen), lambda _: self.on_enter()),
+            lambda chosen: shell.run(lambda: import_profile(shell.host, chosen), lambda _: self.on_enter()),
         )

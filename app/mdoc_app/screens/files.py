@@ -67,9 +67,11 @@ class _Browser:
                 raise MdocError(f"{path} does not exist: check the path")
             if path.is_file() and self._suffixes:
                 return None
-            entries = ((entry.is_file(), entry) for entry in path.iterdir() if not entry.name.startswith("."))
-            wanted = (each for each in entries if not each[0] or each[1].suffix.lower() in self._suffixes)
-            return sorted(wanted, key=lambda each: (each[0], each[1].name.casefold()))
+            shown = (entry for entry in path.iterdir() if not entry.name.startswith("."))
+            entries = sorted(shown, key=lambda entry: entry.name.casefold())
+            found = [entry for entry in entries if entry.suffix.lower() in self._suffixes and entry.is_file()]
+            found.sort(key=lambda file: -file.stat().st_mtime)  # today's photo, or the latest backup
+            return [(False, entry) for entry in entries if entry.is_dir()] + [(True, file) for file in found]
 
         self._shell.run(
             listing, lambda found: self._finish(path) if found is None else self._list(path, found)

@@ -7,6 +7,7 @@ from kivy.metrics import dp
 
 from mdoc.records.schema import Exam, Patient, now, titled
 from mdoc.records.terms import Ethnicity, Gender, Race, Term
+from mdoc.referral.wording import day
 from mdoc_app import typed, wording
 from mdoc_app.screens import patients, questions, record
 from mdoc_app.screens.shell import Shell
@@ -68,9 +69,7 @@ class PatientPage(Page):
         sites = (
             ", ".join(site.name for site in exam.sites) if len(exam.sites) < 3 else f"{len(exam.sites)} sites"
         )
-        return Item(
-            wording.day(exam.at.date()), sites, partial(record.open_exam, self._shell, exam.id), tag=tag
-        )
+        return Item(day(exam.at.date()), sites, partial(record.open_exam, self._shell, exam.id), tag=tag)
 
     def _change_consent(self) -> None:
         shell, patient = self._shell, self._patient

@@ -9,6 +9,7 @@ from mdoc.decision import DISCLAIMER
 from mdoc.records.follow_up import Kind
 from mdoc.records.schema import Referral
 from mdoc.records.terms import ReferralStatus
+from mdoc.referral.wording import day
 from mdoc_app import wording
 from mdoc_app.screens import files, patients, questions, sites, summary
 from mdoc_app.screens.exam_page import ExamPage
@@ -45,7 +46,7 @@ class RecordPage(ExamPage):
         exam, decision = visit.exam, visit.exam.decision
         assert decision
         advised = wording.ADVICE[visit.recommendation.advice]
-        why = f"Your decision of {wording.day(decision.at.date())}. {decision.reason.text}".strip()
+        why = f"Your decision of {day(decision.at.date())}. {decision.reason.text}".strip()
         graver = visit.recommendation.advice.rank < decision.recommended.rank
         alert, tone = self._alert(), wording.ACTION_TONES[decision.action]
         if tone is Tone.GOOD and (alert or visit.recommendation.advice.refers):
@@ -135,7 +136,7 @@ class RecordPage(ExamPage):
             self.shell.sheet("Referral", status, outcome, Button("Save", save, kind="main"))
 
         waiting = referral.status is ReferralStatus.MADE
-        state = f"To be seen by {wording.day(referral.due)}" if waiting else referral.status.text
+        state = f"To be seen by {day(referral.due)}" if waiting else referral.status.text
         return Item(
             "Referral", "\n".join(filter(None, (state, referral.to, referral.outcome.text))), edit, "route"
         )
@@ -155,7 +156,7 @@ class RecordPage(ExamPage):
             )
             shell.sheet("Recheck", examine, why, Button("Close the recheck", close))
 
-        state = f"Closed: {recheck.closed.text}" if recheck.closed else f"Due {wording.day(recheck.due)}"
+        state = f"Closed: {recheck.closed.text}" if recheck.closed else f"Due {day(recheck.due)}"
         return Item("Recheck", state, offer, "clock")
 
     def _save(self) -> None:

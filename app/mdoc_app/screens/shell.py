@@ -31,6 +31,7 @@ P = ParamSpec("P")
 
 _PATIENCE_S = 0.4  # work that ends sooner shows no sign
 _TOAST_S = 4
+SETTLING_S = 0.35  # longer than a double tap, and shorter than reading
 
 
 class Shell(FloatLayout):
@@ -44,6 +45,7 @@ class Shell(FloatLayout):
         self.jobs = 0
         self.wanted = threading.Event()  # set, it cuts the daily backup short: nobody is to wait for that
         self._blocking = 0
+        self._settled_at = 0.0
         self._session = 0
         self._sheet: Sheet | None = None
         self._cover: Sheet | None = None
@@ -83,6 +85,7 @@ class Shell(FloatLayout):
         self.page = page
         self._frame.add_widget(page)
         page.on_enter()
+        self.settle()
 
     def sheet(self, title: str, *children: Widget | None) -> None:
         self.close_sheet()
@@ -90,12 +93,14 @@ class Shell(FloatLayout):
         self._untoast(self._toast)
         self._sheet = Sheet(title, *children, dismiss=self.close_sheet)
         self.add_widget(self._sheet, index=self.children.index(self._frame))
+        self.settle()
 
     def close_sheet(self) -> None:
         if self._sheet:
             self._drop_keyboard()
             self.remove_widget(self._sheet)
             self._sheet = None
+            self.settle()
 
     def cover(self, sheet: Sheet | None) -> None:
         """A sheet over all else, which only its own buttons take away."""
@@ -105,6 +110,11 @@ class Shell(FloatLayout):
         if sheet:
             self._drop_keyboard()
             self.add_widget(sheet)
+        self.settle()
+
+    def settle(self) -> None:
+        """Ignore the second half of a double tap, which would land unread on "No to all" or "Confirm"."""
+        self._settled_at = time.monotonic() + SETTLING_S
 
     def ask(self, title: str, text: str, answer: str, action: Action, loses: bool = False) -> None:
         """`loses` marks an answer that cannot be taken back."""
@@ -124,7 +134,7 @@ class Shell(FloatLayout):
         self._toast = toast = notice(Message(Tone.NEUTRAL, "", text), icon=icon)
         Backdrop(toast, theme.ACCENT, stroke=dp(1))
         toast.size_hint_x, toast.width = None, min(self.width - 2 * theme.MARGIN, dp(420))
-        toast.pos_hint, toast.y = {"center_x": 0.5}, dp(84)
+        toast.pos_hint, toast.y = {"center_x": 0.5}, max(dp(84), self.page.footer.height)
         self.add_widget(toast)
         if icon == "done":
             Clock.schedule_once(lambda _: self._untoast(toast), _TOAST_S)
@@ -206,7 +216,7 @@ class Shell(FloatLayout):
         self.last_touched = time.time()
 
     def on_touch_down(self, touch: MotionEvent) -> Any:
-        return self._blocking or super().on_touch_down(touch)
+        return self._blocking or time.monotonic() < self._settled_at or super().on_touch_down(touch)
 
     def _untoast(self, toast: Widget | None = None) -> None:
         if toast and toast is self._toast:

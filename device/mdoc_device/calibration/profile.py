@@ -76,7 +76,7 @@ class Profile(Identity):
             with source.open("rb") as file:
                 source = file.read(_MOST_BYTES)
         try:
-            content = json.loads(source)
+            content = json.loads(source[:_MOST_BYTES])
             if content["format_version"] > FORMAT_VERSION:
                 raise MdocError(f"{name} was made by a newer mDOC: update this one")
             return cls.model_validate(content)
