@@ -17,7 +17,7 @@ from mdoc.files import atomic_file, write_atomically
 from mdoc_server import consent, tables
 from mdoc_server.actors import Actor
 from mdoc_server.database import migrate, revision
-from mdoc_server.server import FOLDERS, Server
+from mdoc_server.server import FOLDERS, MARK_FILE, Server
 
 FORMAT = 1
 _HEADER = "mdoc-server-backup.json"
@@ -55,7 +55,7 @@ def back_up(server: Server, path: Path) -> int:
 def restore(server: Server, path: Path) -> int:
     """Into an empty database, all or nothing. Gives the number of exams."""
     data = server.settings.data
-    if any(any(data.glob(f"{name}/*")) for name in FOLDERS):
+    if (data / MARK_FILE).exists() or any(any(data.glob(f"{name}/*")) for name in FOLDERS):
         raise MdocError(f"{data} holds a server already: restore into a new folder, with --data")
     server.make_folder()
     with server.database.setting_up() as db:

@@ -96,6 +96,8 @@ def test_a_folder_opens_only_with_its_own_database(cluster, tmp_path):
     ):
         with pytest.raises(MdocError, match=told):
             prepare(folder, url)
+    with pytest.raises(MdocError, match="holds a server already"):
+        restore(Settings(tmp_path / "first", empty), FORMAT_1 / "backup.zip")
     for each in (*servers, ("new", empty)):
         prepare(*each)
 
