@@ -51,7 +51,7 @@ class Database:
         return self.engine.connect()
 
     def look_up(self, query: AnyQuery, **values: str | int) -> Sequence[Any] | None:
-        """The one row, as plain values, of a query that every upload runs. It waits for no lock."""
+        """The one row, as plain values, of a query that every upload runs."""
         dialect = self.engine.dialect
         failure = dialect.loaded_dbapi.Error
         with suppress(failure), closing(self._look_ups.raw_connection()) as db:

@@ -1,5 +1,6 @@
 import json
 import socket
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -139,6 +140,27 @@ def test_uploads_wait_out_a_database_that_is_down_and_never_notice_a_restart(clu
         assert {phone.announce(exam()).status_code for _ in range(6)} == {503}
         cluster.run(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
         assert phone.send(exam()) == 3
+
+
+def test_a_database_that_hangs_holds_up_only_those_who_need_it(cluster, tmp_path, monkeypatch):
+    hanging, freed = threading.Event(), threading.Event()
+    with running(Settings(tmp_path, cluster.new_database(), simulated=True)) as clinic:
+        phone, look_up = clinic.phone(), clinic.server.database.look_up
+
+        def hang(query, **values):
+            hanging.set()
+            freed.wait()
+            return look_up(query, **values)
+
+        monkeypatch.setattr(clinic.server.database, "look_up", hang)
+        with ThreadPoolExecutor(1) as pool:
+            upload = pool.submit(phone.announce, exam())
+            try:
+                assert hanging.wait(300)
+                assert clinic.client().get("/static/review.js").status_code == 200
+            finally:
+                freed.set()
+            assert upload.result().status_code == 200
 
 
 def test_a_pairing_code_works_once_as_typed_and_not_for_long(clinic):

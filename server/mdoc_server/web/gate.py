@@ -110,7 +110,10 @@ class Gate:
             return request.receive
         if area.for_phones:
             token = headers.get("authorization", "").removeprefix("Bearer ")
-            request.state.actor = phones.paired(self.database, token)  # a thread would cost more than this
+            if self.database.is_sqlite:  # it never waits to read, and a thread would cost more than the read
+                request.state.actor = phones.paired(self.database, token)
+            else:  # on the event loop, a PostgreSQL that hangs would stop the whole worker
+                request.state.actor = await run_in_threadpool(phones.paired, self.database, token)
             if request.state.actor is None:
                 raise Refused(401, "This phone is not paired, or has been revoked: pair it again.")
             return request.receive
