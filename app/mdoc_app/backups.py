@@ -1,4 +1,4 @@
-"""Backups, by hand and once a day by themselves, and restoring one in place of the store."""
+"""Backups, by hand and by themselves at each lock, and restoring one in place of the store."""
 
 import os
 import shutil
@@ -41,10 +41,14 @@ def write(clinic: Clinic, host: Host, folder: str, interrupt: threading.Event | 
 
 
 def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
-    """For when the app locks. If it fails, the patient list goes on saying what is not backed up."""
+    """For when the app locks. A day's later backup takes the place of its earlier one.
+
+    If it fails, the patient list goes on saying what is not backed up.
+    """
     preferences, today = clinic.preferences, now().date()
+    replaced = preferences.daily_backups[-1:] if preferences.daily_backup_on == today else ()
     with suppress(MdocError, OSError):
-        due = preferences.backup_folder and preferences.daily_backup_on != today
+        due = preferences.backup_folder and not (replaced and clinic.store.damage)  # that one may be sound
         if not (due and clinic.store.not_backed_up()):
             return
         # On a full disk the store cannot note its backup, and would get another at each lock. An empty file
@@ -52,12 +56,15 @@ def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
         unnoted = host.folder / f"{FILE_NAME}-backed-up-{clinic.store.revisions()[-1][1]}"
         if unnoted.exists():
             return
-        made = (*preferences.daily_backups, write(clinic, host, preferences.backup_folder, interrupt))
+        kept = (address for address in preferences.daily_backups if address not in replaced)
+        made = (*kept, write(clinic, host, preferences.backup_folder, interrupt))
         try:
             clinic.prefer(daily_backup_on=today, daily_backups=made)
         except MdocError:
             unnoted.touch()
             return
+        for address in replaced:
+            host.disk.remove(address)
         # A backup copies damage that nobody has met yet, and then an old one is the last sound one.
         if (surplus := made[:-DAILY_KEPT]) and not clinic.store.check(interrupt):
             clinic.prefer(daily_backups=made[-DAILY_KEPT:])

@@ -89,7 +89,7 @@ def test_a_new_phone_gets_the_model_and_the_scale_of_old_photos(practice, simula
     assert new.rig.profile_of(device).field_mm(3) == pytest.approx(25)
 
 
-def test_it_backs_up_once_a_day_and_removes_only_its_own_oldest(backup, work_a_day, practice, drive):
+def test_it_keeps_one_backup_a_day_and_removes_only_its_own_oldest(backup, work_a_day, practice, drive):
     (by_hand,) = drive.iterdir()
     for day in 1, 1, 2:
         work_a_day(day)
@@ -98,6 +98,26 @@ def test_it_backs_up_once_a_day_and_removes_only_its_own_oldest(backup, work_a_d
         work_a_day(day)
     assert (by_hand.exists(), first.exists(), second.exists()) == (True, False, True)
     assert (len(list(drive.iterdir())), practice.store.not_backed_up()) == (6, 0)
+
+
+def test_a_later_exam_is_backed_up_that_same_day(backup, work_a_day, practice, patient, drive, tmp_path):
+    (by_hand,) = drive.iterdir()
+    for _ in range(3):
+        work_a_day(1)
+    work_a_day(1, interrupted=True)
+    (daily,) = set(drive.iterdir()) - {by_hand}
+    with Store.restore(daily, tmp_path / "restored", PASSPHRASE) as restored:
+        assert len(restored.exams(patient.id)) == len(practice.store.exams(patient.id)) - 1
+
+
+def test_known_damage_does_not_replace_the_days_sound_backup(backup, work_a_day, practice, simulation, drive):
+    practice.store.values.put("read later", bytes(100))
+    work_a_day(1)
+    sound = set(drive.iterdir())
+    damage(simulation.host.folder, "value", practice.store.values._name("read later"))
+    assert practice.store.check()
+    work_a_day(1)
+    assert set(drive.iterdir()) == sound
 
 
 def test_damage_that_nobody_has_met_pushes_out_no_backup(backup, work_a_day, practice, simulation, drive):

@@ -17,7 +17,7 @@ from mdoc_app.ui.page import Page
 from mdoc_app.wording import Message, Tone, count
 
 ADVICE = "A lost device takes its exams with it. Save backups to a USB drive, or to your practice's storage."
-DAILY = "Once a day, when mDOC locks, it backs up there by itself."
+DAILY = "When mDOC locks, it backs up there by itself."
 
 
 def back_up(shell: Shell, then: Action, folder: str = "") -> None:
