@@ -148,6 +148,7 @@ def test_an_exam_survives_an_unplugged_light_the_background_a_lock_and_a_kill(di
 def test_a_double_tap_answers_no_red_flag_and_a_patient_can_decline_the_violet_light(display, tmp_path):
     with Dentist(display, "simulate", tmp_path) as dentist:
         dentist.tap("Examine Simulated patient 1")
+        dentist.find("Continue")  # or this page might open under the long guard, and ignore its own tap
         dentist.ask("from mdoc_app.screens import shell as module; module.SETTLING_S = 3600\nNone")
         dentist.tap("Continue", "No to all")  # however slow the machine, both now fall within one double tap
         assert dentist.wait()["page"] == "FlagsPage"
