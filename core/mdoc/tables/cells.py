@@ -40,10 +40,12 @@ def settled(readings: Iterable[Collection[str]]) -> set[str]:
 
 
 def number_readings(text: str) -> dict[str, float]:
-    """The value under each decimal mark that fits. Brackets are an accountant's minus sign."""
+    """The value under each decimal mark that fits. Accountants write -1.2 as (1.2) or 1.2-."""
     text = text.replace("\u2212", "-")
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
+    elif text.endswith("-") and ("." in text or "," in text):  # a plain 4- or 60- is a grade or an age band
+        text = "-" + text[:-1].rstrip()
     scale = 100 if text.endswith("%") else 1
     text = text.removesuffix("%").rstrip()
     values = {

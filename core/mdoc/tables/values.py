@@ -18,8 +18,8 @@ def read_numbers(table: Table, column: str, missing: Collection[str] = ()) -> li
     # Beside 45%, a bare 45 may be as much, or a hundred times more. Beside -1, (2) may be a guess at 2.
     signs = {cell: "%" in cell for cell, number in numbers.items() if number}
     _refuse_mixed(table, column, signs, "write % in every cell or in none")
-    brackets = {cell: "(" in cell for cell, number in numbers.items() if number < 0}
-    _refuse_mixed(table, column, brackets, "keep brackets or a minus sign for what is negative, not both")
+    leading = {cell: cell.startswith(("-", "\u2212")) for cell, number in numbers.items() if number < 0}
+    _refuse_mixed(table, column, leading, "write all that is negative in one way")
     marks = own = settled(readings.values())
     if not marks and any(len(set(reading.values())) > 1 for reading in readings.values()):
         marks = table.decimal_marks

@@ -25,6 +25,7 @@ def table(*cells, other="1"):
         (["1,234,567", "1'234.5"], [1234567, 1234.5]),
         (["12%", "0", "", "45 %"], [0.12, 0, None, 0.45]),
         (["(1.2)", "3.5", "(1,234.5)"], [-1.2, 3.5, -1234.5]),
+        (["1.2-", "3.5", "1,234.5 -", "-"], [-1.2, 3.5, -1234.5, None]),
         (["(12,5%)", "45%"], [-0.125, 0.45]),
     ],
 )
@@ -42,7 +43,7 @@ def test_any_number_that_python_prints_reads_back(number):
 
 
 @pytest.mark.parametrize(
-    "cell", ["1,234", ">50", "inf", "1e999", "1_000", "1.2.3", "TBD", "(-1)", "(1", "()"]
+    "cell", ["1,234", ">50", "inf", "1e999", "1_000", "1.2.3", "TBD", "(-1)", "(1", "()", "4-", "-1.2-", ".-"]
 )
 def test_what_is_not_plainly_a_number_is_named(cell):
     with pytest.raises(MdocError, match=re.escape(f't.csv, row 3: x "{cell}"')):

@@ -229,9 +229,10 @@ def test_a_date_that_was_saved_as_a_number_is_no_predictor():
     assert {"Left out as a date: Biopsy date.", 'The event is "1" under cancer.'} <= set(cohort.notes)
 
 
-def test_numbers_in_brackets_are_negative_and_named():
+@pytest.mark.parametrize("negative", ["({})", "{}-"])
+def test_an_accountants_negative_numbers_are_read_and_named(negative):
     columns = clinic()
-    cohort = load(columns | {"noise": [f"({-x})" if x < 0 else x for x in columns["noise"]]})
+    cohort = load(columns | {"noise": [negative.format(-x) if x < 0 else x for x in columns["noise"]]})
     np.testing.assert_array_equal(cohort.values, load(columns).values)
     assert any("noise is read as negative" in note for note in cohort.notes)
 

@@ -108,9 +108,9 @@ def classify_column(table: Table, name: str, study: Study, notes: list[str]) -> 
                 'in the study file recode it, list it under missing, or give the column type = "category"'
             )
         values = [value for value in read_numbers(table, name) if value is not None]
-        if bracketed := [row for row, cell in enumerate(cells) if cell.startswith("(")]:
+        if odd := [row for row, cell in enumerate(cells) if cell in numbers and cell.endswith((")", "-"))]:
             notes.append(
-                f"{name} is read as negative where it is in brackets: {name_rows(table, bracketed)}."
+                f'{name} is read as negative where it is like "{cells[odd[0]]}": {name_rows(table, odd)}.'
             )
         return Predictor(name=name, low=min(values), high=max(values))
     if len(keys) > MAX_LEVELS or (declared is None and len(keys) > max(20, counts.total() / 2)):
