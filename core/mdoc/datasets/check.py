@@ -62,9 +62,10 @@ def check_dataset(
     inspections = list(for_each_row("Checking", inspect, dataset.rows))
     problems += (problem for found in inspections for problem in found.problems)
     problems += _contradictions(dataset.rows, for_training)
+    files = {path: facts for found in inspections for path, facts in found.files.items()}
     links = []
     for (first, second), likeness in _lookalikes(inspections).items():
-        if problem := _judge_pair(first, second, likeness, for_training):
+        if problem := _judge_pair(first, second, likeness, files, for_training):
             problems.append(problem)
             links.append((first, second))
     for rows in _disagreeing(dataset.rows, lambda row: _loose_id(row.patient), lambda row: row.patient):
@@ -77,7 +78,6 @@ def check_dataset(
     folder = f"{dataset.folder}{os.sep}"
     problems = [replace(problem, text=problem.text.replace(folder, "")) for problem in problems]
     problems.sort(key=lambda problem: (not problem.spoils, not problem.rows, problem.rows))
-    files = {path: facts for found in inspections for path, facts in found.files.items()}
     sheets = _sheets(inspections, problems) if with_sheets else ()
     return Audit(
         dataset, tuple(problems), files, _groups(dataset.rows, links), sheets, lesions_are_closer(shortcuts)
@@ -133,7 +133,9 @@ def _lookalikes(inspections: Sequence[Inspection]) -> dict[tuple[Row, Row], floa
     return pairs
 
 
-def _judge_pair(first: Row, second: Row, likeness: float, for_training: bool) -> Problem | None:
+def _judge_pair(
+    first: Row, second: Row, likeness: float, files: Mapping[Path, FileFacts], for_training: bool
+) -> Problem | None:
     rows = first.number, second.number
     same = "the same photo" if likeness == 1 else "nearly the same photo"
     if first.patient != second.patient:
@@ -143,12 +145,17 @@ def _judge_pair(first: Row, second: Row, likeness: float, for_training: bool) ->
             return Problem(rows, f"{same} is under {who}: remove one, or give both one id", spoils)
         return Problem(rows, f"the photos of {who} look alike: if it is one person, use one id", spoils=False)
     # One photo may show two sites, each with its own outline.
-    outlined_apart = (first.wl_mask, first.af_mask) != (second.wl_mask, second.af_mask)
-    if likeness < SAME_PHOTO or outlined_apart:
+    outlined_apart = any(
+        files[a].sha256 != files[b].sha256 if a and b and a in files and b in files else a != b
+        for a, b in ((first.wl_mask, second.wl_mask), (first.af_mask, second.af_mask))
+    )
+    if likeness < SAME_PHOTO:
         return None
     if first.label and second.label and first.label != second.label and first.site_key != second.site_key:
-        return Problem(rows, f"{same} has conflicting labels ({first.label}, {second.label}): choose one")
-    if likeness == 1 and first.label == second.label:
+        remedy = "check that each mask outlines its own site" if outlined_apart else "choose one"
+        text = f"{same} has conflicting labels ({first.label}, {second.label}): {remedy}"
+        return Problem(rows, text, spoils=not outlined_apart)
+    if likeness == 1 and first.label == second.label and not outlined_apart:
         return Problem(rows, "the same photo is listed twice: remove one", spoils=False)
     return None
 

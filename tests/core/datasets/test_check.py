@@ -102,7 +102,11 @@ def test_one_photo_cannot_have_two_labels_unless_two_sites_are_outlined_in_it(tm
     assert "rows 2, 4: the same photo has conflicting labels" in problems(tmp_path, rows)[0]
     Image.new("L", (160, 120), 255).save(tmp_path / "lip.png")
     rows[2]["wl_mask"] = "lip.png"
-    assert problems(tmp_path, rows) == []
+    (line,) = problems(tmp_path, rows)
+    assert line.startswith("warning: rows 2, 4: the same photo has conflicting labels")
+    rows[0]["wl_mask"] = shutil.copy(tmp_path / "lip.png", tmp_path / "copy.png").name
+    (line,) = problems(tmp_path, rows)
+    assert line.startswith("error: rows 2, 4: the same photo has conflicting labels")
 
 
 def test_ids_that_a_spreadsheet_may_have_parted_stay_on_one_side(tmp_path):
