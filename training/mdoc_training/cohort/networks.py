@@ -15,7 +15,7 @@ from mdoc_training.evaluation.metrics import Bools, Floats
 
 Loss = Callable[[nn.Module, Tensor], Tensor]  # of the network on these rows, which come in rising order
 _VALIDATION_BATCH = 1024
-_AVERAGED = 5  # epochs
+_AVERAGED, _PATIENCE = 5, 10  # epochs
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Schedule:
     epochs: int
     rate: float = 0.01
     weight_decay: float = 0.0
-    patience: int = 10
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ def train(
                 best = sorted(
                     [*best, (error, epoch, {name: value.clone() for name, value in state.items()})]
                 )[:_AVERAGED]
-            if epoch - best[0][1] >= schedule.patience:
+            if epoch - best[0][1] >= _PATIENCE:
                 break
     module.load_state_dict({name: sum(kept[name] for _, _, kept in best) / len(best) for name in state})
     return module

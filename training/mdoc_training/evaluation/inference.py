@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from mdoc_training.evaluation.metrics import Bools, Floats, as_arrays, ratio, weighted_auc
 
 RESAMPLES = 2000
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def auc_estimate(truth: ArrayLike, score: ArrayLike, patients: ArrayLike | None 
     true = np.r_[np.linspace(0, 1, 10_001), estimate.value]
     shared = ((cases + controls) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
     variance = true * (1 - true) * (1 + shared) / (cases * controls)
-    likely = true[np.square(true - estimate.value) <= _Z**2 * variance]
+    likely = true[np.square(true - estimate.value) <= Z_95**2 * variance]
     return _widened(estimate, likely.min(), likely.max())
 
 
@@ -100,8 +100,8 @@ def _mean(values: ArrayLike, weights: Floats) -> Floats:
 def wilson(hits: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
     """Wilson's interval for a share of independent trials."""
     hits, count = np.asarray(hits, dtype=float), np.asarray(count, dtype=float)
-    spread = _Z * np.sqrt(ratio(hits * (count - hits), count) + _Z**2 / 4)
-    low, high = (ratio(hits + _Z**2 / 2 + side * spread, count + _Z**2).clip(0, 1) for side in (-1, 1))
+    spread = Z_95 * np.sqrt(ratio(hits * (count - hits), count) + Z_95**2 / 4)
+    low, high = (ratio(hits + Z_95**2 / 2 + side * spread, count + Z_95**2).clip(0, 1) for side in (-1, 1))
     return low, high
 
 

@@ -13,8 +13,7 @@ from mdoc_training.cohort.nomogram.bayes import CHAINS, DRAWS, WARM_UP, sample_p
 from mdoc_training.cohort.nomogram.stepwise import PRIOR_SD, STAY, Design, Regression
 from mdoc_training.cohort.plots import shorten
 from mdoc_training.cohort.report import Report
-from mdoc_training.cohort.survival.measures import Z_95
-from mdoc_training.evaluation.inference import Estimate
+from mdoc_training.evaluation.inference import Z_95, Estimate
 from mdoc_training.evaluation.page import show_p
 from mdoc_training.evaluation.plots import COLOURS, new_figure
 

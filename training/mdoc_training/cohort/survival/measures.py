@@ -7,12 +7,11 @@ import numpy as np
 
 from mdoc_training.cohort.patients import Ints
 from mdoc_training.cohort.survival.curves import Curves
-from mdoc_training.evaluation.inference import Estimate
+from mdoc_training.evaluation.inference import Z_95, Estimate
 from mdoc_training.evaluation.metrics import Bools, Floats, ratio
 
 _FEW = 64  # events, which are quicker to compare pair by pair
 _RESAMPLES = 200
-Z_95 = 1.959964
 
 
 def concordance(time: Floats, event: Bools, risk: Floats, times: Floats | None = None) -> float:
