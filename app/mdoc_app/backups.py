@@ -56,19 +56,17 @@ def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
         unnoted = host.folder / f"{FILE_NAME}-backed-up-{clinic.store.revisions()[-1][1]}"
         if unnoted.exists():
             return
-        kept = (address for address in preferences.daily_backups if address not in replaced)
-        made = (*kept, write(clinic, host, preferences.backup_folder, interrupt))
+        made = (*preferences.daily_backups, write(clinic, host, preferences.backup_folder, interrupt))
         try:
             clinic.prefer(daily_backup_on=today, daily_backups=made)
         except MdocError:
             unnoted.touch()
             return
-        for address in replaced:
-            host.disk.remove(address)
         # A backup copies damage that nobody has met yet, and then an old one is the last sound one.
-        if (surplus := made[:-DAILY_KEPT]) and not clinic.store.check(interrupt):
-            clinic.prefer(daily_backups=made[-DAILY_KEPT:])
-            for address in surplus:
+        kept = tuple(address for address in made if address not in replaced)[-DAILY_KEPT:]
+        if kept != made and not clinic.store.check(interrupt):
+            clinic.prefer(daily_backups=kept)
+            for address in {*made} - {*kept}:
                 host.disk.remove(address)
 
 

@@ -110,14 +110,19 @@ def test_a_later_exam_is_backed_up_that_same_day(backup, work_a_day, practice, p
         assert len(restored.exams(patient.id)) == len(practice.store.exams(patient.id)) - 1
 
 
-def test_known_damage_does_not_replace_the_days_sound_backup(backup, work_a_day, practice, simulation, drive):
+@pytest.mark.parametrize("known", [True, False])
+def test_damage_does_not_replace_the_days_sound_backup(
+    backup, work_a_day, practice, simulation, drive, known
+):
     practice.store.values.put("read later", bytes(100))
     work_a_day(1)
     sound = set(drive.iterdir())
     damage(simulation.host.folder, "value", practice.store.values._name("read later"))
-    assert practice.store.check()
+    if known:
+        assert practice.store.check()
     work_a_day(1)
-    assert set(drive.iterdir()) == sound
+    assert set(drive.iterdir()) >= sound
+    assert len(list(drive.iterdir())) == len(sound) + (not known)
 
 
 def test_damage_that_nobody_has_met_pushes_out_no_backup(backup, work_a_day, practice, simulation, drive):
