@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from mdoc.crop import SIDE, masked, resize
 from mdoc.mask import Box, binary
 from mdoc.photo import Pixels
+from mdoc_training.imaging.painting import over, softened
 from mdoc_training.imaging.recipes import Recipe
 
 
@@ -133,14 +134,19 @@ def graft(host: Sample, donor: Sample, rng: np.random.Generator) -> Sample:
         np.array(cv2.mean(view, mask)[:3]) + 1
         for view, mask in ((host.view[place], shown), (donor.view, donor.mask))
     ]
-    tinted = cv2.transform(patch, np.diag(colours[0] / colours[1]))
-    alpha = cv2.GaussianBlur(shown, (0, 0), min(width, height) / 16).astype(np.float32) / 255
+    tinted = np.asarray(cv2.transform(patch, np.diag(colours[0] / colours[1])), np.uint8)
     view, marked = host.view.copy(), host.lesion.copy()
-    view[place] = cv2.blendLinear(tinted, view[place], alpha, 1 - alpha)
+    view[place] = over(view[place], tinted, softened(shown, min(width, height) / 16))
     marked[place] |= binary(lesion) & shown
     if donor.refers and not marked.any():
         return host
     return Sample(view, host.mask, marked, host.refers or donor.refers)
+
+
+def recut(sample: Sample, outline: Pixels) -> Sample:
+    """To another photo's outline too, sparing the lesion, so that an outline's shape tells nothing."""
+    mask = sample.mask & (outline | np.asarray(cv2.dilate(sample.lesion, np.ones((15, 15))), np.uint8))
+    return replace(sample, mask=mask) if sample.located and mask.mean() > 60 else sample
 
 
 class Augmenter:
@@ -155,11 +161,13 @@ class Augmenter:
             else A.Compose([A.RandomBrightnessContrast(0.1, 0.1)], seed=seed)
         )
 
-    def __call__(self, sample: Sample, donor: Sample | None = None) -> Sample:
+    def __call__(self, sample: Sample, donor: Sample | None = None, pattern: Sample | None = None) -> Sample:
         closest = self._recipe.closest if sample.refers else self._recipe.closest_healthy
         sample = reframe(sample, self.rng, closest)
         if donor and donor.located and not sample.refers:
             sample = graft(sample, donor, self.rng)
+        if pattern:
+            sample = recut(sample, reframe(pattern, self.rng, 0.8).mask)
         if self._recipe.robust and self.rng.random() < 0.2:  # an outline may also let teeth and skin in
             sample = replace(sample, mask=np.full_like(sample.mask, 255))
         return replace(sample, view=self._camera(image=sample.view)["image"])

@@ -11,10 +11,18 @@ from torchvision.ops import Conv2dNormActivation
 from mdoc.photo import Pixels
 from mdoc.segmenter import SIDE
 from mdoc_training.imaging.augment import Sample, graft, other_camera, reframe
+from mdoc_training.imaging.faces import drawn_face, real_face
 from mdoc_training.imaging.fit import annealed_adam, keep_freed_memory
 from mdoc_training.imaging.network import Backbone, as_batch, best_device, folded, round_weights
 from mdoc_training.imaging.scenes import other_scene
-from mdoc_training.imaging.surroundings import framed_by_skin, in_other_skin, set_in, smoothed, widened
+from mdoc_training.imaging.surroundings import (
+    behind_a_hand,
+    framed_by_skin,
+    in_face,
+    in_other_skin,
+    set_in,
+    widened,
+)
 
 _TAPS = {3: 24, 6: 40, 12: 112, 14: 160}  # layer: channels, at strides 4, 8, 16 and 32
 _WIDTH = 32
@@ -90,23 +98,33 @@ def fit_outliner(
     ]
     optimizer, schedule = annealed_adam(groups, 4e-3, steps)
 
+    def face() -> Pixels:
+        return real_face(SIDE, rng) if rng.random() < 0.5 else drawn_face(other_scene(scenes, rng, SIDE), rng)
+
+    def no_mouth() -> Pixels:
+        return face() if rng.random() < 0.2 else other_scene(scenes, rng, SIDE)
+
     def mouth() -> Sample:
         sample = load(int(rng.choice(indices)))
-        face = framed_by_skin(sample) and rng.random() < 0.7
-        if face and rng.random() < 0.8:
-            sample = widened(sample, rng)
-        sample = reframe(sample, rng, 0.55 if face else 0.65 if sample.refers else 0.25, SIDE, min_tissue=0)
-        if face and rng.random() < 0.85:
-            sample = smoothed(sample, rng)
-        if rng.random() < (0.8 if face else 0.15):
+        framed = framed_by_skin(sample)
+        if rng.random() < (0.5 if framed else 0.15):
+            sample, closest = in_face(reframe(sample, rng, 0.85, SIDE, min_tissue=0), face(), rng), 0.6
+        elif framed and rng.random() < 0.25:
+            sample, closest = widened(sample, rng), 0.55
+        else:
+            closest = 0.65 if sample.refers else 0.25
+        sample = reframe(sample, rng, closest, SIDE, min_tissue=0.05)
+        if rng.random() < (0.5 if framed else 0.15):
             sample = in_other_skin(sample, rng)
         if rng.random() < 0.3 and (donor := load(int(rng.choice(indices)))).located:
             sample = graft(sample, donor, rng)
-        return set_in(sample, other_scene(scenes, rng, SIDE), rng) if rng.random() < 0.06 else sample
+        if rng.random() < 0.25:
+            sample = behind_a_hand(sample, rng)
+        return set_in(sample, other_scene(scenes, rng, SIDE), rng) if rng.random() < 0.04 else sample
 
     for _ in range(steps):
         mouths = [mouth() for _ in range(_MOUTHS)]
-        views = [sample.view for sample in mouths] + [other_scene(scenes, rng, SIDE) for _ in range(_SCENES)]
+        views = [sample.view for sample in mouths] + [no_mouth() for _ in range(_SCENES)]
         mucosa, is_mouth = network(as_batch([camera(image=view)["image"] for view in views]).to(device))
         planes = as_batch([np.dstack([sample.mask, sample.lesion]) for sample in mouths]).to(device)
         target, lesion = F.pad(F.avg_pool2d(planes / 255, 4), (0, 0, 0, 0, 0, 0, 0, _SCENES)).split(1, dim=1)

@@ -5,10 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from mdoc.crop import resize
+from mdoc.crop import masked, resize
 from mdoc.mask import binary
 from mdoc.photo import Pixels
 from mdoc_training.imaging.augment import Sample
+from mdoc_training.imaging.faces import drawn_hand, toned
+from mdoc_training.imaging.painting import fill_oval, over, softened
 
 _RIM = 0.12  # of the side
 
@@ -36,39 +38,61 @@ def widened(sample: Sample, rng: np.random.Generator) -> Sample:
     return Sample(drawn(sample.view, mirrored), mask, lesion, sample.refers)
 
 
-def smoothed(sample: Sample, rng: np.random.Generator) -> Sample:
-    """Beyond the lips all turns to smooth, softly shaded skin, which only its place tells from mucosa."""
-    side, beyond = len(sample.mask), np.ones_like(sample.mask)
-    if sample.mask.any():
-        cv2.fillConvexPoly(beyond, cv2.convexHull(cv2.findNonZero(sample.mask)), 0)
-    distance = cv2.distanceTransform(beyond, cv2.DIST_L2, 3) / side
-    share = np.clip((distance - rng.uniform(0, 0.08)) / 0.08, 0, rng.uniform(0.8, 1), dtype=np.float32)
-    skin = np.array(cv2.mean(sample.view, beyond)[:3], np.float32)
-    for cells, spread in (3, 0.15), (7, 0.08), (20, 0.025), (side // 2, 0.02):
-        shade = rng.normal(0, spread * rng.random(), (cells, cells, 1)) * rng.uniform(0.6, 1.4, 3)
-        skin = skin * cv2.resize(1 + shade.astype(np.float32), (side, side), interpolation=cv2.INTER_CUBIC)
-    view = cv2.blendLinear(cv2.convertScaleAbs(skin), sample.view, share, 1 - share)
-    return replace(sample, view=np.asarray(view, np.uint8))
+def in_face(sample: Sample, face: Pixels, rng: np.random.Generator) -> Sample:
+    """An oval of the photo becomes the mouth of `face`."""
+    side = len(face)
+    size = (side * np.minimum(0.97, rng.uniform(0.4, 0.9) * rng.uniform(0.8, 1.2, 2))).astype(int)
+    corner = ((side - size) * rng.beta(2, 2, 2)).astype(int)
+    placed = _placed(sample, face, *corner, *size)
+    oval = np.zeros_like(placed.mask)
+    framed = framed_by_skin(sample)
+    softness = rng.uniform(1, 5 if framed else 2.5)
+    fill_oval(oval, corner + size / 2, 1.02 * size - 2 * softness)
+    share = softened(oval, softness)
+    seam = binary(share) & ~placed.mask
+    seam[share == 255] = 0
+    if framed and seam.any() and rng.random() < 0.75:  # the face takes the colours of the photo's own skin
+        own, its = (_spread(view, seam) for view in (placed.view, face))
+        gain = cv2.resize((own / its).clip(0.4, 1.7), (side, side))
+        face = np.asarray(cv2.multiply(face, gain, dtype=cv2.CV_8U), np.uint8)
+    return Sample(over(face, placed.view, share), placed.mask & oval, placed.lesion & oval, sample.refers)
+
+
+def _spread(view: Pixels, where: Pixels) -> np.ndarray:
+    """The colours at `where`, carried smoothly over a coarse grid."""
+    sums = cv2.resize(
+        np.dstack([masked(view, where), where]).astype(np.float32), (16, 16), interpolation=cv2.INTER_AREA
+    )
+    sums = cv2.GaussianBlur(sums, (0, 0), 1.2) + 0.05 * sums.mean(axis=(0, 1))
+    return np.asarray(sums[..., :3] / sums[..., 3:] + 0.03)
 
 
 def in_other_skin(sample: Sample, rng: np.random.Generator) -> Sample:
-    """All but the mucosa takes a tone from dark to pale. It is done by gamma, so teeth stay white."""
+    """All but the mucosa takes a tone from dark to pale."""
     outside = 255 - sample.mask
     if cv2.countNonZero(outside) < 0.1 * outside.size:
         return sample
-    tone = np.cumprod([rng.triangular(0.35, 0.85, 0.95), rng.uniform(0.6, 0.88), rng.uniform(0.8, 1.06)])
-    gamma = np.log(tone) / np.log((np.array(cv2.mean(sample.view, outside)[:3]) + 1) / 258)
-    gamma *= np.clip(gamma.mean(), 0.3, 1.8) / gamma.mean()
-    toned = cv2.LUT(sample.view, (255 * np.linspace(0, 1, 256)[:, None, None] ** gamma).astype(np.uint8))
-    share = cv2.GaussianBlur(outside, (0, 0), rng.uniform(2, 6)).astype(np.float32) / 255
-    return replace(sample, view=np.asarray(cv2.blendLinear(toned, sample.view, share, 1 - share), np.uint8))
+    share = softened(outside, rng.uniform(2, 6))
+    return replace(sample, view=over(sample.view, toned(sample.view, outside, rng), share))
+
+
+def behind_a_hand(sample: Sample, rng: np.random.Generator) -> Sample:
+    """Unless it would hide the lesion."""
+    view, hidden = drawn_hand(sample.view, rng)
+    return (
+        sample if (hidden & sample.lesion).any() else replace(sample, view=view, mask=sample.mask & ~hidden)
+    )
 
 
 def set_in(sample: Sample, scene: Pixels, rng: np.random.Generator) -> Sample:
     """The photo fills only a part of another picture."""
     side = int(len(scene) * rng.uniform(0.5, 0.9))
     top, left = rng.integers(len(scene) - side, size=2)
-    view, mask, lesion = scene.copy(), np.zeros_like(sample.mask), np.zeros_like(sample.mask)
+    return _placed(sample, scene, left, top, side, side)
+
+
+def _placed(sample: Sample, scene: Pixels, left: int, top: int, width: int, height: int) -> Sample:
+    view, mask, lesion = scene.copy(), *np.zeros((2, *scene.shape[:2]), np.uint8)
     for plane, part in (view, sample.view), (mask, sample.mask), (lesion, sample.lesion):
-        plane[top : top + side, left : left + side] = resize(part, side, side)
-    return Sample(view, mask, lesion, sample.refers)
+        plane[top : top + height, left : left + width] = resize(part, width, height)
+    return Sample(view, binary(mask), binary(lesion), sample.refers)
