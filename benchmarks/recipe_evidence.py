@@ -22,7 +22,7 @@ from mdoc_training.imaging.recipes import RECIPES
 from mdoc_training.imaging.teacher import hints_for
 
 BLOCKS = 17, 54, 96, 128, 148, 178, 220, 262  # rows at which the source seems to change
-CHANGES = {"robust": {}, "no teacher": {"teacher": 0}}
+CHANGES = {"robust": {}, "no teacher": {"teacher": 0}, "no recut": {"recut": 0}}
 
 
 def prepared(row, segmenter):
@@ -53,7 +53,7 @@ def main() -> None:
     half = np.searchsorted(BLOCKS, [patients.index(patient) for patient in patients], "right") % 2
     print("| Recipe | AUC | Healthy cleared at 97% sensitivity |")
     for name in sys.argv[1:] or CHANGES:
-        recipe = RECIPES["robust"].model_copy(update={"closest_healthy": 0.33} | CHANGES[name])
+        recipe = RECIPES["robust"].model_copy(update={"closest_healthy": 0.25, "recut": 0.25} | CHANGES[name])
         logits = np.zeros((len(rows), 6))
         for tested in (0, 1):
             learned = [samples[i] for i in np.flatnonzero(half != tested)]

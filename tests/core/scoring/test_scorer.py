@@ -155,7 +155,7 @@ def test_orientation_and_format_do_not_change_a_result(starter, real_data, tmp_p
     results = [starter.score(copy) for copy in copies]
     assert {result.outcome for result in results} == {original.outcome}
     if name == "cancer":  # see "Steadiness" in docs/models.md
-        request.applymarker(pytest.mark.xfail(reason="its score moves by 0.09, where 0.05 is the target"))
+        request.applymarker(pytest.mark.xfail(reason="its score moves by 0.12, where 0.05 is the target"))
     assert [result.score for result in results] == pytest.approx([original.score] * len(copies), abs=0.05)
 
 

@@ -59,6 +59,7 @@ def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
         "Frozen layers, of 13": recipe.frozen_layers,
         "Weight of the loss on where a marked lesion is": recipe.locate,
         "Share of photos offered a patch of another": recipe.graft,
+        "Share of photos cut to another's outline": recipe.recut,
         f"Weight of the loss on the features of {TEACHER}": recipe.teacher,
         "Closest crop: lesion, healthy": f"{recipe.closest:.0%}, {recipe.closest_healthy:.0%}",
         "Seed": record.seed,
@@ -79,7 +80,11 @@ def conclude(protocol: Protocol, prevalence: float) -> dict[str, Any]:
     performance = Performance(
         method=f"Measured on {metrics['sites']} held-out sites"
         + (", before a last fit that took them in" * record.refit)
-        + ("; they are simulated, so this is no clinical accuracy." if metrics["simulated"] else ".")
+        + (
+            "; they are simulated, so this is no clinical accuracy."
+            if metrics["simulated"]
+            else "; they share the training photos' source, so expect less in another clinic."
+        )
         + " An uncertain result counts as a referral.",
         figures={
             name: metrics[name] for name in ("auc", "sensitivity", "specificity") if metrics[name] is not None

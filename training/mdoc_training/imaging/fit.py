@@ -169,9 +169,12 @@ def _batches(
     if recipe.robust:  # both labels equally often, so that a rare one is still learned
         classes = [np.flatnonzero(np.equal(refers, label)) for label in (False, True)]
         order = rng.permutation(np.concatenate([np.resize(rng.permutation(c), count // 2) for c in classes]))
+
+    def another(share: float) -> Sample | None:
+        return load(int(rng.choice(order))) if share and rng.random() < share else None
+
     for indices in np.array_split(order, math.ceil(count / recipe.batch)):
-        donors = [load(int(rng.choice(order))) if rng.random() < recipe.graft else None for _ in indices]
-        yield [augment(load(int(index)), donor) for index, donor in zip(indices, donors, strict=True)]
+        yield [augment(load(int(index)), another(recipe.graft), another(recipe.recut)) for index in indices]
 
 
 def _locating_loss(cells: Tensor, samples: Sequence[Sample]) -> Tensor:

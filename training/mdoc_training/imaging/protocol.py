@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from statistics import fmean
 from typing import get_args
 
 from joblib import cpu_count
@@ -42,7 +43,9 @@ def plan(audit: Audit, recipe: Recipe, seed: int, refit: bool, segmenter: bytes 
         recipe = recipe.model_copy(update={"graft": 0})
     # Closer windows on healthy tissue undo a difference in framing. Where there is none, they would make one.
     if recipe.robust and audit.lesions_closer:
-        recipe = recipe.model_copy(update={"closest_healthy": 0.33})
+        # A photo whose lesion is unmarked cannot be recut, and if many were, a cut would pass for health.
+        marked = heads == ("wl",) and fmean(bool(r.lesion_mask) for r in dataset.rows if r.refers) > 0.8
+        recipe = recipe.model_copy(update={"closest_healthy": 0.25, "recut": 0.25 * marked})
     if audit.simulated or "wl" not in heads:  # the teacher has been shown to help on nothing else
         recipe = recipe.model_copy(update={"teacher": 0})
     versions = {name: version(name) for name in _LIBRARIES}

@@ -13,6 +13,7 @@ class Recipe(BaseModel):
     frozen_layers: int = 0  # of 13; the first four cost half of a step, and edges need no relearning
     locate: float = 0  # the weight of the loss that asks where the lesion is, given lesion masks
     graft: float = 0  # the share of photos that get a patch of another one
+    recut: float = 0  # the share of photos that are also cut to the outline of another one
     teacher: float = 0  # the weight of the loss that asks for DINOv2's features, on real white-light photos
     closest: float = 0.65  # the smallest window on a photo, of its side; a smaller one could cut a lesion off
     closest_healthy: float = 0.65
