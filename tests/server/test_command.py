@@ -1,41 +1,20 @@
 import re
-import signal
 import socket
 import ssl
-import subprocess
-import sys
-from contextlib import closing, contextmanager
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
+from contextlib import closing
 
 import httpx
 import psutil
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from mdoc.cli import main
 from mdoc.errors import MdocError
 from mdoc_app.sync.remote import Remote
 from mdoc_server.database import Database
 from tests.server.clinic import PASSWORD, PICTURES, exam, text_of
+from tests.server.process import self_signed, started
 
 pytestmark = pytest.mark.slow
-
-
-@contextmanager
-def started(*options):
-    command = [sys.executable, "-m", "mdoc", "server", "run", "--port", "0", *map(str, options)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            line = process.stdout.readline()
-            assert line, process.stderr.read()
-            yield process, line.split()[-1]
-        finally:
-            process.send_signal(signal.SIGTERM)
-            errors = process.communicate(timeout=300)[1]
-    assert "Traceback" not in errors
 
 
 def set_up(browser, link):
@@ -48,20 +27,6 @@ def pairing_code(browser):
     return re.search(
         r'id="code">([\w-]+)', browser.post("/phones", data={"csrf": csrf, "name": "Room 1"}).text
     )[1]
-
-
-def self_signed(path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=test"), timedelta(days=1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(certificate.public_bytes(pem) + secret)
-    return path
 
 
 def test_a_first_run_then_a_backup_a_restore_and_a_forgotten_password(database_url, tmp_path, capsys):
@@ -91,7 +56,7 @@ def test_a_first_run_then_a_backup_a_restore_and_a_forgotten_password(database_u
 
 
 def test_https_works_and_a_phone_refuses_a_certificate_that_it_does_not_trust(tmp_path, monkeypatch):
-    pem = self_signed(tmp_path / "server.pem")
+    self_signed(pem := tmp_path / "server.pem", pem)
     monkeypatch.setenv("NO_PROXY", "*")
     monkeypatch.setenv("no_proxy", "*")
     with started("--data", tmp_path / "data", "--certificate", pem) as (process, url):

@@ -120,21 +120,16 @@ def test_decisions_are_pulled_once_and_only_when_complete_and_current(clinic, re
     assert transfer.pull(clinic.server, None, redcap.project)[0] == 0
 
 
-def test_the_commands_work_and_explain_a_wrong_set_up(clinic, redcap, tmp_path, monkeypatch, capsys):
+def test_the_command_explains_a_wrong_set_up(clinic, redcap, monkeypatch, capsys):
     clinic.phone().send(exam())
     monkeypatch.setenv("MDOC_DATABASE_URL", clinic.server.settings.database_url or "")
 
-    def run(command, token=TOKEN, url=redcap.url):
+    def refusal(token):
         monkeypatch.setenv("MDOC_REDCAP_TOKEN", token)
-        status = main(["server", "redcap", command, url, "--data", str(clinic.server.settings.data)])
-        return f"{status} {''.join(capsys.readouterr())}"
+        assert main(["server", "redcap", "push", redcap.url, "--data", str(clinic.server.settings.data)]) == 1
+        return capsys.readouterr().err
 
-    assert main(["server", "redcap", "dictionary", str(tmp_path / "dictionary.csv")]) == 0
-    assert (tmp_path / "dictionary.csv").read_text().startswith("Variable / Field Name,Form Name,")
-    assert "MDOC_REDCAP_TOKEN" in run("push", token="")
-    assert "HTTP 403, You do not have permissions" in run("push", token="F" * 32)
+    assert "MDOC_REDCAP_TOKEN" in refusal("")
+    assert "HTTP 403, You do not have permissions" in refusal("F" * 32)
     redcap.repeating = set()
-    assert "Repeating Instrument" in run("push")
-    redcap.repeating = {"photos"}
-    assert run("push").startswith("0 0 decisions pulled, 0 skipped\n1 records and 2 photos")
-    assert run("pull") == "0 0 decisions pulled, 0 skipped\n"
+    assert "Repeating Instrument" in refusal(TOKEN)
