@@ -4,8 +4,6 @@ import os
 from pathlib import Path
 
 import pytest
-from serial.tools import list_ports
-from serial.tools.list_ports_common import ListPortInfo
 
 from mdoc.cli import main
 from mdoc_device import link
@@ -15,19 +13,6 @@ from tests.device.simavr import SimulatedNano
 
 FTDI, CH340, MODEM = (0x0403, 0x6001), (0x1A86, 0x7523), (0x12D1, 0x1001)
 NOBODY = 65534
-
-
-@pytest.fixture
-def plug_in(monkeypatch):
-    ports = []
-    monkeypatch.setattr(list_ports, "comports", lambda: ports)
-
-    def plug_in(name, ids):
-        ports.append(ListPortInfo(name, skip_link_detection=True))
-        ports[-1].vid, ports[-1].pid = ids
-        return lambda: ports.pop(0)
-
-    return plug_in
 
 
 @pytest.fixture

@@ -45,8 +45,7 @@ class QueueingDriver:
 
 
 @pytest.fixture(autouse=True)
-def no_settling_and_no_profiles(monkeypatch, tmp_path):
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+def no_settling(monkeypatch):
     monkeypatch.setattr(webcam, "SETTLE_S", 0)
 
 

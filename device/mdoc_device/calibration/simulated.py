@@ -1,7 +1,7 @@
 """A bench for `--simulate`: a device with known optics, and a technician who sets up each step."""
 
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import StrEnum
 
 import cv2
@@ -12,7 +12,7 @@ from mdoc_device.calibration.grey import Floats, Plane
 from mdoc_device.calibration.limits import Limits
 from mdoc_device.calibration.measurement import Check
 from mdoc_device.calibration.numbering import bar_um
-from mdoc_device.calibration.procedure import Procedure
+from mdoc_device.calibration.procedure import Procedure, Step
 from mdoc_device.calibration.scale import PITCH_MM
 from mdoc_device.camera import Frame
 from mdoc_device.illuminator import Illuminator
@@ -47,17 +47,16 @@ class SimulatedBench:
         self.camera = SimulatedCamera(
             self, lambda: NOMINAL_BRIGHTNESS * bool(self.board.brightness), room_light=room, size=size
         )
-        self._procedure: Procedure | None = None
+        self.step: Callable[[], Step | None] = lambda: None  # the one that the bench is set up for
         self._shone_at = 0
         self._random = np.random.default_rng(0)
 
     def procedure(
         self, operator: str, limits: Limits | None = None, checks: Collection[Check] = tuple(Check)
     ) -> Procedure:
-        self._procedure = Procedure(
-            self.camera, self.led, operator, limits=limits, checks=checks, wait=self._wait
-        )
-        return self._procedure
+        procedure = Procedure(self.camera, self.led, operator, limits=limits, checks=checks, wait=self._wait)
+        self.step = lambda: procedure.step
+        return procedure
 
     def irradiance_at(self, brightness: int) -> float:
         """The truth, in mW/cm2. The LED droops a little as it is driven harder."""
@@ -69,7 +68,7 @@ class SimulatedBench:
         return f"{self.irradiance_at(self._shone_at) * self._random.normal(1, 0.002):.2f}"
 
     def view(self, light: Light, zoom: float, size: tuple[int, int]) -> Frame:
-        step = self._procedure.step if self._procedure else None
+        step = self.step()
         check, offset = (step.check, step.offset_mm) if step else (None, 0)
         px_per_mm = min(size) * zoom / FIELD_MM * _DISTANCE_MM / (_DISTANCE_MM + offset)
         x, y = (np.linspace(-side / 2, side / 2, side, dtype=np.float32) / px_per_mm for side in size)

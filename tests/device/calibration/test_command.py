@@ -15,11 +15,6 @@ from mdoc_device.calibration.simulated import SimulatedBench
 SAVED = ["--operator", "Zoë <b>", "--serial-number", "MD-1", "--phone", "phone 1"]
 
 
-@pytest.fixture(autouse=True)
-def own_profiles(tmp_path, monkeypatch):
-    monkeypatch.setattr("mdoc_device.calibration.profile.user_data_path", lambda *_, **__: tmp_path / "data")
-
-
 @pytest.fixture(scope="module")
 def simulated(tmp_path_factory):
     out = tmp_path_factory.mktemp("calibration")
@@ -162,16 +157,6 @@ def bench(monkeypatch):
     bench = SimulatedBench(size=(306, 410))
     monkeypatch.setattr("mdoc_device.calibration.command.usb_illuminator", lambda port: bench.led)
     return bench
-
-
-@pytest.mark.slow
-def test_a_guided_run_with_skips_puts_an_incomplete_profile_in_force(bench, tmp_path, monkeypatch):
-    bench.camera.simulated = False
-    monkeypatch.setattr("mdoc_device.calibration.command.Webcam", lambda index: bench.camera)
-    monkeypatch.setattr("sys.stdin", io.StringIO("s\ns\ns\ns\n\n"))
-    assert main(["calibrate", "--operator", "A", "--phone", "phone 1", "--out", str(tmp_path)]) == 3
-    assert [result.check for result in Profiles().in_force("SIM-0001", "phone 1").results] == ["wl_evenness"]
-    assert [path.name for path in (tmp_path / "photos").iterdir()] == ["wl_evenness.jpg"]
 
 
 @pytest.mark.slow

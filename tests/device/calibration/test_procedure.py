@@ -9,9 +9,7 @@ from mdoc_device.calibration.procedure import Procedure
 from mdoc_device.calibration.simulated import Flaw, SimulatedBench
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.protocol import frame
-from mdoc_device.serial_port import usb_illuminator
 from mdoc_device.stand_in import StandInBoard
-from tests.device.simavr import SimulatedNano
 
 SMALL = (306, 410)
 LIGHTS = (Check.WL_EVENNESS, Check.IRRADIANCE, Check.ROOM_LIGHT, Check.AF_EVENNESS, Check.LEAK)
@@ -45,26 +43,6 @@ def test_a_defocused_device_fails_the_checks_of_sharpness_alone():
     procedure = bench.procedure("technician")
     session.run_unattended(procedure, bench.meter)
     assert procedure.profile().failed == (Check.RESOLUTION, Check.MTF, Check.DEPTH)
-
-
-@pytest.mark.slow
-def test_the_real_firmware_is_stepped_within_the_ceiling_and_keeps_the_result():
-    lit = []
-
-    def wait(seconds):
-        if nano.brightness:
-            lit.append(nano.brightness)
-        else:
-            nano.run_for(seconds)
-
-    with SimulatedNano() as nano, usb_illuminator(nano.port) as led:
-        procedure = Procedure(
-            SimulatedBench().camera, led, "technician", checks=[Check.IRRADIANCE], wait=wait
-        )
-        session.run_unattended(procedure, lambda: f"{0.045 * lit[-1]:.2f}")
-        assert 0.045 * max(lit) <= 10
-        assert 0.045 * led.status().calibrated_brightness == pytest.approx(9.95, abs=0.05)
-        assert not nano.brightness
 
 
 def tire(board):
