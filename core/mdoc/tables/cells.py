@@ -20,10 +20,9 @@ _DATE = re.compile(
 )
 
 
-def is_missing(text: str, missing: Collection[str] = ()) -> bool:
+def is_missing(text: str) -> bool:
     """Whether a cell of numbers or dates says that there is none."""
-    text = text.casefold()
-    return text in _MISSING or any(text == word.casefold() for word in missing)
+    return text.casefold() in _MISSING
 
 
 def looks_like_number(text: str) -> bool:

@@ -1,23 +1,19 @@
-"""Find the table in a CSV file or a workbook: its separator, its sheet, its header and its last row."""
+"""Read a CSV file, whatever its separator, or the sheets of a workbook that hold the table."""
 
 import csv
 import io
-import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from mdoc.errors import MdocError
+from mdoc.tables.layout import HEADER_WITHIN, find_table
 from mdoc.tables.table import Record, Table, name_key
 
 ALL_SHEETS = "*"
 MAX_BYTES = 50_000_000
-MAX_CELLS = 10_000_000
-_HEADER_WITHIN = 50  # rows that are not empty
-_UNIT = re.compile(r"-*|[(\[]\D*[)\]]")  # a row of them may follow the header
-_INVISIBLE = "\ufeff\u200b\u200e\u200f"
 
 
 def read_table(
@@ -41,11 +37,11 @@ def read_table(
     if source.startswith(b"PK\x03\x04"):
         from mdoc.tables.workbook import read_sheets  # openpyxl is slow to import
 
-        sheets = read_sheets(source, name, MAX_CELLS)
-        tables = {title: _table(name, rows, expected, title) for title, rows in sheets.items()}
+        sheets = read_sheets(source, name)
+        tables = {title: find_table(name, rows, expected, title) for title, rows in sheets.items()}
         table = _choose(name, tables, sheet, expected)
     else:
-        table = _table(name, _csv_rows(source, name), expected)
+        table = find_table(name, _csv_rows(source, name), expected)
     if not table.records:
         raise MdocError(f"{name} has no rows of data under a header")
     return table
@@ -62,7 +58,7 @@ def _csv_rows(data: bytes, name: str) -> list[list[str]]:
         return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
 
     def regularity(separator: str) -> tuple[int, int]:
-        filled = islice(filter(any, split(separator)), _HEADER_WITHIN)
+        filled = islice(filter(any, split(separator)), HEADER_WITHIN)
         widths = Counter(len(row) for row in filled if len(row) > 1)
         return max(((count, width) for width, count in widths.items()), default=(0, 0))
 
@@ -77,68 +73,11 @@ def _csv_rows(data: bytes, name: str) -> list[list[str]]:
     return rows
 
 
-def _clean(cell: str) -> str:
-    cell = cell.strip().strip(_INVISIBLE).strip()
-    return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell  # as csv_bytes protects text
-
-
-def _filled(cells: Sequence[str]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _table(name: str, grid: Iterable[Sequence[str]], expected: set[str], sheet: str = "") -> Table:
-    rows = [Record(number, tuple(map(_clean, row)), sheet) for number, row in enumerate(grid, 1) if any(row)]
-    rows = [row for row in rows if any(row.cells)]
-    if not rows:
-        return Table(name, (), ())
-    start, end = _header_position(rows[:_HEADER_WITHIN], expected), len(rows)
-    header = rows[start].cells
-    while end > start + 1 and _is_footnote(rows[end - 1].cells, header):
-        end -= 1
-    first = start + 1 + (end > start + 1 and all(map(_UNIT.fullmatch, rows[start + 1].cells)))
-    notes = [" ".join(filter(None, row.cells)) for row in rows[:start] + rows[start + 1 : first] + rows[end:]]
-    table = Table(name, (), (), tuple(notes), tuple(rows[end:]))
-    body = [row for row in rows[first:end] if row.cells != header]  # pasted lists repeat the header
-    for row in body:
-        if not sheet and any(row.cells[len(header) :]):
-            raise MdocError(
-                f"{table.where(row)} has more cells than the header: quote any cell that holds the separator"
-            )
-    used = sorted({i for row in (rows[start], *body) for i, cell in enumerate(row.cells) if cell})
-    if len(used) * len(body) > MAX_CELLS:
-        raise MdocError(f"{name} has over {MAX_CELLS:,} cells: keep only the rows and columns you need")
-
-    def pick(cells: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(cells[i] if i < len(cells) else "" for i in used)
-
-    columns = (
-        " ".join(cell.split()) or f"column {i + 1}" for i, cell in zip(used, pick(header), strict=True)
-    )
-    records = (Record(row.number, pick(row.cells), sheet) for row in body)
-    return replace(table, columns=tuple(columns), records=tuple(records))
-
-
-def _header_position(rows: list[Record], expected: set[str]) -> int:
-    """The first row that names the most expected columns, or else the first that is about as full as any."""
-    full = max(2, sorted(_filled(row.cells) for row in rows)[-2:][0])  # the fullest may hold stray cells
-    merits = [
-        (len(expected.intersection(map(name_key, row.cells))), _filled(row.cells) >= 0.75 * full)
-        for row in rows
-    ]
-    return merits.index(max(merits))
-
-
-def _is_footnote(cells: tuple[str, ...], header: tuple[str, ...]) -> bool:
-    first = next(filter(None, cells))
-    file_name = re.search(r"\.\w{3,4}$", first)
-    sentence = _filled(cells) == 1 and _filled(header) > 1 and " " in first and not file_name
-    return sentence or name_key(first).rstrip(":") in ("total", "totals", "grandtotal")
-
-
 def _choose(name: str, tables: dict[str, Table], sheet: str | None, expected: set[str]) -> Table:
-    if sheet not in (None, ALL_SHEETS):
+    """The sheet that is named, or else the one with the most expected columns and then the most cells."""
+    if sheet is not None and sheet != ALL_SHEETS:
         for title, table in tables.items():
-            if name_key(title) == name_key(sheet or ""):
+            if name_key(title) == name_key(sheet):
                 return table
         raise MdocError(f'{name} has no sheet "{sheet}": it has {", ".join(tables)}')
     keys = {title: set(map(name_key, table.columns)) for title, table in tables.items() if table.records}
@@ -148,18 +87,19 @@ def _choose(name: str, tables: dict[str, Table], sheet: str | None, expected: se
     alike = [title for title in keys if 2 * len(keys[title] & keys[main]) > len(keys[title] | keys[main])]
     if len(alike) > 1 and sheet is None:
         raise MdocError(f"{name}: the sheets {', '.join(alike)} hold the same kind of table: choose one")
-    columns = tables[main].columns
-    records: list[Record] = []
-    for title in alike:
-        part = replace(tables[title], name=f"{name}, sheet {title}")
-        if part.columns == columns:
-            records += part.records
-            continue
-        for column in part.columns:
-            replace(tables[main], name=f"{name}, sheet {main}").index(column)
-        order = [part.index(column) for column in columns]
-        records += (replace(row, cells=tuple(row.cells[i] for i in order)) for row in part.records)
-    notes = [note for title in alike for note in tables[title].notes]
+    parts = {title: replace(tables[title], name=f"{name}, sheet {title}") for title in alike}
+    records = [row for part in parts.values() for row in _in_order_of(parts[main], part)]
+    notes = [note for part in parts.values() for note in part.notes]
     notes += [f"the sheet {title}" for title in keys if title not in alike]
-    footnotes = tuple(row for title in alike for row in tables[title].footnotes)
-    return Table(name, columns, tuple(records), tuple(dict.fromkeys(notes)), footnotes)
+    footnotes = [row for part in parts.values() for row in part.footnotes]
+    return Table(name, parts[main].columns, tuple(records), tuple(dict.fromkeys(notes)), tuple(footnotes))
+
+
+def _in_order_of(main: Table, part: Table) -> Iterable[Record]:
+    """A sheet's rows under another's columns. A column that either lacks is an error."""
+    if part.columns == main.columns:
+        return part.records
+    for column in part.columns:
+        main.index(column)
+    order = [part.index(column) for column in main.columns]
+    return (replace(row, cells=tuple(row.cells[i] for i in order)) for row in part.records)

@@ -9,6 +9,8 @@ from functools import cached_property
 from mdoc.errors import MdocError
 from mdoc.tables.cells import number_readings, settled
 
+MAX_CELLS = 10_000_000
+
 
 def name_key(name: str) -> str:
     """What spellings of a name share: "WL mask", "wl_mask" and "wl-mask" have one key."""

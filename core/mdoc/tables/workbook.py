@@ -9,14 +9,16 @@ from datetime import datetime, time
 import openpyxl
 
 from mdoc.errors import MdocError
+from mdoc.tables.table import MAX_CELLS
 
 MAX_UNPACKED_BYTES = 500_000_000
 
 
-def read_sheets(data: bytes, name: str, max_cells: int) -> dict[str, list[list[str]]]:
+def read_sheets(data: bytes, name: str) -> dict[str, list[list[str]]]:
     """The rows of each visible sheet."""
     too_large = MdocError(f"{name} is too large: keep only the sheets, rows and columns you need")
     sheets: dict[str, list[list[str]]] = {}
+    cells = 0
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -28,8 +30,8 @@ def read_sheets(data: bytes, name: str, max_cells: int) -> dict[str, list[list[s
                 sheet.reset_dimensions()  # some programs record them wrongly
                 rows = sheets[sheet.title] = []
                 for row in sheet.iter_rows():
-                    max_cells -= len(row) + 1
-                    if max_cells < 0:
+                    cells += len(row) + 1
+                    if cells > MAX_CELLS:
                         raise too_large
                     rows.append(["" if c.value is None else _text(c.value, c.number_format) for c in row])
     except MdocError:

@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from mdoc.errors import MdocError
-from mdoc.tables import ALL_SHEETS, read_numbers, read_table, reader
+from mdoc.tables import ALL_SHEETS, read_numbers, read_table
 
 COLUMNS = ("id", "age", "note")
 CELLS = [("007", "61", "white, firm"), ("008", "", "Zoë"), ("009", "45", "")]
@@ -124,11 +124,15 @@ def test_a_bad_table_gets_its_cause(data, message):
         read_table(data).column("age")
 
 
-def test_a_table_past_the_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(reader, "MAX_CELLS", 8)
-    for data in CLEAN.encode(), saved(workbook(A=[COLUMNS, *CELLS])):
-        with pytest.raises(MdocError, match="keep only"):
-            read_table(data)
+@pytest.mark.parametrize(
+    ("module", "data"),
+    [("layout", CLEAN.encode()), ("workbook", saved(workbook(A=[COLUMNS, *CELLS])))],
+    ids=["csv", "xlsx"],
+)
+def test_a_table_past_the_limit_is_refused(monkeypatch, module, data):
+    monkeypatch.setattr(f"mdoc.tables.{module}.MAX_CELLS", 8)
+    with pytest.raises(MdocError, match="keep only"):
+        read_table(data)
 
 
 @pytest.mark.slow

@@ -62,7 +62,7 @@ def test_brackets_are_no_minus_sign_in_a_column_that_has_one():
 
 
 def test_the_caller_may_name_more_words_for_missing():
-    assert read_numbers(table("tbd"), "x", missing=["TBD"]) == [None]
+    assert read_numbers(table("TBD", "2"), "x", missing=["TBD"]) == [None, 2]
 
 
 @pytest.mark.parametrize(
