@@ -139,40 +139,44 @@ def _coco(path: Path, data: dict[str, Any]) -> Iterator[Annotation]:
         items[item["image_id"]].append(item)
     for image in data["images"]:
         size = (int(image["width"]), int(image["height"])) if image.get("width") else None
-        regions = []
+        scaled_to = size if label_studio else None
+        regions: list[Region] = []
         for item in items[image["id"]]:
-            name, outline = names.get(item.get("category_id"), ""), item.get("segmentation")
-            if isinstance(outline, dict):
-                height, width = map(int, outline["size"])
-                runs = _runs(outline["counts"], width * height)
-                regions.append(
-                    Region(name, _points([0, 0, width, height]), partial(_run_bitmap, runs, width, height))
-                )
-            elif outline:
-                polygons = [points for points in map(_points, outline) if len(points) > 2]
-                regions += (
-                    Region(name, points / size, in_shares=True)
-                    if label_studio and size
-                    else Region(name, points)
-                    for points in polygons
-                )
-            elif item.get("bbox"):
-                x, y, across, down = item["bbox"]
-                regions.append(
-                    Region(name, _box(x, y, across, down, item.get("attributes", {}).get("rotation", 0)))
-                )
+            regions += _coco_regions(item, names.get(item.get("category_id"), ""), scaled_to)
         yield Annotation(path, str(image["file_name"]), regions, None if label_studio else size)
 
 
-def _runs(counts: str | list[int], pixels: int) -> list[int]:
-    """Lengths of background and mask in turn, down the columns.
+def _coco_regions(item: dict[str, Any], name: str, scaled_to: tuple[int, int] | None) -> Iterator[Region]:
+    outline = item.get("segmentation")
+    if isinstance(outline, dict):
+        height, width = map(int, outline["size"])
+        runs = _runs(outline["counts"], width * height)
+        yield Region(name, _points([0, 0, width, height]), partial(_run_bitmap, runs, width, height))
+    elif outline:
+        for points in map(_points, outline):
+            if len(points) > 2:
+                yield Region(name, points / scaled_to, in_shares=True) if scaled_to else Region(name, points)
+    elif item.get("bbox"):
+        x, y, width, height = item["bbox"]
+        yield Region(name, _box(x, y, width, height, item.get("attributes", {}).get("rotation", 0)))
 
-    As text, a length is signed groups of five bits, lowest first, each a letter from "0" with 32 added if
-    more follow. From the fourth on, it is the difference from the length two before.
+
+def _runs(counts: str | list[int], pixels: int) -> list[int]:
+    """Lengths of background and mask in turn, down the columns."""
+    runs = _unpack_runs(counts) if isinstance(counts, str) else list(map(int, counts))
+    if sum(runs) != pixels or min(runs) < 0 or pixels > MAX_PIXELS:
+        raise ValueError("a mask's runs do not fit its size")
+    return runs
+
+
+def _unpack_runs(text: str) -> list[int]:
+    """A length is signed groups of five bits, lowest first, each a letter from "0", plus 32 if more follow.
+
+    From the fourth on, it is the difference from the length two before.
     """
-    runs = [] if isinstance(counts, str) else list(map(int, counts))
+    runs: list[int] = []
     value = bits = 0
-    for letter in counts if isinstance(counts, str) else "":
+    for letter in text:
         more, group = divmod(ord(letter) - ord("0"), 32)
         value, bits = value + (group << bits), bits + 5
         if bits > 40:
@@ -180,8 +184,6 @@ def _runs(counts: str | list[int], pixels: int) -> list[int]:
         if not more:
             runs.append(value - (group // 16 << bits) + (runs[-2] if len(runs) > 2 else 0))
             value = bits = 0
-    if sum(runs) != pixels or min(runs) < 0 or pixels > MAX_PIXELS:
-        raise ValueError("a mask's runs do not fit its size")
     return runs
 
 

@@ -1,18 +1,14 @@
 """`mdoc dataset check` and `mdoc dataset import`."""
 
 import re
-import sys
-from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import platformdirs
-from cyclopts import App
+from cyclopts import App, Parameter
 
 from mdoc.datasets.check import check_dataset
-from mdoc.datasets.folders import PATTERN_GROUPS
 from mdoc.datasets.importing import Options, import_dataset
-from mdoc.datasets.manifest import LABELS
-from mdoc.datasets.outlines import Frame
 from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite, write_atomically
 
@@ -36,7 +32,8 @@ def check(dataset: Path, /, *, out: Path | None = None, overwrite: bool = False)
         refuse_to_overwrite(earlier[0], overwrite)
     audit = check_dataset(dataset, with_sheets=True)
     rows, errors = audit.dataset.rows, len(audit.faults)
-    print(*audit.lines(), sep="\n", end="\n" if audit.problems else "")
+    for line in audit.lines():
+        print(line)
     print(
         f"rows: {len(rows)}, sites: {len({row.site_key for row in rows})}, patients: {len(audit.groups)}, "
         f"errors: {errors}, warnings: {len(audit.problems) - errors}"
@@ -62,12 +59,7 @@ def import_(
     /,
     *,
     out: Path,
-    annotations: tuple[Path, ...] = (),
-    label: tuple[str, ...] = (),
-    pattern: str | None = None,
-    mucosa: tuple[str, ...] = (),
-    lesion: tuple[str, ...] = Options.lesion,
-    frame: Frame = Frame.UPRIGHT,
+    options: Annotated[Options, Parameter(name="*")] = Options(),  # noqa: B008 (it is frozen)
     overwrite: bool = False,
 ) -> None:
     """Make a dataset from class folders or a manifest, with masks from VIA, LabelMe or COCO JSON.
@@ -78,43 +70,13 @@ def import_(
         A folder of class folders, SMART-OM as downloaded, or a dataset that lacks its masks.
     out
         A folder for the manifest and the masks. The photos stay where they are.
-    annotations
-        A JSON file or a folder of them; repeat it for more. By default, all JSON in the source.
-    label
-        FOLDER=LABEL, for a class folder; repeat it for more.
-    pattern
-        A regular expression that finds the patient in a photo's path, as a group named patient.
-    mucosa
-        The name of the outlines that show mucosa; repeat it for more.
-    lesion
-        The name of the outlines that show the lesion itself.
-    frame
-        Whether outlines were drawn after or before EXIF rotation, where their file does not show it.
     overwrite
         Write into a folder that is not empty.
     """
     if not source.exists():
         raise MdocError(f"{source} does not exist: check the path")
     refuse_to_overwrite(out, overwrite)
-    labels = {}
-    for folder, _, name in (text.rpartition("=") for text in label):
-        if not folder or name.strip().lower() not in LABELS:
-            raise MdocError(f"--label takes FOLDER=LABEL, with one of {', '.join(LABELS)}")
-        labels[folder] = LABELS[name.strip().lower()]
-    options = Options(annotations, labels, _compile(pattern) if pattern else None, mucosa, lesion, frame)
-    rows = import_dataset(source, out, options, partial(print, file=sys.stderr))
+    rows = import_dataset(source, out, options)
     masked = sum(bool(row.wl_mask or row.af_mask) for row in rows)
     patients = len({row.patient for row in rows})
     print(f"{out / 'manifest.csv'}: rows: {len(rows)}, patients: {patients}, rows with a mask: {masked}")
-
-
-def _compile(pattern: str) -> re.Pattern[str]:
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise MdocError(f"--pattern is not a regular expression: {error}") from None
-    if not {"patient"} <= set(compiled.groupindex) <= set(PATTERN_GROUPS):
-        raise MdocError(
-            f"--pattern needs a group (?P<patient>...), and may have {', '.join(PATTERN_GROUPS[1:])}"
-        )
-    return compiled

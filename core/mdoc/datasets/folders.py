@@ -1,12 +1,12 @@
 """Rows from the names of folders and files: class folders, and SMART-OM's layout."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mdoc.datasets.manifest import LABELS, SPLITS, Label, Row
+from mdoc.datasets.manifest import LABELS, SPLITS, Label, Row, choose
 from mdoc.errors import MdocError
 from mdoc.photo import PHOTO_SUFFIXES
 from mdoc.tables import name_key
@@ -17,7 +17,7 @@ _CLASSES = (
     | dict.fromkeys(("opmd", "suspicious", "cancer", "oral cancer"), Label.REFER_SUSPICIOUS)
     | {"malignant": Label.REFER}
 )
-PATTERN_GROUPS = ("patient", "site", "visit", "anatomy", "population")
+_PATTERN_GROUPS = ("patient", "site", "visit", "anatomy", "population")
 _LIGHT = re.compile(r"(?<![a-z0-9])(wl|af)(?![a-z0-9])", re.IGNORECASE)
 # SMART-OM repeats each photo with its outlines painted in, which would give the label away.
 _NOT_PHOTOS = {"mask", "masks", "regionannotation", "fullannotation", "lesionannotation"}
@@ -53,21 +53,17 @@ def visible_files(folder: Path) -> list[Path]:
 
 
 def rows_from_folders(
-    source: Path, labels: Mapping[str, Label], pattern: re.Pattern[str] | None
+    source: Path, labels: Sequence[str], pattern: str | None
 ) -> tuple[list[Row], dict[str, Label]]:
     """A row for each photo or pair, and the label that each class folder got. An unknown patient is ""."""
-    classes = {name_key(_title(name)): label for name, label in (_CLASSES | dict(labels)).items()}
+    naming = _compile(pattern) if pattern else None
+    photos = _photos(source)
+    classes = _classes(labels, {key for path in photos for key in folder_keys(path)})
     rows: dict[str, Row] = {}
     used: dict[str, Label] = {}
     unknown = set()
-    for path in visible_files(source):
-        if not (source / path).exists():
-            raise MdocError(f"{source / path} is a link that leads nowhere: mend or remove it")
+    for path in photos:
         keys = folder_keys(path)
-        if path.suffix.lower() not in PHOTO_SUFFIXES or _NOT_PHOTOS.intersection(keys):
-            continue
-        if re.search(r"[ _.-]mask$", path.stem, re.IGNORECASE):
-            continue
         depth = max((i for i, key in enumerate(keys) if key in classes), default=None)
         if depth is None:
             unknown.add(next((p for p, k in zip(path.parts, keys, strict=False) if k not in SPLITS), "."))
@@ -84,7 +80,7 @@ def rows_from_folders(
             pair = path.as_posix()
         if pair not in rows:
             split = next((SPLITS[key] for key in keys if key in SPLITS), None)
-            rows[pair] = _name(Row(len(rows) + 2, "", pair, label=label, split=split), path, depth, pattern)
+            rows[pair] = _name(Row(len(rows) + 2, "", pair, label=label, split=split), path, depth, naming)
         rows[pair] = (
             replace(rows[pair], wl=source / path) if light == "wl" else replace(rows[pair], af=source / path)
         )
@@ -93,9 +89,44 @@ def rows_from_folders(
             f"{source}: no label is known for the photos in {', '.join(sorted(unknown)[:8])}: "
             f"for each class folder, pass --label FOLDER=LABEL, with one of {', '.join(Label)}"
         )
-    if not rows:
-        raise MdocError(f"{source} holds no photos: give the folder that has the class folders in it")
     return list(rows.values()), used
+
+
+def _photos(source: Path) -> list[Path]:
+    photos = []
+    for path in visible_files(source):
+        if not (source / path).exists():
+            raise MdocError(f"{source / path} is a link that leads nowhere: mend or remove it")
+        mask = re.search(r"[ _.-]mask$", path.stem, re.IGNORECASE)
+        if path.suffix.lower() in PHOTO_SUFFIXES and not mask and _NOT_PHOTOS.isdisjoint(folder_keys(path)):
+            photos.append(path)
+    if not photos:
+        raise MdocError(f"{source} holds no photos: give the folder that has the class folders in it")
+    return photos
+
+
+def _classes(labels: Sequence[str], folders: set[str]) -> dict[str, Label]:
+    """The label for each key of a folder's name: our own, under those of --label."""
+    classes = {name_key(name): label for name, label in _CLASSES.items()}
+    for folder, _, name in (text.rpartition("=") for text in labels):
+        key, label = name_key(_title(folder)), choose(name, LABELS)
+        if not folder or label is None:
+            raise MdocError(f"--label takes FOLDER=LABEL, with one of {', '.join(LABELS)}")
+        if key not in folders:  # the folder that was meant might get a label of ours
+            raise MdocError(f'--label: no photos are in a folder named "{folder}": check the name')
+        classes[key] = label
+    return classes
+
+
+def _compile(pattern: str) -> re.Pattern[str]:
+    try:
+        compiled = re.compile(pattern)
+    except re.error as error:
+        raise MdocError(f"--pattern is not a regular expression: {error}") from None
+    if not {"patient"} <= set(compiled.groupindex) <= set(_PATTERN_GROUPS):
+        others = ", ".join(_PATTERN_GROUPS[1:])
+        raise MdocError(f"--pattern needs a group (?P<patient>...), and may have {others}")
+    return compiled
 
 
 def _name(row: Row, path: Path, depth: int, pattern: re.Pattern[str] | None) -> Row:

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import cv2
@@ -44,7 +44,7 @@ class Inspection:
     coverage: dict[Light, float] = field(default_factory=dict)  # the share of the frame that is mucosa
 
     def report(self, text: str, spoils: bool = True) -> None:
-        self.problems.append(Problem((self.row.number,), text, spoils))
+        self.problems.append(Problem.of([self.row], text, spoils))
 
     @contextmanager
     def reporting(self, column: str) -> Iterator[None]:
@@ -64,47 +64,78 @@ class Keeper:
     keep: Callable[[Row, Light, Photo, Pixels, Pixels | None], None]  # the masks: mucosa, lesion
 
 
-def inspect_row(row: Row, with_tiles: bool, keeper: Keeper | None = None) -> Inspection:
+@dataclass(frozen=True)
+class _Shot:
+    photo: Photo
+    frame: Photo  # the photo as it was decoded
+    mask: Pixels | None  # the user's
+
+
+def inspect_row(row: Row, with_tiles: bool = False, keeper: Keeper | None = None) -> Inspection:
     found = Inspection(row)
-    lesion_mask = row.lesion_mask if row.label and row.refers else None  # a healthy site's may be empty
-    lights: dict[Light, tuple[Path | None, dict[str, Path | None]]] = {
-        "wl": (row.wl, {"wl_mask": row.wl_mask, "lesion_mask": lesion_mask}),
-        "af": (row.af, {"af_mask": row.af_mask}),
-    }
-    photos: dict[Light, Photo] = {}
-    frames: dict[Light, Photo] = {}  # as decoded
-    masks: dict[str, Pixels | None] = {}
-    for light, (path, mask_paths) in lights.items():
-        if path is None:
-            continue
-        with found.reporting(light):
-            photos[light], digest = _open(path)
-        photo = photos.get(light)
-        masks |= {column: _mask(found, column, file, photo) for column, file in mask_paths.items() if file}
-        if photo:
-            with found.reporting(light):
-                side = _side_for(photo, masks.get(f"{light}_mask"), keeper.side) if keeper else 0
-                frames[light] = Photo(photo.pixels(max(FRAME_SIDE, side)))
-                thumb = found.thumbs[light] = thumbnail(frames[light].pixels())
-                facts = FileFacts(digest, photo.size, photo.camera, photo.simulated, fingerprint(thumb))
-                found.files[path] = found.photos[light] = facts
-    _check_lights(found, frames)
-    mucosa, lesion = masks.get("wl_mask"), masks.get("lesion_mask")
-    if (
-        mucosa is not None
-        and lesion is not None
-        and cv2.mean(resize(mucosa, *lesion.shape[::-1]), lesion)[0] < 128
-    ):
-        found.report("wl_mask blacks out most of the lesion, so a model would learn the hole: include it")
-    for light, mask in _outlines(frames, masks, (lambda: keeper.segmenter) if keeper else _segmenter).items():
+    shots: dict[Light, _Shot] = {}
+    if row.wl and (shot := _read_shot(found, "wl", row.wl, row.wl_mask, keeper)):
+        shots["wl"] = shot
+    lesion = _read_lesion(found, shots.get("wl"))
+    if row.af and (shot := _read_shot(found, "af", row.af, row.af_mask, keeper)):
+        shots["af"] = shot
+    _check_lights(found, shots)
+    outlines = _outlines(shots, (lambda: keeper.segmenter) if keeper else _segmenter)
+    for light, shot in shots.items():
+        mask = outlines[light]
         if mask is not WHOLE:
             found.coverage[light] = cv2.countNonZero(mask) / mask.size
         if with_tiles:
-            found.tiles[light] = draw_tile(frames[light].pixels(), mask, lesion if light == "wl" else None)
+            found.tiles[light] = draw_tile(shot.frame.pixels(), mask, lesion if light == "wl" else None)
         if keeper and not any(problem.spoils for problem in found.problems):
-            sharp = min(bounding_box(mask).size_in(frames[light])) >= keeper.side
-            keeper.keep(row, light, (frames if sharp else photos)[light], mask, lesion)
+            sharp = min(bounding_box(mask).size_in(shot.frame)) >= keeper.side
+            keeper.keep(row, light, shot.frame if sharp else shot.photo, mask, lesion)
     return found
+
+
+def _read_shot(
+    found: Inspection, light: Light, path: Path, mask_path: Path | None, keeper: Keeper | None
+) -> _Shot | None:
+    photo = None
+    with found.reporting(light):
+        photo = Photo.open(path)
+    mask = _read_mask(found, f"{light}_mask", mask_path, photo)  # also without its photo, to tell all at once
+    if photo:
+        with found.reporting(light):
+            side = _side_for(photo, mask, keeper.side) if keeper else 0
+            frame = Photo(photo.pixels(max(FRAME_SIDE, side)))
+            thumb = found.thumbs[light] = thumbnail(frame.pixels())
+            found.files[path] = found.photos[light] = _facts(path, photo, fingerprint(thumb))
+            return _Shot(photo, frame, mask)
+    return None
+
+
+def _read_lesion(found: Inspection, wl: _Shot | None) -> Pixels | None:
+    row = found.row
+    if not (row.wl and row.label and row.refers):  # a healthy site's may be empty
+        return None
+    lesion = _read_mask(found, "lesion_mask", row.lesion_mask, wl.photo if wl else None)
+    if wl and wl.mask is not None and lesion is not None:
+        mucosa_on_lesion = cv2.mean(resize(wl.mask, *lesion.shape[::-1]), lesion)[0] / 255
+        if mucosa_on_lesion < 0.5:
+            found.report("wl_mask blacks out most of the lesion, so a model would learn the hole: include it")
+    return lesion
+
+
+def _read_mask(found: Inspection, column: str, path: Path | None, photo: Photo | None) -> Pixels | None:
+    if path:
+        with found.reporting(column):
+            file = Photo.open(path)
+            mask = read_mask(file, photo or file)
+            found.files.setdefault(path, _facts(path, file))
+            return mask
+    return None
+
+
+def _facts(path: Path, photo: Photo, fingerprint: str = "") -> FileFacts:
+    with path.open("rb") as file:
+        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    return FileFacts(digest, photo.size, photo.camera, photo.simulated, fingerprint)
 
 
 def _side_for(photo: Photo, mask: Pixels | None, crop_side: int) -> float:
@@ -113,26 +144,25 @@ def _side_for(photo: Photo, mask: Pixels | None, crop_side: int) -> float:
     return crop_side * min(photo.size) / min(box.size_in(photo))
 
 
-def _outlines(
-    frames: Mapping[Light, Photo], masks: Mapping[str, Pixels | None], segmenter: Callable[[], Segmenter]
-) -> dict[Light, Pixels]:
+def _outlines(shots: Mapping[Light, _Shot], segmenter: Callable[[], Segmenter]) -> dict[Light, Pixels]:
     """The user's masks or, where there is none, what the scorer would draw."""
-    outlines = {light: mask for light in frames if (mask := masks.get(f"{light}_mask")) is not None}
-    wl = (lambda: outlined(frames["wl"], "wl", outlines["wl"])) if "wl" in frames else None
-    if wl and "wl" not in outlines:
-        outlines["wl"] = wl_view(frames["wl"], None, segmenter).mask
-    if "af" in frames and "af" not in outlines:
-        outlines["af"] = af_view(frames["af"], None, wl, scored=True).mask
-    return {light: outlines[light] for light in frames}
+    outlines = {light: shot.mask for light, shot in shots.items() if shot.mask is not None}
+    wl, af = shots.get("wl"), shots.get("af")
+    if wl and wl.mask is None:
+        outlines["wl"] = wl_view(wl.frame, None, segmenter).mask
+    if af and af.mask is None:
+        guide = partial(outlined, wl.frame, "wl", outlines["wl"]) if wl else None
+        outlines["af"] = af_view(af.frame, None, guide, scored=True).mask
+    return outlines
 
 
-def _check_lights(found: Inspection, frames: Mapping[Light, Photo]) -> None:
+def _check_lights(found: Inspection, shots: Mapping[Light, _Shot]) -> None:
     glows = {}
-    for light, frame in frames.items():
+    for light, shot in shots.items():
         if found.thumbs[light].std() < 1:
             found.report(f"the {light} photo is blank: replace it", spoils=False)
         else:
-            glows[light] = looks_fluorescent(frame.pixels())
+            glows[light] = looks_fluorescent(shot.frame.pixels())
     if glows == {"wl": True, "af": False}:
         found.report("the wl and af photos are swapped: give each its own column")
     elif len(found.photos) == 2 and found.photos["wl"].sha256 == found.photos["af"].sha256:
@@ -141,18 +171,3 @@ def _check_lights(found: Inspection, frames: Mapping[Light, Photo]) -> None:
         found.report("the wl photo looks like autofluorescence: check it", spoils=False)
     elif glows.get("af") is False:
         found.report("the af photo looks like white light: check it", spoils=False)
-
-
-def _open(path: Path) -> tuple[Photo, str]:
-    photo = Photo.open(path)
-    with path.open("rb") as file:
-        return photo, hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _mask(found: Inspection, column: str, path: Path, photo: Photo | None) -> Pixels | None:
-    with found.reporting(column):
-        file, digest = _open(path)
-        mask = read_mask(file, photo or file)
-        found.files.setdefault(path, FileFacts(digest, file.size, file.camera, file.simulated))
-        return mask
-    return None

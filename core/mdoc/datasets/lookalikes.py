@@ -41,12 +41,12 @@ def _turned(thumb: Pixels, turn: int) -> Pixels:
 
 
 def _turned_patterns(patterns: _Floats) -> _Floats:
-    """The patterns of each `_turned` picture, flat. Mirroring negates the odd frequencies."""
+    """The patterns under each `_turned`, flat: all of one turn, then the next."""
     same = np.ones(patterns.shape[-1], np.float32)
-    signs = (same, (-same) ** np.arange(len(same), dtype=np.float32))
+    signs = (same, (-same) ** np.arange(len(same), dtype=np.float32))  # a mirror negates odd frequencies
     sides = (patterns, patterns.swapaxes(1, 2))
     turns = [side * np.outer(down, across) for side in sides for down in signs for across in signs]
-    return np.stack(turns, axis=1).reshape(8 * len(patterns), -1)
+    return np.concatenate(turns).reshape(8 * len(patterns), -1)
 
 
 def _pattern(thumb: Pixels, size: int) -> _Floats:
@@ -91,11 +91,10 @@ def _suspects(thumbs: Sequence[Pixels], owners: Sequence[str]) -> Iterator[tuple
     """Each photo that may be a part of another: its index, the other's, its turn and the other's trim."""
     _, owner = np.unique(owners, return_inverse=True)
     turned = _turned_patterns(np.array([_pattern(thumb, 8) for thumb in thumbs]))
-    by_turn = turned.reshape(len(thumbs), 8, -1).swapaxes(0, 1).reshape(turned.shape)
     for start in range(0, len(thumbs), _BLOCK):
         block = thumbs[start : start + _BLOCK]
         trims = np.array([_pattern(_trimmed(thumb, *trim), 8).ravel() for thumb in block for trim in _TRIMS])
-        for whole, similar in enumerate((trims @ by_turn.T).reshape(len(block), -1, len(thumbs)), start):
+        for whole, similar in enumerate((trims @ turned.T).reshape(len(block), -1, len(thumbs)), start):
             best = np.where(owner == owner[whole], 0, similar.max(axis=0))  # over trims and turns
             suspects = np.flatnonzero(best > _SIMILAR_PATTERN)
             for part in suspects[np.argsort(-best[suspects])[:_SUSPECTS]].tolist():

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
@@ -14,6 +14,7 @@ from mdoc.tables import name_key, read_table, write_table
 
 FILE_COLUMNS = ("wl", "af", "wl_mask", "af_mask", "lesion_mask")
 COLUMNS = ("patient", "site", "visit", *FILE_COLUMNS, "label", "anatomy", "split", "population")
+_NEEDED = ("patient", "site", "label")  # except for scoring
 _Choice = TypeVar("_Choice")
 
 
@@ -74,6 +75,10 @@ class Problem:
     text: str  # the cause and the remedy
     spoils: bool = True  # False for a warning
 
+    @classmethod
+    def of(cls, rows: Iterable[Row], text: str, spoils: bool = True) -> "Problem":
+        return cls(tuple(row.number for row in rows), text, spoils)
+
     def __str__(self) -> str:
         numbers = ", ".join(map(str, self.rows[:12])) + (" and more" if len(self.rows) > 12 else "")
         return f"row{'s' * (len(self.rows) > 1)} {numbers}: {self.text}" if self.rows else self.text
@@ -118,38 +123,43 @@ def parse_manifest(path: Path, labelled: bool = True) -> tuple[Dataset, list[Pro
         raise MdocError(f"{path} {'is not a dataset' if path.exists() else 'does not exist'}: {remedy}")
     manifest = manifest.absolute()
     table = read_table(manifest, expect=COLUMNS)
-    needed = ("patient", "site", "label") if labelled else ()
-    for column in (*needed, "wl" if table.find("af") is None else "af"):
+    for column in (*(_NEEDED if labelled else ()), "wl" if table.find("af") is None else "af"):
         table.index(column)
     positions = {column: table.find(column) for column in COLUMNS}
     locate = _Locator(manifest.parent)
     spellings: dict[tuple[str, str], str] = {}
-    rows, problems = [], []
-
-    def choose(column: str, text: str, choices: Mapping[str, _Choice]) -> _Choice | None:
-        found = next((choices[name] for name in choices if name_key(name) == name_key(text)), None)
-        if text and found is None and labelled:
-            problems.append(Problem((number,), f'{column} "{text}" is not one of {", ".join(choices)}'))
-        return found
-
+    rows: list[Row] = []
+    problems: list[Problem] = []
     for record in table.records:
-        number = record.number
         cells = {column: "" if i is None else record.cells[i] for column, i in positions.items()}
         for column in ("patient", "site", "visit", "anatomy", "population"):  # "P01" and "p01" are one
             text = " ".join(cells[column].split())
             cells[column] = spellings.setdefault((column, text.casefold()), text)
-        problems += (Problem((number,), f"the {c} is empty: fill it in") for c in needed if not cells[c])
         values: dict[str, Any] = cells | {column: locate(cells[column]) for column in FILE_COLUMNS}
-        if not (values["wl"] or values["af"]):
-            problems.append(Problem((number,), "there is no photo: fill in wl or af"))
-        values["label"] = choose("label", cells["label"], LABELS)
-        values["split"] = choose("split", cells["split"], SPLITS)
-        rows.append(Row(number, **values))
+        values |= {"label": choose(cells["label"], LABELS), "split": choose(cells["split"], SPLITS)}
+        rows.append(row := Row(record.number, **values))
+        if not (row.wl or row.af):
+            problems.append(Problem.of([row], "there is no photo: fill in wl or af"))
+        if labelled:
+            problems += (Problem.of([row], text) for text in _labelling_faults(row, cells))
     for record in table.footnotes:
         start = next(filter(None, record.cells))[:60]
         text = f'"{start}" was skipped as a footnote or total: if it is data, complete or rename it'
         problems.append(Problem((record.number,), text, spoils=False))
     return Dataset(manifest, tuple(rows)), problems
+
+
+def choose(text: str, choices: Mapping[str, _Choice]) -> _Choice | None:
+    """The choice that the text names, in any letter case and spacing."""
+    key = name_key(text)
+    return next((choice for name, choice in choices.items() if name_key(name) == key), None)
+
+
+def _labelling_faults(row: Row, cells: Mapping[str, str]) -> Iterator[str]:
+    yield from (f"the {column} is empty: fill it in" for column in _NEEDED if not cells[column])
+    for column, value, choices in ("label", row.label, LABELS), ("split", row.split, SPLITS):
+        if cells[column] and value is None:
+            yield f'{column} "{cells[column]}" is not one of {", ".join(choices)}'
 
 
 class _Locator:
@@ -186,5 +196,5 @@ def write_manifest(path: Path, rows: Iterable[Row]) -> None:
         return str(value or "")
 
     cells = [{column: cell(getattr(row, column)) for column in COLUMNS} for row in rows]
-    used = [c for c in COLUMNS if c in ("patient", "site", "wl", "label") or any(row[c] for row in cells)]
+    used = [c for c in COLUMNS if c in (*_NEEDED, "wl") or any(row[c] for row in cells)]
     write_table(path, used, ([row[column] for column in used] for row in cells))

@@ -1,9 +1,11 @@
 """From annotations to masks: which photo an outline is of, and in which frame it was drawn."""
 
 import io
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from itertools import takewhile
 from pathlib import Path, PureWindowsPath
@@ -22,6 +24,15 @@ _OVERHANG = 1.05  # tools let a point slip a little over the edge
 class Frame(StrEnum):
     UPRIGHT = "upright"  # after the photo's EXIF rotation, as current tools show it
     STORED = "stored"  # before it, as older tools did
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """The outlines of one kind that one file has of one photo."""
+
+    regions: Sequence[Region]
+    frame: Frame
+    size: tuple[int, int] | None  # the photo's, as the tool saw it
 
 
 class PhotoIndex:
@@ -64,56 +75,41 @@ def _name_key(name: str) -> str:
     return file_key(name).replace(" ", "_")  # as Label Studio stores an upload
 
 
-def _stored(photo: Path) -> tuple[tuple[int, int], int]:
-    """A photo's size before rotation, and its EXIF orientation."""
+def _geometry(photo: Path) -> tuple[dict[Frame, tuple[int, int]], int]:
+    """A photo's size in each frame, and its EXIF orientation."""
     width, height = Photo.open(photo).size
     with Image.open(photo) as image:
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-    return (height, width) if orientation in (5, 6, 7, 8) else (width, height), orientation
+    stored = (height, width) if orientation in (5, 6, 7, 8) else (width, height)
+    return {Frame.UPRIGHT: (width, height), Frame.STORED: stored}, orientation
 
 
 def _fits(annotation: Annotation, size: tuple[int, int]) -> bool:
     if annotation.size:  # the tool may have been given a smaller copy
-        return (
-            abs(annotation.size[0] * size[1] - annotation.size[1] * size[0])
-            < 0.01 * annotation.size[0] * size[1]
-        )
+        return math.isclose(annotation.size[0] * size[1], annotation.size[1] * size[0], rel_tol=0.01)
     return all(r.in_shares or (r.points <= np.multiply(size, _OVERHANG)).all() for r in annotation.regions)
 
 
 def evident_frame(annotation: Annotation, photo: Path) -> Frame | None:
     """The frame, if only one fits the recorded size or, where there is none, the outlines."""
-    upright = Photo.open(photo).size
-    fitting = [
-        frame
-        for frame, size in zip(Frame, (upright, _stored(photo)[0]), strict=True)
-        if _fits(annotation, size)
-    ]
+    sizes, _ = _geometry(photo)
+    fitting = [frame for frame, size in sizes.items() if _fits(annotation, size)]
     if not fitting:
+        width, height = sizes[Frame.UPRIGHT]
         raise MdocError(
             f"{annotation.file}: the outlines of {annotation.photo} do not fit that photo "
-            f"({upright[0]}x{upright[1]}): use the photo that they were drawn on"
+            f"({width}x{height}): use the photo that they were drawn on"
         )
     return fitting[0] if len(fitting) == 1 else None
 
 
-def draw_mask(photo: Path, drawings: Sequence[tuple[Annotation, Frame, Sequence[Region]]]) -> bytes | None:
+def draw_mask(photo: Path, drawings: Iterable[Drawing]) -> bytes | None:
     """A PNG of all the regions, upright and of the photo's size; None if they cover nothing."""
-    upright, (stored, orientation) = Photo.open(photo).size, _stored(photo)
-    mask = Image.new("1", upright)
-    for annotation, frame, regions in drawings:
-        size = stored if frame is Frame.STORED else upright
-        scale = np.divide(size, annotation.size or size)
-        layer = Image.new("1", size)
-        for region in regions:
-            points = (region.points * (size if region.in_shares else scale)).clip(-max(size), 2 * max(size))
-            if region.bitmap:
-                bitmap = Image.fromarray(region.bitmap())
-                scaled = bitmap.resize(np.ceil(bitmap.size * scale).astype(int).tolist())
-                layer.paste(1, tuple(points.min(axis=0).astype(int).tolist()), scaled)
-            else:
-                ImageDraw.Draw(layer).polygon(points.ravel().tolist(), 1)
-        if frame is Frame.STORED:
+    sizes, orientation = _geometry(photo)
+    mask = Image.new("1", sizes[Frame.UPRIGHT])
+    for drawing in drawings:
+        layer = _paint(drawing, sizes[drawing.frame])
+        if drawing.frame is Frame.STORED:
             layer.getexif()[ExifTags.Base.Orientation] = orientation
             ImageOps.exif_transpose(layer, in_place=True)
         mask.paste(1, mask=layer)
@@ -122,3 +118,17 @@ def draw_mask(photo: Path, drawings: Sequence[tuple[Annotation, Frame, Sequence[
     file = io.BytesIO()
     mask.save(file, "PNG")
     return file.getvalue()
+
+
+def _paint(drawing: Drawing, size: tuple[int, int]) -> Image.Image:
+    scale = np.divide(size, drawing.size or size)
+    layer = Image.new("1", size)
+    for region in drawing.regions:
+        points = (region.points * (size if region.in_shares else scale)).clip(-max(size), 2 * max(size))
+        if region.bitmap:
+            bitmap = Image.fromarray(region.bitmap())
+            scaled = bitmap.resize(np.ceil(bitmap.size * scale).astype(int).tolist())
+            layer.paste(1, tuple(points.min(axis=0).astype(int).tolist()), scaled)
+        else:
+            ImageDraw.Draw(layer).polygon(points.ravel().tolist(), 1)
+    return layer

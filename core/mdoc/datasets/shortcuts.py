@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mdoc.datasets.inspection import Inspection
 from mdoc.datasets.manifest import Problem
@@ -11,22 +12,17 @@ from mdoc.datasets.manifest import Problem
 _AUC = 0.7
 # Above chance: several traits are tried, and a false alarm would teach users to ignore it.
 _STANDARD_ERRORS = 3
-_CLOSENESS = "framing (the share of the photo that is mucosa)"
+CLOSENESS = "framing (the share of the photo that is mucosa)"
 
 
 def shortcut_warnings(shortcuts: Mapping[str, float]) -> Iterator[Problem]:
     remedy = "a model may learn that and not the tissue, so photograph every class alike"
     for trait, auc in shortcuts.items():
-        yield Problem(
-            (), f"{trait} alone predicts the label (AUC {max(auc, 1 - auc):.2f}): {remedy}", spoils=False
-        )
+        text = f"{trait} alone predicts the label (AUC {max(auc, 1 - auc):.2f}): {remedy}"
+        yield Problem((), text, spoils=False)
 
 
-def lesions_are_closer(shortcuts: Mapping[str, float]) -> bool:
-    return shortcuts.get(_CLOSENESS, 0.5) > 0.5
-
-
-def find_shortcuts(inspections: Sequence[Inspection]) -> Iterator[tuple[str, float]]:
+def find_shortcuts(inspections: Sequence[Inspection]) -> dict[str, float]:
     """Each telling trait with its AUC, which is under 0.5 where the sites to refer have less of it."""
     seen = [found for found in inspections if found.photos and found.row.label]
     refers = np.array([found.row.refers for found in seen], dtype=bool)
@@ -35,23 +31,27 @@ def find_shortcuts(inspections: Sequence[Inspection]) -> Iterator[tuple[str, flo
     traits = {
         "photo size": [photo.size[0] * photo.size[1] for photo in photos],
         "framing (width to height)": [photo.size[0] / photo.size[1] for photo in photos],
-        _CLOSENESS: coverage,
+        CLOSENESS: coverage,
         "the camera": _referral_rates([photo.camera for photo in photos], refers.tolist()),
         "having a mask": [bool(found.row.wl_mask or found.row.af_mask) for found in seen],
         "having both photos": [len(found.photos) for found in seen],
     }
-    for trait, listed in traits.items():
-        values = np.array(listed, dtype=float)
-        known = np.isfinite(values)
-        cases, controls = values[known & refers], np.sort(values[known & ~refers])
-        if not (len(cases) and len(controls)):
-            continue
-        wins = sum(np.searchsorted(controls, cases, side).mean() for side in ("left", "right")) / 2
-        auc = 0.5 + abs(wins / len(controls) - 0.5)
-        _, ties = np.unique(values[known], return_counts=True)
-        variance = (1 - np.sum((ties / ties.sum()) ** 3)) * known.sum() / (12 * len(cases) * len(controls))
-        if auc >= _AUC and auc - 0.5 >= _STANDARD_ERRORS * np.sqrt(variance):
-            yield trait, float(wins / len(controls))
+    aucs = {trait: _telling_auc(np.array(values, dtype=float), refers) for trait, values in traits.items()}
+    return {trait: auc for trait, auc in aucs.items() if auc is not None}
+
+
+def _telling_auc(values: NDArray[np.float64], refers: NDArray[np.bool_]) -> float | None:
+    """None if it is near chance. The variance is Mann and Whitney's, with ties."""
+    known = np.isfinite(values)
+    cases, controls = values[known & refers], np.sort(values[known & ~refers])
+    if not (len(cases) and len(controls)):
+        return None
+    wins = sum(np.searchsorted(controls, cases, side).mean() for side in ("left", "right")) / 2
+    auc = float(wins / len(controls))
+    _, ties = np.unique(values[known], return_counts=True)
+    variance = (1 - np.sum((ties / ties.sum()) ** 3)) * known.sum() / (12 * len(cases) * len(controls))
+    strength = max(auc, 1 - auc)
+    return auc if strength >= _AUC and strength - 0.5 >= _STANDARD_ERRORS * np.sqrt(variance) else None
 
 
 def _referral_rates(kinds: Sequence[str], refers: Sequence[bool]) -> list[float]:

@@ -7,6 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from mdoc.cli import main
+from mdoc.datasets.importing import Options, import_dataset
 from mdoc.datasets.manifest import Label, Split, read_dataset
 from tests.core.datasets.pictures import make_rows, picture, save_rows
 
@@ -285,3 +286,39 @@ def test_linked_folders_are_followed_but_not_in_circles_and_a_broken_link_is_nam
     (tmp_path / "disk").rename(tmp_path / "unplugged")
     assert run(tmp_path, "--overwrite") is None
     assert "cancer is a link that leads nowhere" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--label", "bening=refer_other"], 'no photos are in a folder named "bening"'),
+        (["--label", "benign=referr"], "--label takes FOLDER=LABEL"),
+        (["--lesion", "ulcre"], '--lesion matches no outline: they are named "ulcer"'),
+        (["--pattern", "(?P<who>.)"], "--pattern needs a group"),
+    ],
+)
+def test_a_mistyped_option_stops_the_import(tmp_path, capsys, options, message):
+    photo(tmp_path / "in/benign/a.jpg")
+    (tmp_path / "in/a.json").write_text(json.dumps(labelme({"label": "ulcer", "points": BOX})))
+    assert run(tmp_path, *options) is None
+    assert message in capsys.readouterr().err
+    (row,) = run(tmp_path, "--label", "Benign=Refer other", "--lesion", "Ulcer")
+    assert (row.label, row.wl_mask, row.lesion_mask.is_file()) == (Label.REFER_OTHER, None, True)
+
+
+@pytest.mark.parametrize("options", [["--label", "benign=refer"], ["--pattern", "(?P<patient>.)"]])
+def test_options_for_class_folders_are_not_ignored_beside_a_manifest(tmp_path, capsys, options):
+    save_rows(tmp_path / "in", make_rows(tmp_path / "in", 2))
+    assert run(tmp_path, *options) is None
+    assert "manifest.csv gives the labels and patients" in capsys.readouterr().err
+
+
+def test_an_import_that_is_stopped_leaves_no_manifest_with_unchecked_patients(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    photo(tmp_path / "in/refer/a.jpg")
+    monkeypatch.setattr("mdoc.datasets.work.in_parallel", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        import_dataset(tmp_path / "in", tmp_path / "out", Options())
+    assert not (tmp_path / "out/manifest.csv").exists()
