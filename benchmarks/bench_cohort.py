@@ -21,10 +21,11 @@ from mdoc_training.cohort.classify.classifiers import make_estimator
 from mdoc_training.cohort.classify.plans import PRESETS, Recipe
 from mdoc_training.cohort.classify.search import CrossValidation
 from mdoc_training.cohort.folds import assign_folds
+from mdoc_training.cohort.opening import open_table
 from mdoc_training.cohort.options import Reading
-from mdoc_training.cohort.patients import Cohort, Ints, load_cohort
+from mdoc_training.cohort.patients import Cohort, load_cohort
 from mdoc_training.cohort.synthetic import synthetic_cohort
-from mdoc_training.evaluation.metrics import Bools, Floats, auc
+from mdoc_training.evaluation.metrics import Bools, Floats, Ints, auc
 
 
 def adasyn(features: Floats, event: Bools, widths: list[int]) -> tuple[Floats, Bools]:
@@ -112,7 +113,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         write_table(table := Path(folder, "716.csv"), *synthetic_cohort(716, 0))
-        cohort = load_cohort(*Reading().open(table, ()), "cancer", after_follow_up=True)
+        cohort = load_cohort(*open_table(table, Reading()), "cancer", after_follow_up=True)
     compare(cohort, parser.parse_args().folds)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from mdoc_training.cohort.encoding import Encoding
 from mdoc_training.cohort.folds import read_split
+from mdoc_training.cohort.opening import open_table
 from mdoc_training.cohort.options import Reading
 from mdoc_training.cohort.patients import load_cohort
 from mdoc_training.cohort.survival import deep
@@ -23,7 +24,7 @@ PYCOX = HERE.parent / ".venv-pycox/bin/python"
 
 
 def compare(table: Path, kinds: list[Kind], seeds: int, folder: str) -> None:
-    cohort = load_cohort(*Reading().open(table, ()), "event", "time", "split")
+    cohort = load_cohort(*open_table(table, Reading()), "event", "time", "split")
     held_out = read_split(cohort, "split")
     training, test = cohort.rows(~held_out), cohort.rows(held_out)
     encoding = Encoding.fit(training.predictors, training.values)

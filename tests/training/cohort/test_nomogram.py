@@ -103,7 +103,7 @@ def test_the_posterior_matches_numerical_integration_where_it_is_skewed():
 def test_the_bootstrap_takes_off_what_selection_gained_from_noise():
     noise = {f"noise{i}": np.random.default_rng(i + 1).normal(size=300).tolist() for i in range(30)}
     cohort = load(clinic(effect=0) | noise, "months")
-    corrected = correct(fit_stepwise, cohort, np.array([60]), 2, 30, 0)
+    corrected = correct(fit_stepwise, cohort, np.array([60]), 30, 0)
     assert corrected.apparent > 0.6
     assert corrected.c_index.low < 0.5 < corrected.c_index.high
     assert sum(0 < share < 1 for share in corrected.selected.values()) > 20

@@ -10,6 +10,7 @@ from mdoc.errors import MdocError
 from mdoc.tables import read_table
 from mdoc_training.cohort.folds import assign_folds, read_split
 from mdoc_training.cohort.lesions import PREDICTORS
+from mdoc_training.cohort.opening import open_external, open_table
 from mdoc_training.cohort.options import Reading, Training
 from mdoc_training.cohort.patients import load_cohort, load_external
 from mdoc_training.cohort.study import Study
@@ -198,7 +199,7 @@ def test_an_external_tables_unseen_category_is_named():
     other = clinic(seed=1)
     other["site"][2] = "lip"
     del other["noise"]
-    external = load_external(as_table(other), Study(), load(clinic()))
+    external = load_external(as_table(other), Study(), "cancer", load(clinic()).predictors)
     assert (len(external), external.names) == (300, ["age", "red", "site"])
     assert any('site "lip"' in note and "row 4" in note for note in external.notes)
 
@@ -208,7 +209,7 @@ def test_an_external_study_keeps_the_rules_of_predictors_but_not_of_the_outcome(
     (tmp_path / "s.toml").write_text('columns.age.source = "Alter"')
     other = save(tmp_path / "t.csv", {"Alter": [60, 999], "cancer": [0, 1]})
     options = Training(out=tmp_path, external=other, external_study=tmp_path / "s.toml")
-    table, _ = options.open_external(trained, ("cancer",))
+    table, _ = open_external(options, trained, ("cancer",))
     assert (table.column("age"), table.column("cancer")) == (["60", ""], ["0", "1"])
 
 
@@ -219,7 +220,7 @@ def test_an_external_study_keeps_the_rules_of_predictors_but_not_of_the_outcome(
 def test_a_rule_that_would_not_reach_its_column_stops_the_run(tmp_path, line, message):
     (tmp_path / "s.toml").write_text(line)
     with pytest.raises(MdocError, match=message):
-        Reading(study=tmp_path / "s.toml").open(save(tmp_path / "t.csv", clinic()), ())
+        open_table(save(tmp_path / "t.csv", clinic()), Reading(study=tmp_path / "s.toml"))
 
 
 def test_a_date_that_was_saved_as_a_number_is_no_predictor():
@@ -270,7 +271,7 @@ def test_the_synthetic_cohort_has_the_papers_marginals():
 
 @pytest.mark.slow
 def test_the_documented_studies_read_the_published_workbooks(real_data):
-    radcure = Reading(study=STUDIES / "radcure.toml").open(next(real_data.glob("tables/RADCURE*")), ())
+    radcure = open_table(next(real_data.glob("tables/RADCURE*")), Reading(study=STUDIES / "radcure.toml"))
     second = load_cohort(*radcure, "new_primary")
     assert len(second) == 3346
     assert any("dated before RT Start" in note for note in second.notes)
@@ -278,7 +279,7 @@ def test_the_documented_studies_read_the_published_workbooks(real_data):
     assert (distant.event.sum(), len(distant.names)) == (408, 12)
     other = next(real_data.glob("tables/INFO*"))
     options = Training(out=Path(), external=other, external_study=STUDIES / "four-hospitals.toml")
-    hospitals = load_external(*options.open_external(radcure[1], ()), distant)
+    hospitals = load_external(*open_external(options, radcure[1], ()), "distant", distant.predictors)
     assert (len(hospitals), hospitals.event.sum(), len(hospitals.names)) == (298, 40, 8)
     assert not any("not seen" in note for note in hospitals.notes)
 

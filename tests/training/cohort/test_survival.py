@@ -15,9 +15,10 @@ from mdoc_training.cohort.model_file import load_model
 from mdoc_training.cohort.report import Report
 from mdoc_training.cohort.survival import deep
 from mdoc_training.cohort.survival.cox import RiskSets, fit_cox
+from mdoc_training.cohort.survival.horizons import choose_horizons
 from mdoc_training.cohort.survival.measures import concordance, kaplan_meier, outcome_weights, score
 from mdoc_training.cohort.survival.models import Candidate, fit_curves
-from mdoc_training.cohort.survival.sections import choose_horizons, net_benefit
+from mdoc_training.evaluation.metrics import net_benefit
 from tests.training.cohort.tables import clinic, load, metrics, save
 
 pytestmark = pytest.mark.filterwarnings("ignore:Starting with pandas version 4")  # in lifelines
@@ -86,16 +87,14 @@ def test_the_integrated_brier_score_matches_scikit_survival():
     features, truth = encoding.features(cohort.values), Surv.from_arrays(cohort.event, cohort.time)
     grid = np.linspace(0, np.quantile(cohort.time, 0.95), 500)
     expected = integrated_brier_score(truth, truth, curves.survival(features, grid), grid)
-    assert score(curves, features, cohort.time, cohort.event).integrated_brier == pytest.approx(
-        expected, rel=0.01
-    )
+    assert score(encoding, curves, cohort).integrated_brier == pytest.approx(expected, rel=0.01)
 
 
 def test_the_net_benefit_of_treating_all_follows_kaplan_meier(tied):
     _, time, event = tied
     cases, weights = outcome_weights(time, event, np.array([10]))
     risk = 1 - lifelines.KaplanMeierFitter().fit(time, event).predict(10)
-    benefit = net_benefit(cases[:, 0], weights[:, 0], np.ones(600), np.array([0.2]))
+    benefit = net_benefit(cases[:, 0], np.ones(600), np.array([0.2]), weights[:, 0])
     assert benefit == pytest.approx(risk - (1 - risk) / 4)
 
 

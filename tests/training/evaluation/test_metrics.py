@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -55,17 +57,18 @@ def test_the_holdout_of_mitbander_et_al():
     )
     assert found.npv == metrics.precision_score(truth, positive, pos_label=0)
     assert found.accuracy == metrics.accuracy_score(truth, positive)
-    assert ours.predictive_values(31 / 33, 23 / 29, 33 / 62) == pytest.approx((31 / 37, 23 / 25))
-    assert ours.net_benefit(truth, positive, np.array([0.2])) == pytest.approx((31 - 6 / 4) / 62)
+    assert ours.net_benefit(truth == 1, positive, np.array([0.2])) == pytest.approx((31 - 6 / 4) / 62)
 
 
 def test_calibration_bins_match_scikit_learn():
     random = np.random.default_rng(0)
     score = random.random(300)
     truth = random.random(300) < score
-    mean, hits, sizes = ours.calibration_bins(truth, score)
+    mean, observed, low, high = inference.calibration_bins(truth, score)
     expected = calibration.calibration_curve(truth, score, n_bins=10, strategy="quantile")
-    np.testing.assert_allclose((hits / sizes, mean), expected)
+    np.testing.assert_allclose((observed, mean), expected)
+    limits = stats.binomtest(round(30 * observed[4]), 30).proportion_ci(method="wilson")
+    assert (low[4], high[4]) == pytest.approx(limits)
 
 
 def test_what_is_undefined_is_nan_and_a_missing_score_is_refused():
@@ -122,7 +125,7 @@ def test_ten_of_ten_is_no_certainty():
 
 
 def test_the_interval_of_a_high_auc_in_a_small_study_holds_the_truth_19_times_in_20(monkeypatch):
-    monkeypatch.setattr(inference, "RESAMPLES", 100)
+    monkeypatch.setattr(inference, "bootstrap", partial(inference.bootstrap, resamples=100))
     truth = np.arange(40) < 20
     studies = np.random.default_rng(0).normal(size=(200, 40)) + truth * stats.norm.ppf(0.95) * 2**0.5
     found = [inference.auc_estimate(truth, score) for score in studies]

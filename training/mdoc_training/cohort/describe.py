@@ -8,7 +8,7 @@ from scipy import stats
 from mdoc.tables import Table
 from mdoc_training.cohort.columns import Predictor, classify_column, filled, is_identifier, read_values
 from mdoc_training.cohort.outcomes import find_outcome
-from mdoc_training.cohort.patients import SYNTHETIC, headers, is_synthetic, read_outcome
+from mdoc_training.cohort.patients import SYNTHETIC, headers, is_synthetic, read_outcome, unread
 from mdoc_training.cohort.study import Study
 from mdoc_training.evaluation.metrics import Bools, Floats
 from mdoc_training.evaluation.page import show_p
@@ -23,7 +23,7 @@ def describe_table(
     table: Table, study: Study, outcome: str | None
 ) -> tuple[list[str], list[list[str]], list[str]]:
     """The cohort table of every column that can be summarised, and notes on the rest."""
-    notes, event = [f"Not read as data: {note}" for note in table.notes], None
+    notes, event = unread(table), None
     skipped = [*study.leave_out, *(find_outcome(study, outcome).columns if outcome else ())]
     if outcome:
         cohort = read_outcome(table, study, outcome, None)

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from mdoc_training.cohort.columns import Predictor
+from mdoc_training.cohort.patients import Cohort
 from mdoc_training.evaluation.metrics import Floats
 
 IMPUTERS = {"mean": "mean or mode", "knn": "kNN imputation", "mice": "MICE"}
@@ -87,3 +88,7 @@ class Encoding:
 
     def features(self, values: Floats) -> Floats:
         return self.expand(self.impute(values))
+
+    def features_of(self, cohort: Cohort) -> Floats:
+        """Of a cohort that may have other predictors as well."""
+        return self.features(cohort.values_of(self.predictors))

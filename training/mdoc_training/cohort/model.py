@@ -26,7 +26,7 @@ class Card(BaseModel, frozen=True):
     trained_on: str
     synthetic: bool
     warnings: tuple[str, ...]
-    validation: dict[str, str]
+    validation: dict[str, str]  # filled in as the report measures the model
     study: Study  # how the training table was read
     horizons: tuple[float, ...] = ()
 
@@ -43,8 +43,16 @@ class CohortModel:
         return self.encoding.predictors
 
     @property
+    def names(self) -> list[str]:
+        return [predictor.name for predictor in self.predictors]
+
+    @property
+    def horizon_names(self) -> list[str]:
+        return [show_time(time, self.card.study.unit) for time in self.card.horizons]
+
+    @property
     def risk_names(self) -> list[str]:
-        return [f"risk by {show_time(time, self.card.study.unit)}" for time in self.card.horizons] or ["risk"]
+        return [f"risk by {horizon}" for horizon in self.horizon_names] or ["risk"]
 
     @property
     def explained(self) -> int:
@@ -76,7 +84,7 @@ def make_model(
     method: str,
     horizons: tuple[float, ...] = (),
 ) -> CohortModel:
-    """From the rows that it was trained on, which set its ranges. Its validation is yet to be filled in."""
+    """From the rows that it was trained on, which set its ranges."""
     values = cohort.values_of(encoding.predictors)
     known = np.where(np.isnan(values), encoding.typical, values)
     predictors, study = tuple(map(_as_trained, encoding.predictors, known.T)), cohort.study

@@ -8,7 +8,6 @@ from itertools import compress
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mdoc.errors import MdocError
 from mdoc.tables import Table
@@ -24,9 +23,8 @@ from mdoc_training.cohort.columns import (
 from mdoc_training.cohort.leaks import gives_away
 from mdoc_training.cohort.outcomes import find_outcome, read_events, read_times, refuse_opposite
 from mdoc_training.cohort.study import Study, value_key
-from mdoc_training.evaluation.metrics import Bools, Floats
+from mdoc_training.evaluation.metrics import Bools, Floats, Ints
 
-Ints = NDArray[np.intp]
 MAX_ROWS = 100_000
 MAX_PREDICTORS = 1000
 SYNTHETIC = "synthetic"  # the column that marks generated patients
@@ -93,11 +91,15 @@ def is_synthetic(table: Table) -> bool:
     )
 
 
+def unread(table: Table) -> list[str]:
+    return [f"Not read as data: {note}" for note in table.notes]
+
+
 def read_outcome(table: Table, study: Study, outcome: str, time: str | None) -> Cohort:
     """The rows whose outcome is known, as yet without predictors."""
     if len(table.records) > MAX_ROWS:
         raise MdocError(f"{table.name} has over {MAX_ROWS:,} rows: take a sample")
-    notes = [f"Not read as data: {note}" for note in table.notes]
+    notes = unread(table)
     definition = find_outcome(study, outcome)
     event = read_events(table, definition, notes)
     if time:
@@ -188,13 +190,13 @@ def load_cohort(
     return replace(cohort, groups=groups, notes=tuple(notes), warnings=(used_later,) if warnings else ())
 
 
-def load_external(table: Table, study: Study, trained: Cohort, time: str | None = None) -> Cohort:
-    """Other patients, with those of the cohort's predictors that their table has."""
-    cohort = read_outcome(table, study, trained.outcome, time)
+def load_external(
+    table: Table, study: Study, outcome: str, predictors: Sequence[Predictor], time: str | None = None
+) -> Cohort:
+    """Other patients, with those of the predictors that their table has."""
+    cohort = read_outcome(table, study, outcome, time)
     table, notes = cohort.table, list(cohort.notes)
-    shared = tuple(
-        p for p in trained.predictors if table.find(p.name) is not None and filled(table.column(p.name))
-    )
+    shared = tuple(p for p in predictors if table.find(p.name) is not None and filled(table.column(p.name)))
     if not shared:
         raise MdocError(f"{table.name} has none of the predictors: give their headers with --external-study")
     values, problems = read_values(table, shared, study)

@@ -1,8 +1,9 @@
 """The plots that several cohort reports have: the spread over folds, and SHAP."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.stats import rankdata
 
@@ -15,14 +16,20 @@ def shorten(text: str, length: int = 44) -> str:
     return text if len(text) <= length else text[: length - 1] + "\u2026"
 
 
-def spread_plot(names: Sequence[str], folds: Sequence[Floats], measure: str) -> Figure:
+def row_figure(labels: Sequence[str], xlabel: str) -> tuple[Figure, Axes]:
+    """A wide figure with a row for each label, from the top down."""
+    figure, axes = new_figure(xlabel, size=(9, 1.1 + 0.28 * len(labels)))
+    axes.set_yticks(range(len(labels)), [shorten(label, 70) for label in labels])
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    return figure, axes
+
+
+def spread_plot(folds: Mapping[str, Floats], measure: str) -> Figure:
     """Each model's figure in each fold, with their mean."""
-    figure, axes = new_figure(f"{measure} in each fold", size=(9, 1.1 + 0.24 * len(names)))
-    for y, values in enumerate(folds):
+    figure, axes = row_figure(list(folds), f"{measure} in each fold")
+    for y, values in enumerate(folds.values()):
         axes.plot(values, np.full(len(values), y), "o", color=COLOURS[0], alpha=0.45, markersize=4)
         axes.plot(values.mean(), y, "|", color=COLOURS[1], markersize=11, markeredgewidth=2)
-    axes.set_yticks(range(len(names)), [shorten(name, 80) for name in names])
-    axes.set_ylim(len(names) - 0.5, -0.5)
     return figure
 
 
@@ -52,17 +59,14 @@ def shap_plot(model: CohortModel, values: Floats, shares: Floats, shown: Sequenc
 def patient_plot(model: CohortModel, values: Floats) -> Figure:
     typical, (shares,) = model.explain(values[None])
     order = np.argsort(-np.abs(shares))
-    labels = [
-        shorten(f"{model.predictors[i].name}: {model.predictors[i].show(values[i])}") for i in order[:9]
-    ]
+    labels = [f"{model.predictors[i].name}: {model.predictors[i].show(values[i])}" for i in order[:9]]
     steps = list(100 * shares[order[:9]])
     if len(order) > 9:
         labels.append("all others")
         steps.append(100 * shares[order[9:]].sum())
     ends = 100 * typical + np.cumsum(steps)
-    figure, axes = new_figure(
-        f"Risk, %: from the typical {typical:.1%} to this patient's {ends[-1]:.1f}%",
-        size=(9, 1.3 + 0.3 * len(steps)),
+    figure, axes = row_figure(
+        labels, f"Risk, %: from the typical {typical:.1%} to this patient's {ends[-1]:.1f}%"
     )
     drawn = axes.barh(
         range(len(steps)), steps, 0.6, ends - steps, color=[COLOURS[int(step > 0)] for step in steps]
@@ -71,6 +75,4 @@ def patient_plot(model: CohortModel, values: Floats) -> Figure:
     axes.axvline(100 * typical, color=GREY, linestyle=":", linewidth=1)
     axes.use_sticky_edges = False
     axes.margins(x=0.08)
-    axes.set_yticks(range(len(steps)), labels)
-    axes.set_ylim(len(steps) - 0.5, -0.5)
     return figure

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from mdoc.tables import Record, Table
 from mdoc_training.cohort.classify.calibrated import Calibrated
 from mdoc_training.cohort.columns import read_values
 from mdoc_training.cohort.model import RARE, CohortModel
-from mdoc_training.cohort.patients import SYNTHETIC, is_synthetic
+from mdoc_training.cohort.patients import SYNTHETIC, is_synthetic, unread
 from mdoc_training.cohort.study import Study
 from mdoc_training.evaluation.metrics import Bools, Floats
 
@@ -24,6 +25,8 @@ class Prediction:
     rows: list[list[object]]
     refused: list[str]  # a message for each row that got no risk
     marked: int  # rows with a caution
+    notes: list[str]  # on what was not read
+    from_workbook: bool
 
 
 def cautions(model: CohortModel, values: Floats) -> list[dict[str, str]]:
@@ -59,14 +62,27 @@ def _as_saved(record: Record) -> list[object]:
     return [value(cell) for cell in record.cells]
 
 
-def predict_table(model: CohortModel, table: Table, study: Study) -> Prediction:
+def _open(
+    model: CohortModel, source: Path | bytes, name: str, own: Study, sheet: str | None
+) -> tuple[Table, Study]:
+    """The table as it was saved, and its own study file laid over the model's."""
+    trained = model.card.study
+    study = own.over(trained).model_copy(update={"sheet": sheet or own.sheet, "yes": trained.yes + own.yes})
+    table = study.open(source, name, tuple(model.names))
     if model.card.synthetic and not is_synthetic(table):
         raise MdocError(
             f"this model was trained on synthetic data, so it is not for patients, and {table.name} has no "
             f'"{SYNTHETIC}" column that says "yes": train a model on real patients'
         )
+    return table, study
+
+
+def predict_table(
+    model: CohortModel, source: Path | bytes, name: str, own: Study, sheet: str | None
+) -> Prediction:
+    table, study = _open(model, source, name, own, sheet)
     tidied = study.tidy(table)
-    if lacking := [predictor.name for predictor in model.predictors if tidied.find(predictor.name) is None]:
+    if lacking := [name for name in model.names if tidied.find(name) is None]:
         named = f"column{'s' * (len(lacking) > 1)} {', '.join(lacking)}"
         raise MdocError(
             f"{table.name} lacks the model's {named}: add what is missing, or correct the headers"
@@ -97,4 +113,8 @@ def predict_table(model: CohortModel, table: Table, study: Study) -> Prediction:
         added = [f"new_{name}" for name in added]
     refused = [f"{table.where(table.records[row])}: {'; '.join(reasons[row])}" for row in sorted(reasons)]
     marked = sum(bool(mark) for row, mark in enumerate(marks) if row not in reasons)
-    return Prediction([*table.columns, *added], rows, refused, marked)
+    unused = [
+        f'The study file has rules for "{name}", which {table.name} lacks.' for name in own.unused(table)
+    ]
+    notes = unread(table) + unused
+    return Prediction([*table.columns, *added], rows, refused, marked, notes, bool(table.records[0].sheet))

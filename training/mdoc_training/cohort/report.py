@@ -1,19 +1,19 @@
 """What every cohort report has: its warnings, the cohort table, SHAP, and the saved models."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from mdoc.errors import MdocError
 from mdoc_training.cohort.describe import CAPTION, cohort_table
 from mdoc_training.cohort.model import SYNTHETIC_WARNING, CohortModel
 from mdoc_training.cohort.model_file import SUFFIX, holds_patients, save_model
 from mdoc_training.cohort.patients import Cohort
-from mdoc_training.cohort.plots import patient_plot, shap_plot
+from mdoc_training.cohort.plots import patient_plot, shap_plot, spread_plot
 from mdoc_training.evaluation.inference import Estimate
+from mdoc_training.evaluation.metrics import Floats
 from mdoc_training.evaluation.page import Page, show
 
 _EXPLAINED = 200  # patients
@@ -35,10 +35,13 @@ def say(text: str) -> None:
 
 
 class Report(Page):
-    """A page on which a synthetic cohort is marked at the top and in every figure."""
+    """A run's page, metrics and models. A synthetic cohort is marked at the top and in every figure."""
 
     def __init__(self, title: str, cohort: Cohort, external: Cohort | None = None) -> None:
         self.cohort = cohort
+        self.metrics: dict[str, object] = {}
+        self.line = ""  # the result, for the terminal
+        self._models: dict[str, CohortModel] = {}  # by the name of their file
         self.doubts: list[str] = []
         self.synthetic = cohort.synthetic or bool(external and external.synthetic)
         self.reading = [*cohort.notes, *(external.notes if external else ())]  # these quote the table
@@ -55,45 +58,65 @@ class Report(Page):
         self.notes.append(text)
         say(text)
 
-    def alert(self, text: str) -> None:
-        self.warning(text)
+    def alert(self, text: str, top: bool = False) -> None:
+        self.warning(text, top)
         say(text)
 
     def doubt(self, text: str) -> None:
         """An alert that also goes with the saved model, to everyone who uses it."""
         self.doubts.append(text)
-        self.alert(text)
+        self.alert(text, top=True)
 
-    def estimates(self, figures: Mapping[str, Estimate]) -> None:
-        """The headline, at the top. The first figure is an AUC or a c-index, for which 0.5 is chance."""
-        sections = next(
-            (i for i, block in enumerate(self._blocks) if block.kind == "section"), len(self._blocks)
-        )
-        self._blocks, rest = self._blocks[:sections], self._blocks[sections:]
-        name, first = next(iter(figures.items()))
+    def present(self, model: CohortModel, about: str, *figures: tuple[str, str, Estimate]) -> None:
+        """The chosen model and its headline: each a measure, how it was measured, and its estimate.
+
+        The first is an AUC or a c-index, for which 0.5 is chance.
+        """
+        self._models["model"] = model
+        measure, _, first = figures[0]
+        self.line = f"{self.cohort.outcome}: {measure} {first:.3f}, {about}"
         if first.low <= 0.5:
-            self.doubt(f"This model cannot be told from chance: the interval of its {name} reaches 0.5.")
+            self.doubt(f"This model cannot be told from chance: the interval of its {measure} reaches 0.5.")
         self.headline(
-            (name, show(e.value), f"95% interval {e.low:.2f} to {e.high:.2f}") for name, e in figures.items()
+            (name, show(e.value), f"95% interval {e.low:.2f} to {e.high:.2f}\n{how}")
+            for name, how, e in figures
         )
-        self._blocks += rest
+        for figure in figures:
+            self.record(*figure)
 
-    def begin_external(self, model: CohortModel, external: Cohort) -> bool:
-        """Start the section. True if the table lacks predictors, so that the model must be refitted."""
+    def record(self, measure: str, how: str, estimate: Estimate) -> None:
+        """Put a figure on the card of the latest model."""
+        *_, latest = self._models.values()
+        latest.card.validation[f"{measure}, {how}"] = show(estimate)
+
+    def begin_external(self, external: Cohort, fit_on: Callable[[list[str]], CohortModel]) -> CohortModel:
+        """The model to test: the chosen one or, if the table lacks predictors, one fitted on those it has."""
         self.section("External validation")
         self.text(f"{external.table.name}, which had no part in any choice.")
-        lacking = [predictor.name for predictor in model.predictors if predictor.name not in external.names]
-        if lacking:
-            self.text(
-                f"It lacks {', '.join(lacking)}, so the chosen model was fitted again, from "
-                f"{', '.join(external.names)}. That one is tested here, and saved as model-reduced{SUFFIX}."
-            )
-        return bool(lacking)
+        lacking = [name for name in self._models["model"].names if name not in external.names]
+        if not lacking:
+            return self._models["model"]
+        self.text(
+            f"It lacks {', '.join(lacking)}, so the chosen model was fitted again, from "
+            f"{', '.join(external.names)}. That one is tested here, and saved as model-reduced{SUFFIX}."
+        )
+        self._models["model-reduced"] = reduced = fit_on(external.names)
+        return reduced
 
-    def explain(self, model: CohortModel, row: int | None = None) -> dict[str, float]:
-        """SHAP for the cohort and for one patient. Gives each predictor's mean size, largest first."""
-        names = [predictor.name for predictor in model.predictors]
-        values = self.cohort.values_of(model.predictors)
+    def end_external(
+        self, external: Cohort, measure: str, estimate: Estimate, metrics: Mapping[str, object]
+    ) -> None:
+        *_, tested = self._models.values()
+        self.record(measure, external.table.name, estimate)
+        self.metrics["external"] = {**metrics, "predictors": tested.names}
+        self.line += f"; external {measure} {estimate:.3f}"
+
+    def stability(self, measure: str, folds: Mapping[str, Floats]) -> None:
+        self.figure("folds", spread_plot(folds, measure), "Stability across folds. The bar is their mean.")
+
+    def explain(self, model: CohortModel, row: int | None = None) -> None:
+        """SHAP for the cohort and for one patient."""
+        names, values = model.names, self.cohort.values_of(model.predictors)
         sample = values[
             np.random.default_rng(0).permutation(len(values))[: min(_EXPLAINED, 10_000 // len(names))]
         ]
@@ -117,34 +140,29 @@ class Report(Page):
             f"From the typical {risk} to that of one patient: {where}{', the highest' * (row is None)}.",
             private=True,
         )
-        return {names[i]: float(size[i]) for i in order}
+        self.metrics["shap"] = {names[i]: float(size[i]) for i in order}
 
-    def signed(self, model: CohortModel, validation: dict[str, str]) -> CohortModel:
-        """The model as it leaves the study: with its validation, and every doubt."""
-        update = {"validation": validation, "warnings": (*model.card.warnings, *self.doubts)}
-        return replace(model, card=model.card.model_copy(update=update))
+    def signed(self, model: CohortModel) -> CohortModel:
+        """The model as it leaves the study, with every doubt."""
+        warnings = (*model.card.warnings, *self.doubts)
+        return replace(model, card=model.card.model_copy(update={"warnings": warnings}))
 
-    def finish(
-        self,
-        out: Path,
-        metrics: Mapping[str, object],
-        models: Mapping[str, tuple[CohortModel, dict[str, str]]],
-    ) -> None:
-        """Add the cohort, then write the report and each model with its validation."""
+    def finish(self, out: Path) -> str:
+        """Add the cohort, write the report and each model, and give the result in a line."""
         cohort = self.cohort
         for stale in _NOT_IN_EVERY_RUN:
             (out / stale).unlink(missing_ok=True)
-        for name, (model, validation) in models.items():
+        for name, model in self._models.items():
             if holds_patients(model):
                 self.note(
                     f"{name}{SUFFIX} holds rows of the table, without ids: guard it as you do the table."
                 )
-            save_model(self.signed(model, validation), out / f"{name}{SUFFIX}")
+            save_model(self.signed(model), out / f"{name}{SUFFIX}")
         self.section("The cohort")
         self.bullets(self.reading, private=True)
         self.bullets(self.notes)
         self.table(CAPTION, *cohort_table(cohort.predictors, cohort.values, cohort.outcome, cohort.event))
-        facts = {
+        facts: dict[str, object] = {
             "outcome": cohort.outcome,
             "rows": len(cohort),
             "events": cohort.event.sum(),
@@ -152,15 +170,6 @@ class Report(Page):
             "synthetic": self.synthetic,
             "notes": [*cohort.warnings, *self.doubts, *self.reading, *self.notes],
         }
-        self.write(out, {**metrics, **facts})
+        self.write(out, self.metrics | facts)
         say(f"Wrote {out / 'report.html'}")
-
-
-def find_row(cohort: Cohort, number: int | None) -> int | None:
-    """The position of the row that a spreadsheet shows under this number."""
-    numbers = [record.number for record in cohort.table.records]
-    if number is not None and number not in numbers:
-        raise MdocError(
-            f"{cohort.table.name} has no patient with a known outcome in row {number}: change --explain"
-        )
-    return None if number is None else numbers.index(number)
+        return self.line

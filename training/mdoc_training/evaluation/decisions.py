@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 
 from mdoc.datasets.manifest import Label
 from mdoc.decision import Outcome
-from mdoc_training.evaluation.inference import Estimate, mean_estimate, share_estimate
-from mdoc_training.evaluation.metrics import Confusion, predictive_values, youden_threshold
+from mdoc_training.evaluation.inference import Estimate, calibration_bins, mean_estimate, share_estimate
+from mdoc_training.evaluation.metrics import Confusion, ratio, youden_threshold
 from mdoc_training.evaluation.page import Page, show
-from mdoc_training.evaluation.plots import COLOURS, calibration_plot, decision_plot, new_figure
+from mdoc_training.evaluation.plots import COLOURS, Scored, calibration_plot, decision_plot, new_figure
 from mdoc_training.evaluation.study import HEAD_NAMES, Sites, Study
 
 LABEL_NAMES = {
@@ -78,11 +78,11 @@ def _add_operating_points(page: Page, study: Study) -> dict[str, object]:
         "refer": ("The model's upper threshold", {h: t.refer for h, t in study.limits.items()}),
     }
     folds = {head: study.cross_validated(study.heads[head]) for head in study.limits}
-    if folds and all(len(set(f.truth)) == 2 for f in folds.values()):
+    if folds and all(f.mixed for f in folds.values()):
         youden = {head: youden_threshold(f.truth, f.score) for head, f in folds.items()}
         points["youden"] = "Youden, from cross-validation", youden
     caption = f"Each threshold as a yes-or-no rule, on the {len(sites.rows)} sites that got a score."
-    if len(set(sites.truth)) == 2:
+    if sites.mixed:
         name = f"Youden, from the {study.test_name} *"
         points["youden_in_hindsight"] = (
             name,
@@ -113,19 +113,18 @@ def add_clinical_use(page: Page, study: Study) -> dict[str, object]:
     page.section("In a clinic")
     sites = study.scored
     brier = mean_estimate(np.square(sites.score - sites.truth), study.patients(sites))
-    if len(set(sites.truth)) == 2:
+    if sites.mixed:
         share = sites.truth.mean()
         page.text(
             f"The Brier score is {brier:.3f}; giving every site the same score would reach "
             f"{share * (1 - share):.3f}. The Brier score and both curves hold where, as here, {share:.0%} of "
             "sites need referral."
         )
-        curves = {"Model": (sites.truth, sites.score)}
-        figure = calibration_plot(curves, ylabel="Share that needs referral")
+        bins = calibration_bins(sites.truth, sites.score)
+        figure = calibration_plot({"Model": bins}, "Mean score", "Share that needs referral")
         page.figure("calibration", figure, "Calibration, in bins of equal size with 95% intervals.")
-        page.figure(
-            "decision-curve", decision_plot(curves), "Decision curve: the higher line is the better policy."
-        )
+        figure = decision_plot({"Model": Scored(sites.truth, sites.score)}, "Refer")
+        page.figure("decision-curve", figure, "Decision curve: the higher line is the better policy.")
     return {
         "brier": brier,
         "at_prevalence": _add_prevalence(page, study),
@@ -168,34 +167,24 @@ def _add_prevalence(page: Page, study: Study) -> dict[str, object]:
 
 def _share_right(rightly: Estimate, wrongly: Estimate, prior: float) -> Estimate:
     """Bayes' rule, from how often an answer is given to those it fits and to those it does not."""
-    ends = (rightly.value, wrongly.value), (rightly.low, wrongly.high), (rightly.high, wrongly.low)
-    return Estimate(*(predictive_values(right, 1 - wrong, prior)[0] for right, wrong in ends))
+    right = prior * np.array([rightly.value, rightly.low, rightly.high])
+    wrong = (1 - prior) * np.array([wrongly.value, wrongly.high, wrongly.low])
+    return Estimate(*ratio(right, right + wrong).tolist())
 
 
 def _add_patients(page: Page, study: Study) -> dict[str, object]:
     _, patient = np.unique([row.patient for row in study.tested.rows], return_inverse=True)
     truth = study.tested.truth
     false, needs, sent = (np.bincount(patient, hit) for hit in (study.sent & ~truth, truth, study.sent))
-    results = {
-        "false_referrals": mean_estimate(false),
-        "healthy_sent": share_estimate(sent > 0, needs == 0),
-        "in_need_sent": share_estimate(sent > 0, needs > 0),
-    }
-    rows = [
-        ["Sites sent without need, for each patient", len(false), results["false_referrals"]],
+    needless = mean_estimate(false)
+    healthy, in_need = (share_estimate(sent > 0, among) for among in (needs == 0, needs > 0))
+    page.table(
+        f"By patient, with {len(truth) / len(false):.1f} sites each on average. One is enough to be sent.",
+        ["Measure", "Patients", "Result (95% interval)"],
         [
-            "Patients with nothing to refer who are sent",
-            (needs == 0).sum(),
-            show(results["healthy_sent"], ".1%"),
+            ["Sites sent without need, for each patient", len(false), needless],
+            ["Patients with nothing to refer who are sent", (needs == 0).sum(), show(healthy, ".1%")],
+            ["Patients with a site to refer who are sent", (needs > 0).sum(), show(in_need, ".1%")],
         ],
-        [
-            "Patients with a site to refer who are sent",
-            (needs > 0).sum(),
-            show(results["in_need_sent"], ".1%"),
-        ],
-    ]
-    caption = (
-        f"By patient, with {len(truth) / len(false):.1f} sites each on average. One is enough to be sent."
     )
-    page.table(caption, ["Measure", "Patients", "Result (95% interval)"], rows)
-    return dict(results)
+    return {"false_referrals": needless, "healthy_sent": healthy, "in_need_sent": in_need}

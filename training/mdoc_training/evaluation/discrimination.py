@@ -7,7 +7,7 @@ from mdoc.decision import Head
 from mdoc_training.evaluation.inference import Estimate, auc_estimate, compare_aucs, wilcoxon
 from mdoc_training.evaluation.metrics import auc
 from mdoc_training.evaluation.page import Page, show, show_p
-from mdoc_training.evaluation.plots import COLOURS, GREY, new_figure, roc_plot
+from mdoc_training.evaluation.plots import COLOURS, GREY, Scored, new_figure, roc_plot
 from mdoc_training.evaluation.study import HEAD_NAMES, Scores, Study
 
 
@@ -28,9 +28,9 @@ def add_discrimination(page: Page, study: Study) -> dict[str, object]:
             row.append(trained[head])
             results[head]["training_auc"] = trained[head]
     page.table("The final models. A site's score is that of its highest-scoring photo.", columns, rows)
-    if curves := {HEAD_NAMES[h]: (s.truth, s.score) for h, s in tested.items() if np.isfinite(aucs[h].value)}:
+    if curves := {HEAD_NAMES[h]: Scored(s.truth, s.score) for h, s in tested.items() if s.mixed}:
         points = {}
-        if study.scored.truth.any() and not study.scored.truth.all():
+        if study.scored.mixed:
             truth = study.scored.truth
             positive = study.positive({head: limits.no_referral for head, limits in study.limits.items()})
             points["The model's lower threshold"] = (positive[truth].mean(), 1 - positive[~truth].mean())

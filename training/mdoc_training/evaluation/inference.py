@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mdoc_training.evaluation.metrics import Bools, Floats, as_arrays, ratio, weighted_auc
+from mdoc_training.evaluation.metrics import Bools, Floats, Ints, as_arrays, ratio, weighted_auc
 
 RESAMPLES = 2000
 Z_95 = 1.959963984540054
+Statistic = Callable[[Floats], Floats]  # from the rows' weights in each resample to a value for each
 
 
 @dataclass(frozen=True)
@@ -28,19 +29,21 @@ class Estimate:
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
-def _resample(statistic: Callable[[Floats], Floats], count: int, patients: ArrayLike | None) -> Floats:
+def draw_patients(count: int, patients: ArrayLike | None, random: np.random.Generator, samples: int) -> Ints:
+    """How often each of `count` rows stands in each bootstrap sample of whole patients."""
+    _, patient = np.unique(np.arange(count) if patients is None else patients, return_inverse=True)
+    size = patient.max() + 1
+    drawn = random.integers(size, size=(samples, size))
+    return np.array([np.bincount(sample, minlength=size) for sample in drawn]).take(patient, axis=1)
+
+
+def _resample(statistic: Statistic, count: int, patients: ArrayLike | None, resamples: int) -> Floats:
     """The statistic on each resample where it is defined. The same patients give the same resamples."""
     if not count:
         return np.empty(0)
-    _, patient = np.unique(np.arange(count) if patients is None else patients, return_inverse=True)
-    size, random = patient.max() + 1, np.random.default_rng(0)
-    draws = []
-    for _ in range(RESAMPLES // 100):  # in batches, to bound memory
-        times = np.array(
-            [np.bincount(row, minlength=size) for row in random.integers(size, size=(100, size))]
-        )
-        draws.append(statistic(times[:, patient].astype(float)))
-    values = np.concatenate(draws)
+    random = np.random.default_rng(0)
+    batches = (draw_patients(count, patients, random, 100) for _ in range(resamples // 100))  # bounds memory
+    values = np.concatenate([statistic(weights.astype(float)) for weights in batches])
     return values[np.isfinite(values)]
 
 
@@ -50,10 +53,11 @@ def _estimate(value: float, draws: Floats) -> Estimate:
 
 
 def bootstrap(
-    statistic: Callable[[Floats], Floats], count: int, patients: ArrayLike | None = None
+    statistic: Statistic, count: int, patients: ArrayLike | None = None, resamples: int = RESAMPLES
 ) -> Estimate:
-    """A percentile interval. `statistic` maps weights, resamples x `count`, to a value for each resample."""
-    return _estimate(float(statistic(np.ones((1, count)))[0]), _resample(statistic, count, patients))
+    """A percentile interval for a statistic of `count` rows."""
+    draws = _resample(statistic, count, patients, resamples)
+    return _estimate(float(statistic(np.ones((1, count)))[0]), draws)
 
 
 def auc_estimate(truth: ArrayLike, score: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
@@ -71,7 +75,7 @@ def auc_estimate(truth: ArrayLike, score: ArrayLike, patients: ArrayLike | None 
 
 
 def _with_trials(
-    statistic: Callable[[Floats], Floats], classes: Sequence[Bools], patients: ArrayLike | None
+    statistic: Statistic, classes: Sequence[Bools], patients: ArrayLike | None
 ) -> tuple[Estimate, list[float]]:
     """The bootstrap, and as how many independent trials each class counts: fewer than its sites by the
     design effect, and only its patients where no resample differs."""
@@ -97,7 +101,7 @@ def _mean(values: ArrayLike, weights: Floats) -> Floats:
     return ratio(weights @ np.asarray(values, dtype=float), weights.sum(axis=1))
 
 
-def wilson(hits: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
+def _wilson(hits: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
     """Wilson's interval for a share of independent trials."""
     hits, count = np.asarray(hits, dtype=float), np.asarray(count, dtype=float)
     spread = Z_95 * np.sqrt(ratio(hits * (count - hits), count) + Z_95**2 / 4)
@@ -114,7 +118,15 @@ def share_estimate(hit: ArrayLike, among: ArrayLike, patients: ArrayLike | None 
     hit = np.asarray(hit, dtype=bool)[among]
     who = None if patients is None else np.asarray(patients)[among]
     estimate, (trials,) = _with_trials(partial(_mean, hit), [among[among]], who)
-    return _widened(estimate, *wilson(estimate.value * trials, trials))
+    return _widened(estimate, *_wilson(estimate.value * trials, trials))
+
+
+def calibration_bins(truth: Bools, score: Floats) -> Floats:
+    """Four rows: the mean score, the share of cases and its two limits, in 2 to 10 bins of equal size."""
+    edges = np.quantile(score, np.linspace(0, 1, np.clip(len(score) // 12, 2, 10) + 1)[1:-1])
+    _, bins, sizes = np.unique(np.searchsorted(edges, score), return_inverse=True, return_counts=True)
+    cases = np.bincount(bins, truth)
+    return np.array([np.bincount(bins, score) / sizes, cases / sizes, *_wilson(cases, sizes)])
 
 
 def compare_aucs(
@@ -126,7 +138,7 @@ def compare_aucs(
         return weighted_auc(truth, first, weights) - weighted_auc(truth, second, weights)
 
     count = np.size(truth)
-    draws = _resample(difference, count, patients)
+    draws = _resample(difference, count, patients, RESAMPLES)
     tail = min((draws <= 1e-12).sum(), (draws >= -1e-12).sum())
     p = min(1.0, 2 * (int(tail) + 1) / (len(draws) + 1)) if len(draws) else np.nan
     return _estimate(float(difference(np.ones((1, count)))[0]), draws), p

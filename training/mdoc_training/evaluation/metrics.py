@@ -1,6 +1,7 @@
 """How well scores match the truth. `truth` is true for a case; a score at the threshold counts as positive.
 
 Where a function takes `weights`, each row of them is one resample, and it gives one value for each.
+scikit-learn, which the tests hold these to, takes ten times as long for an AUC, and the server lacks it.
 """
 
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
+Ints = NDArray[np.intp]
 
 
 def as_arrays(truth: ArrayLike, score: ArrayLike) -> tuple[Bools, Floats]:
@@ -52,9 +54,11 @@ def brier(truth: ArrayLike, score: ArrayLike) -> float:
     return float(ratio(np.square(score - truth).sum(), len(score)))
 
 
-def roc_curve(truth: ArrayLike, score: ArrayLike) -> tuple[Floats, Floats, Floats]:
+def roc_curve(
+    truth: ArrayLike, score: ArrayLike, weights: Floats | None = None
+) -> tuple[Floats, Floats, Floats]:
     """False-positive rate, sensitivity and threshold, from an infinite threshold down to the lowest score."""
-    distinct, cases, controls = _tallies(truth, score)
+    distinct, cases, controls = _tallies(truth, score, weights)
     false, true = (ratio(np.r_[0, counts[::-1].cumsum()], counts.sum()) for counts in (controls, cases))
     return false, true, np.r_[np.inf, distinct[::-1]]
 
@@ -108,24 +112,7 @@ class Confusion:
         return float(ratio(self.tp + self.tn, self.tp + self.fn + self.fp + self.tn))
 
 
-def predictive_values(sensitivity: float, specificity: float, prevalence: float) -> tuple[float, float]:
-    """The positive and the negative predictive value where this share of those tested are cases."""
-    tp, tn = sensitivity * prevalence, specificity * (1 - prevalence)
-    return float(ratio(tp, tp + 1 - prevalence - tn)), float(ratio(tn, tn + prevalence - tp))
-
-
-def net_benefit(truth: ArrayLike, score: ArrayLike, thresholds: Floats) -> Floats:
+def net_benefit(truth: Bools, score: Floats, thresholds: Floats, weights: Floats | None = None) -> Floats:
     """True positives for each person tested, less the false ones weighed by the threshold's odds."""
-    truth, score = as_arrays(truth, score)
-    counts = (Confusion.of(truth, score >= threshold) for threshold in thresholds)
-    tp, fp = np.array([(c.tp, c.fp) for c in counts]).T
-    return ratio(tp - fp * thresholds / (1 - thresholds), len(truth))
-
-
-def calibration_bins(truth: ArrayLike, score: ArrayLike) -> tuple[Floats, Floats, Floats]:
-    """Mean score, number of cases and size of 2 to 10 bins of equal size, with about 12 or more in each."""
-    truth, score = as_arrays(truth, score)
-    edges = np.quantile(score, np.linspace(0, 1, np.clip(len(score) // 12, 2, 10) + 1)[1:-1])
-    _, bins = np.unique(np.searchsorted(edges, score), return_inverse=True)
-    sizes = np.bincount(bins).astype(float)
-    return ratio(np.bincount(bins, score), sizes), np.bincount(bins, truth).astype(float), sizes
+    treated = (score >= thresholds[:, None]) * (1.0 if weights is None else weights)
+    return ratio(treated @ truth - treated @ ~truth * thresholds / (1 - thresholds), len(truth))

@@ -37,25 +37,29 @@ class Page:
     _blocks: list[_Block] = field(default_factory=list)
     _figures: dict[str, bytes] = field(default_factory=dict)
 
-    def _add(self, kind: str, private: bool = False, **content: object) -> None:
-        self._blocks.append(_Block(kind, content, private))
+    def _add(self, kind: str, private: bool = False, top: bool = False, **content: object) -> None:
+        """At the end or, with `top`, above the first section."""
+        sections = [i for i, block in enumerate(self._blocks) if block.kind == "section"]
+        self._blocks.insert(
+            sections[0] if top and sections else len(self._blocks), _Block(kind, content, private)
+        )
 
     def section(self, title: str, private: bool = False) -> None:
-        self._add("section", private, text=title, anchor=f"section-{len(self._blocks)}")
+        self._add("section", private, text=title, anchor=title.lower().replace(" ", "-"))
 
     def text(self, text: str, private: bool = False) -> None:
         self._add("text", private, text=text)
 
-    def warning(self, text: str, private: bool = False) -> None:
-        self._add("warning", private, text=text)
+    def warning(self, text: str, top: bool = False) -> None:
+        self._add("warning", top=top, text=text)
 
     def bullets(self, lines: Iterable[str], private: bool = False) -> None:
         if lines := list(lines):
             self._add("bullets", private, lines=lines)
 
     def headline(self, tiles: Iterable[tuple[str, str, str]]) -> None:
-        """Large figures, each as (name, value, small print)."""
-        self._add("headline", tiles=list(tiles))
+        """Large figures at the top, each as (name, value, small print)."""
+        self._add("headline", top=True, tiles=list(tiles))
 
     def table(
         self, caption: str, columns: Sequence[str], rows: Iterable[Sequence[object]], private: bool = False

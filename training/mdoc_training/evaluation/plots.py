@@ -1,21 +1,19 @@
 """The figures that every report shares, in one style. No pyplot: no window, and no figure to close."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import matplotlib
 import numpy as np
 from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
 
-from mdoc_training.evaluation import metrics
-from mdoc_training.evaluation.inference import wilson
+from mdoc_training.evaluation.metrics import Bools, Floats, net_benefit, roc_curve, weighted_auc
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
 GREY = "#7b8794"
-Curves = Mapping[str, tuple[ArrayLike, ArrayLike]]  # name: (truth, score)
 
 matplotlib.rcParams.update(
     {
@@ -36,6 +34,12 @@ matplotlib.rcParams.update(
 )
 
 
+class Scored(NamedTuple):
+    truth: Bools
+    score: Floats
+    weights: Floats | None = None  # by which those followed stand in for the censored
+
+
 def new_figure(
     xlabel: str = "", ylabel: str = "", size: tuple[float, float] = (4.6, 4.0)
 ) -> tuple[Figure, Axes]:
@@ -44,47 +48,49 @@ def new_figure(
     return figure, figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
 
 
-def _unit_square(xlabel: str, ylabel: str) -> tuple[Figure, Axes]:
+def _square(xlabel: str, ylabel: str, top: float = 1) -> tuple[Figure, Axes]:
     figure, axes = new_figure(xlabel, ylabel)
-    axes.plot([0, 1], [0, 1], color=GREY, linestyle=":", linewidth=1)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes.plot([0, top], [0, top], color=GREY, linestyle=":", linewidth=1)
+    axes.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
     return figure, axes
 
 
-def roc_plot(curves: Curves, points: Mapping[str, tuple[float, float]] | None = None) -> Figure:
+def roc_plot(curves: Mapping[str, Scored], points: Mapping[str, tuple[float, float]] | None = None) -> Figure:
     """`points` marks operating points, each as (sensitivity, specificity)."""
-    figure, axes = _unit_square("1 - specificity", "Sensitivity")
-    for name, (truth, score) in curves.items():
-        false, true, _ = metrics.roc_curve(truth, score)
-        axes.plot(false, true, label=f"{name}, AUC {metrics.auc(truth, score):.2f}")
-    for (name, (sensitivity, specificity)), marker in zip((points or {}).items(), "osD^v", strict=False):
-        axes.plot(1 - specificity, sensitivity, marker, color="black", fillstyle="none", label=name)
+    figure, axes = _square("1 - specificity", "Sensitivity")
+    for name, scored in curves.items():
+        axes.plot(*roc_curve(*scored)[:2], label=f"{name}, AUC {weighted_auc(*scored):.2f}")
+    for name, (sensitivity, specificity) in (points or {}).items():
+        axes.plot(1 - specificity, sensitivity, "o", color="black", fillstyle="none", label=name)
     axes.legend(loc="lower right")
     return figure
 
 
-def calibration_plot(curves: Curves, xlabel: str = "Mean score", ylabel: str = "Observed share") -> Figure:
-    """Bins of equal size, with Wilson intervals."""
-    figure, axes = _unit_square(xlabel, ylabel)
-    for name, (truth, score) in curves.items():
-        mean, cases, sizes = metrics.calibration_bins(truth, score)
-        (line,) = axes.plot(mean, cases / sizes, "o-", markersize=4, label=name)
-        axes.vlines(mean, *wilson(cases, sizes), color=line.get_color(), alpha=0.4, linewidth=1.2)
+def calibration_plot(
+    curves: Mapping[str, Floats], xlabel: str = "Mean predicted risk", ylabel: str = "Observed risk"
+) -> Figure:
+    """Each curve has a row of predicted shares, one of observed, and perhaps two of the latter's limits."""
+    highest = max(np.nanmax(rows[:2]) for rows in curves.values())
+    figure, axes = _square(xlabel, ylabel, min(1.0, 1.25 * highest + 0.02))
+    for name, (predicted, observed, *limits) in curves.items():
+        (line,) = axes.plot(predicted, observed, "o-", markersize=4, label=name)
+        if limits:
+            axes.vlines(predicted, *limits, color=line.get_color(), alpha=0.4, linewidth=1.2)
     axes.legend(loc="best")
     return figure
 
 
-def decision_plot(curves: Curves, action: str = "Refer", up_to: float = 0.8) -> Figure:
+def decision_plot(curves: Mapping[str, Scored], action: str = "Treat") -> Figure:
     """Net benefit, against acting on everyone and on no one."""
     figure, axes = new_figure("Threshold probability", "Net benefit")
-    thresholds = np.linspace(0.01, up_to, 80)
-    for name, (truth, score) in curves.items():
-        axes.plot(thresholds, metrics.net_benefit(truth, score, thresholds), label=name)
-    cases = np.asarray(next(iter(curves.values()))[0], dtype=bool)
-    everyone = metrics.net_benefit(cases, np.ones(len(cases)), thresholds)
-    axes.plot(thresholds, everyone, color=GREY, linestyle="--", linewidth=1.2, label=f"{action} all")
+    share = max(0.01, *(np.average(truth, weights=weights) for truth, _, weights in curves.values()))
+    thresholds = np.linspace(0.01, 0.5 if share < 0.3 else 0.9, 80)
+    for name, (truth, score, weights) in curves.items():
+        (line,) = axes.plot(thresholds, net_benefit(truth, score, thresholds, weights), label=name)
+        everyone = net_benefit(truth, np.ones(len(truth)), thresholds, weights)
+        axes.plot(thresholds, everyone, "--", color=line.get_color(), linewidth=0.9)
+    axes.plot([], "--", color=GREY, linewidth=0.9, label=f"{action} all")
     axes.axhline(0, color="black", linewidth=1, label=f"{action} none")
-    top = max(cases.mean(), 0.01)
-    axes.set(xlim=(0, up_to), ylim=(-0.15 * top, 1.1 * top))
+    axes.set(xlim=(0, thresholds[-1]), ylim=(-0.15 * share, 1.1 * share))
     axes.legend(loc="best")
     return figure

@@ -138,19 +138,10 @@ def _add_methods(page: Page, study: Study) -> None:
 
 def _write_scores(study: Study, path: Path) -> None:
     table = [
-        [
-            row.number,
-            row.patient,
-            row.site,
-            row.visit,
-            row.label,
-            verdict.outcome,
-            verdict.score,
-            verdict.head,
-        ]
+        [row.number, row.patient, row.site, row.visit, row.label, said.outcome, said.score, said.head]
         + [head.holdout.get(row.number) for head in study.heads.values()]
         for row in study.audit.dataset.rows
-        if (verdict := study.verdicts.get(row.number))
+        if (said := study.verdicts.get(row.number))
     ]
     columns = ["row", "patient", "site", "visit", "label", "outcome", "score", "head"]
     write_table(path, columns + [f"{head}_score" for head in study.heads], table)

@@ -59,6 +59,11 @@ class Sites:
     truth: Bools
     score: Floats
 
+    @property
+    def mixed(self) -> bool:
+        """Whether there are sites both to refer and not to refer."""
+        return len(set(self.truth)) == 2
+
 
 def by_site(rows: Iterable[Row], scores: Scores) -> Sites:
     """The sites of the rows that are in `scores`."""

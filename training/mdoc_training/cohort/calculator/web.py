@@ -18,6 +18,7 @@ from mdoc.tables import csv_bytes, xlsx_bytes
 from mdoc_training.cohort.calculator.answer import Answer, answer, percent
 from mdoc_training.cohort.model_file import load_model
 from mdoc_training.cohort.predict import predict_table
+from mdoc_training.cohort.study import Study
 
 MAX_UPLOAD = 20_000_000
 _HEADERS = {
@@ -55,13 +56,11 @@ def create_calculator(
         return HTMLResponse(html, 422 if upload_error or (result and result.errors) else 200)
 
     def predict_upload(data: bytes, name: str, sheet: str) -> Response:
-        study = model.card.study.model_copy(update={"sheet": sheet or None})
-        table = study.open(data, name, tuple(predictor.name for predictor in model.predictors))
-        result = predict_table(model, table, study)
+        result = predict_table(model, data, name, Study(), sheet or None)
         blanks = [None] * (len(result.columns) - 1)
-        rows = result.rows + [[*blanks, f"Not read as data: {note}"] for note in table.notes]
+        rows = result.rows + [[*blanks, note] for note in result.notes]
         encode, kind, suffix = (
-            (xlsx_bytes, _XLSX, "xlsx") if table.records[0].sheet else (csv_bytes, "text/csv", "csv")
+            (xlsx_bytes, _XLSX, "xlsx") if result.from_workbook else (csv_bytes, "text/csv", "csv")
         )
         download = {"Content-Disposition": f'attachment; filename="risks.{suffix}"'}
         return Response(encode(result.columns, rows), media_type=kind, headers=download)

@@ -1,88 +1,97 @@
-"""One outcome, from its cohort to its report and saved model."""
+"""Yes/no outcomes, from their table to their reports and saved models."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from mdoc.errors import MdocError
 from mdoc_training.cohort.classify import sections
-from mdoc_training.cohort.classify.plans import Plan
+from mdoc_training.cohort.classify.plans import PRESETS, Plan
 from mdoc_training.cohort.classify.search import CrossValidation, search
 from mdoc_training.cohort.folds import assign_folds
-from mdoc_training.cohort.model import make_model
+from mdoc_training.cohort.model import CohortModel, make_model
+from mdoc_training.cohort.opening import open_outcomes
+from mdoc_training.cohort.options import Classifying, listed
 from mdoc_training.cohort.patients import Cohort
-from mdoc_training.cohort.report import Report, find_row, say
-from mdoc_training.evaluation.page import show
+from mdoc_training.cohort.report import Report, say
 
 _SVM_ROWS = 20_000  # its fit grows with their square
 _HEADLINE = ("auc", "sensitivity", "specificity", "brier")
 
 
-def classify(
-    cohort: Cohort,
-    plan: Plan,
-    out: Path,
-    external: Cohort | None = None,
-    seed: int = 0,
-    explain: int | None = None,
-) -> str:
-    """Write the report and the model, and give the result in a line."""
-    row, rule = find_row(cohort, explain), cohort.study.rule
+def run_classify(table: Path, options: Classifying) -> Iterator[str]:
+    """Write each outcome's report and model, and give its result in a line. All are read before any fit."""
+    outcomes = open_outcomes(table, options)
+    jobs = {}
+    for name, cohorts in outcomes.items():
+        folder = options.out if len(outcomes) == 1 else options.out / re.sub(r"\W", "-", name)
+        if folder in jobs:
+            raise MdocError(f"two outcomes would share the folder {folder}: rename {name}")
+        jobs[folder] = cohorts
+    for folder, (cohort, external) in jobs.items():
+        yield _classify(cohort, external, options).finish(folder)
+
+
+def _classify(cohort: Cohort, external: Cohort | None, options: Classifying) -> Report:
+    plan, row, rule = _plan(cohort, options), _find_row(cohort, options.explain), cohort.study.rule
     if rule and not sections.has_rule(cohort, rule):
         raise MdocError(
             f"{cohort.table.name}: no row has {rule.column} {' or '.join(rule.positive)}: change the rule"
         )
-    if len(cohort) > _SVM_ROWS and any(
-        "rbf-svm" in s.model or "svm-smote" in s.imbalance for s in plan.stages
-    ):
-        raise MdocError(
-            f"rbf-svm and svm-smote take at most {_SVM_ROWS:,} rows: change --models or --imbalance"
-        )
-    folds = assign_folds(cohort, plan.folds, seed)
+    folds = assign_folds(cohort, plan.folds, options.seed)
     page = Report(f"Risk of {cohort.outcome}", cohort, external)
+    validation = CrossValidation(cohort, folds, options.seed)
     for note in plan.notes:
         page.note(note)
-    validation = CrossValidation(cohort, folds, seed)
     found = search(validation, plan, say)
     encoding, head = validation.final(found.chosen)
     model = make_model(cohort, encoding, head, str(found.chosen))
     for note in sorted(validation.notes):
         page.note(note)
 
-    honest = sections.measure(cohort, found.risk, found.positive)
-    headline = {sections.MEASURES[name]: honest[name] for name in _HEADLINE}
-    card = {f"{name}, nested cross-validation": show(value) for name, value in headline.items()}
-    models = {"model": (model, card)}
-    metrics: dict[str, object] = {**honest, "model": found.chosen.model, "recipe": str(found.chosen)}
-    metrics |= {"threshold": head.threshold, "selected": [predictor.name for predictor in model.predictors]}
-    line = f"{cohort.outcome}: AUC {honest['auc']:.3f}, {found.chosen}"
-    page.estimates(headline)
-    page.section("The chosen model")
     sections.how_chosen(page, found, head.threshold)
-    sections.performance(page, "Nested", cohort.event, found.risk, honest)
+    honest = sections.performance(page, "Nested", cohort, found.risk, found.positive)
+    headline = [(sections.MEASURES[name], "nested cross-validation", honest[name]) for name in _HEADLINE]
+    page.present(model, str(found.chosen), *headline)
+    page.metrics |= honest
+    page.metrics |= {"model": found.chosen.model, "recipe": str(found.chosen)}
+    page.metrics |= {"threshold": head.threshold, "selected": model.names}
     if rule:
-        metrics["rule"] = sections.against_rule(page, cohort, rule, found.positive)
+        page.metrics["rule"] = sections.against_rule(page, cohort, rule, found.positive)
+
+    def fit_on(names: list[str]) -> CohortModel:
+        reduced = CrossValidation(cohort.only(names), folds, options.seed)
+        return make_model(cohort, *reduced.final(found.chosen), str(found.chosen))
 
     if external:
-        tested = model
-        if page.begin_external(model, external):
-            reduced = cohort.only(external.names)
-            encoding, head = CrossValidation(reduced, folds, seed).final(found.chosen)
-            tested, card = make_model(reduced, encoding, head, str(found.chosen)), {}
-            models["model-reduced"] = tested, card
-        names = [predictor.name for predictor in tested.predictors]
-        risk = tested.risks(external.values_of(tested.predictors))[:, 0]
-        outside = sections.measure(external, risk, risk >= head.threshold)
-        sections.performance(page, "External", external.event, risk, outside)
-        extra: dict[str, object] = {
-            "rows": len(external),
-            "events": external.event.sum(),
-            "predictors": names,
-        }
-        if rule and sections.has_rule(external, rule):
-            extra["rule"] = sections.against_rule(page, external, rule, risk >= head.threshold)
-        metrics["external"] = {**outside, **extra}
-        card[f"AUC, {external.table.name}"] = show(outside["auc"])
-        line += f"; external AUC {outside['auc']:.3f}"
-    metrics["leaderboard"] = sections.leaderboard(page, found, folds)
-    metrics["shap"] = page.explain(model, row)
-    page.finish(out, metrics, models)
-    return line
+        sections.external_performance(page, page.begin_external(external, fit_on), external, rule)
+    page.metrics["leaderboard"] = sections.leaderboard(page, found, folds)
+    page.explain(model, row)
+    return page
+
+
+def _plan(cohort: Cohort, options: Classifying) -> Plan:
+    choices = {
+        "model": listed(options.models),
+        "imbalance": listed(options.imbalance),
+        "imputer": listed(options.impute),
+        "selection": listed(options.select),
+    }
+    plan = PRESETS[options.preset].adjusted(choices, options.grid, cohort.study)
+    has_svm = any("rbf-svm" in stage.model or "svm-smote" in stage.imbalance for stage in plan.stages)
+    if has_svm and len(cohort) > _SVM_ROWS:
+        raise MdocError(
+            f"rbf-svm and svm-smote take at most {_SVM_ROWS:,} rows: change --models or --imbalance"
+        )
+    return plan if options.folds is None else replace(plan, folds=options.folds)
+
+
+def _find_row(cohort: Cohort, number: int | None) -> int | None:
+    """The position of the row that a spreadsheet shows under this number."""
+    numbers = [record.number for record in cohort.table.records]
+    if number is not None and number not in numbers:
+        raise MdocError(
+            f"{cohort.table.name} has no patient with a known outcome in row {number}: change --explain"
+        )
+    return None if number is None else numbers.index(number)

@@ -22,8 +22,8 @@ from mdoc_training.cohort.classify.plans import Plan, Recipe
 from mdoc_training.cohort.classify.rebalance import IMBALANCES, Rebalanced, rebalance
 from mdoc_training.cohort.classify.selection import select
 from mdoc_training.cohort.encoding import Encoding
-from mdoc_training.cohort.patients import Cohort, Ints
-from mdoc_training.evaluation.metrics import Bools, Floats, auc, youden_threshold
+from mdoc_training.cohort.patients import Cohort
+from mdoc_training.evaluation.metrics import Bools, Floats, Ints, auc, youden_threshold
 
 Split = frozenset[int]  # the folds that a fit leaves out
 _BLOCKS = 5

@@ -1,29 +1,30 @@
 """The measures of a classifier, and the sections of its report."""
 
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from mdoc_training.cohort.classify.calibrated import Calibrated
 from mdoc_training.cohort.classify.plans import Recipe
 from mdoc_training.cohort.classify.search import Search, calibrate
 from mdoc_training.cohort.columns import filled
-from mdoc_training.cohort.patients import Cohort, Ints
-from mdoc_training.cohort.plots import spread_plot
+from mdoc_training.cohort.model import CohortModel
+from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.report import Report
 from mdoc_training.cohort.study import Rule, value_key
-from mdoc_training.evaluation import plots
 from mdoc_training.evaluation.inference import (
     Estimate,
     auc_estimate,
     bootstrap,
+    calibration_bins,
     mcnemar,
     mean_estimate,
     share_estimate,
 )
-from mdoc_training.evaluation.metrics import Bools, Confusion, Floats, auc, brier, calibration_bins, ratio
+from mdoc_training.evaluation.metrics import Bools, Confusion, Floats, Ints, auc, brier, ratio
 from mdoc_training.evaluation.page import show, show_p
+from mdoc_training.evaluation.plots import Scored, calibration_plot, decision_plot, roc_plot
 
 MEASURES = {
     "auc": "AUC",
@@ -35,12 +36,16 @@ MEASURES = {
     "f1": "F1",
     "brier": "Brier",
 }
+_AT_THRESHOLD = tuple(MEASURES)[1:-1]
 
 
-def measure(cohort: Cohort, risk: Floats, positive: Bools) -> dict[str, Estimate]:
+def performance(
+    page: Report, name: str, cohort: Cohort, risk: Floats, positive: Bools
+) -> dict[str, Estimate]:
+    """The table of MEASURES, and the ROC, calibration and decision curves."""
     event, patients = cohort.event, cohort.resampled
     hits, both = 2.0 * (event & positive), event.astype(float) + positive
-    return {
+    figures = {
         "auc": auc_estimate(event, risk, patients),
         "accuracy": mean_estimate(event == positive, patients),
         "sensitivity": share_estimate(positive, event, patients),
@@ -50,31 +55,34 @@ def measure(cohort: Cohort, risk: Floats, positive: Bools) -> dict[str, Estimate
         "f1": bootstrap(lambda weights: ratio(weights @ hits, weights @ both), len(event), patients),
         "brier": mean_estimate(np.square(risk - event), patients),
     }
-
-
-def performance(page: Report, name: str, event: Bools, risk: Floats, figures: Mapping[str, Estimate]) -> None:
-    """The table of measures, and the ROC, calibration and decision curves."""
-    curves = {name: (event, risk)}
     rows = [(title, format(figures[key], ".3f")) for key, title in MEASURES.items()]
     page.table(
         f"{name}: {len(event):,} rows, {event.sum():,} events.", ("Measure", "Value (95% interval)"), rows
     )
     point = {"At the threshold": (figures["sensitivity"].value, figures["specificity"].value)}
-    page.figure(f"roc-{name}", plots.roc_plot(curves, point), "ROC curve.")
-    calibration = plots.calibration_plot(curves, "Mean predicted risk")
-    mean, cases, sizes = calibration_bins(event, risk)
-    top = min(1.02, 1.3 * max(mean.max(), (cases / sizes).max()) + 0.03)
-    calibration.axes[0].set(xlim=(0, top), ylim=(0, top))
+    curves = {name: Scored(event, risk)}
+    page.figure(f"roc-{name}", roc_plot(curves, point), "ROC curve.")
+    calibration = calibration_plot({name: calibration_bins(event, risk)})
     page.figure(f"calibration-{name}", calibration, "Calibration, in bins of equal size with 95% intervals.")
-    page.figure(
-        f"decision-{name}",
-        plots.decision_plot(curves, "Treat", 0.5 if event.mean() < 0.3 else 0.9),
-        "Decision curve. The model is of use where it lies above both other lines.",
-    )
+    caption = "Decision curve. The model is of use where it lies above both other lines."
+    page.figure(f"decision-{name}", decision_plot(curves), caption)
+    return figures
+
+
+def external_performance(page: Report, model: CohortModel, external: Cohort, rule: Rule | None) -> None:
+    assert isinstance(model.head, Calibrated)
+    risk = model.head.risk(model.encoding.features_of(external))
+    positive = risk >= model.head.threshold
+    figures = performance(page, "External", external, risk, positive)
+    metrics: dict[str, object] = {**figures, "rows": len(external), "events": external.event.sum()}
+    if rule and has_rule(external, rule):
+        metrics["rule"] = against_rule(page, external, rule, positive)
+    page.end_external(external, "AUC", figures["auc"], metrics)
 
 
 def how_chosen(page: Report, found: Search, threshold: float) -> None:
     winners = "; ".join(f"{recipe} ({count})" for recipe, count in Counter(found.winners).most_common())
+    page.section("The chosen model")
     page.text(
         f"{found.chosen}. It is fitted on all rows and calibrated, and calls a risk of {threshold:.1%} or "
         "more high (Youden's threshold)."
@@ -122,30 +130,21 @@ def leaderboard(page: Report, found: Search, folds: Ints) -> list[dict[str, obje
     for recipe in sorted(found.scores, key=lambda r: (r != found.chosen, -auc(event, found.scores[r]))):
         best.setdefault(replace(recipe, settings=()), recipe)
     entries: list[dict[str, object]] = []
-    rows, spreads = [], []
+    rows, spreads = [], {}
     for recipe in best.values():
         score = found.scores[recipe]
         scaling = calibrate(event, score)
         risk = scaling.of(score)
         confusion = Confusion.of(event, risk >= scaling.threshold)
-        figures: dict[str, object] = {"auc": auc_estimate(event, score, page.cohort.resampled)}
-        figures |= {name: getattr(confusion, name) for name in list(MEASURES)[1:-1]} | {
-            "brier": brier(event, risk)
-        }
+        area = auc_estimate(event, score, page.cohort.resampled)
+        others = {name: getattr(confusion, name) for name in _AT_THRESHOLD} | {"brier": brier(event, risk)}
         areas = np.array([auc(event[folds == fold], score[folds == fold]) for fold in np.unique(folds)])
         areas = areas[~np.isnan(areas)]  # a group's fold may have one class
         variation = areas.std(ddof=1) / areas.mean() if len(areas) > 1 and areas.any() else None
-        entries.append(
-            {
-                "model": recipe.model,
-                "recipe": str(recipe),
-                **figures,
-                "fold_aucs": areas,
-                "variation": variation,
-            }
-        )
-        rows.append((str(recipe), figures["auc"], show(variation, ".1%"), *list(figures.values())[1:]))
-        spreads.append(areas)
+        entry = {"model": recipe.model, "recipe": str(recipe), "auc": area}
+        entries.append(entry | others | {"fold_aucs": areas, "variation": variation})
+        rows.append((str(recipe), area, show(variation, ".1%"), *others.values()))
+        spreads[str(recipe)] = areas
     page.section("Leaderboard")
     page.table(
         f"{folds.max() + 1}-fold cross-validation, with the chosen model first. These rows chose it, and "
@@ -154,10 +153,6 @@ def leaderboard(page: Report, found: Search, folds: Ints) -> list[dict[str, obje
         ("Model", "AUC", "Variation", *list(MEASURES.values())[1:]),
         rows,
     )
-    if spreads[0].size:
-        page.figure(
-            "folds",
-            spread_plot(list(map(str, best.values())), spreads, "AUC"),
-            "Stability across folds. The bar is their mean.",
-        )
+    if spreads[str(found.chosen)].size:
+        page.stability("AUC", spreads)
     return entries

@@ -13,10 +13,10 @@ from mdoc_training.cohort.survival.measures import (
     calibration_groups,
     concordance,
     concordance_estimate,
-    resample,
+    group_count,
 )
 from mdoc_training.cohort.survival.models import Fit
-from mdoc_training.evaluation.inference import Estimate
+from mdoc_training.evaluation.inference import Estimate, draw_patients
 from mdoc_training.evaluation.metrics import Floats, ratio
 
 
@@ -24,25 +24,23 @@ from mdoc_training.evaluation.metrics import Floats, ratio
 class Corrected:
     apparent: float
     c_index: Estimate
-    predicted: Floats  # horizon, group
-    observed: Floats  # NaN where a group is not followed to the horizon
+    calibration: Floats  # for each horizon, the groups' predicted and observed risks; NaN if not followed
     selected: dict[str, float]  # the share of resamples that kept each predictor
     resamples: int
 
 
 def _assess(
     encoding: Encoding, curves: Curves, cohort: Cohort, at: Floats, groups: int
-) -> tuple[float, Floats, Floats]:
-    features = encoding.features(cohort.values_of(encoding.predictors))
-    risks = 1 - curves.survival(features, at)
-    predicted, observed = calibration_groups(cohort.time, cohort.event, risks, at, groups)
-    return concordance(cohort.time, cohort.event, curves.ranking(features)), predicted, observed[0]
+) -> tuple[float, Floats]:
+    features = encoding.features_of(cohort)
+    calibration = calibration_groups(cohort, 1 - curves.survival(features, at), at, groups)
+    return concordance(cohort.time, cohort.event, curves.ranking(features)), calibration[:, :2]
 
 
-def _repeat(
-    fit: Fit, cohort: Cohort, at: Floats, groups: int, seed: list[int]
-) -> tuple[float, Floats, list[str]] | None:
-    rows = resample(len(cohort), cohort.resampled, np.random.default_rng(seed))
+def _repeat(fit: Fit, cohort: Cohort, at: Floats, seed: list[int]) -> tuple[float, Floats, list[str]] | None:
+    """One resample's optimism in the c-index and in the observed risks, and the predictors that it kept."""
+    (counts,) = draw_patients(len(cohort), cohort.resampled, np.random.default_rng(seed), 1)
+    rows = np.repeat(np.arange(len(cohort)), counts)
     sample = replace(
         cohort, event=cohort.event[rows], time=cohort.time[rows], values=cohort.values[rows], groups=None
     )
@@ -51,28 +49,25 @@ def _repeat(
     encoding, curves = fit(sample)
     # A horizon that this sample does not reach has no observed risk in it either, and so adds no optimism.
     curves = replace(curves, last=float(cohort.time.max()))
-    own, original = (_assess(encoding, curves, patients, at, groups) for patients in (sample, cohort))
-    miscalibration = (own[2] - own[1]) - (original[2] - original[1])
-    return own[0] - original[0], miscalibration, [predictor.name for predictor in encoding.predictors]
+    own_c, own = _assess(encoding, curves, sample, at, group_count(cohort.event))
+    original_c, original = _assess(encoding, curves, cohort, at, group_count(cohort.event))
+    miscalibration = (own[:, 1] - own[:, 0]) - (original[:, 1] - original[:, 0])
+    return own_c - original_c, miscalibration, [predictor.name for predictor in encoding.predictors]
 
 
-def correct(fit: Fit, cohort: Cohort, at: Floats, groups: int, resamples: int, seed: int) -> Corrected:
+def correct(fit: Fit, cohort: Cohort, at: Floats, resamples: int, seed: int) -> Corrected:
     light, (encoding, curves) = cohort.without_text(), fit(cohort)
-    apparent, predicted, observed = _assess(encoding, curves, cohort, at, groups)
-    repeats = Parallel(n_jobs=-1)(
-        delayed(_repeat)(fit, light, at, groups, [seed, i]) for i in range(resamples)
-    )
+    apparent, calibration = _assess(encoding, curves, cohort, at, group_count(cohort.event))
+    repeats = Parallel(n_jobs=-1)(delayed(_repeat)(fit, light, at, [seed, i]) for i in range(resamples))
     gains, errors, names = zip(*filter(None, repeats), strict=True)
     optimism = float(np.nanmean(gains))
-    bias = ratio(np.nansum(errors, axis=0), np.isfinite(errors).sum(axis=0))
-    ranking = curves.ranking(encoding.features(cohort.values_of(encoding.predictors)))
-    own = concordance_estimate(cohort.time, cohort.event, ranking, cohort.resampled)
+    calibration[:, 1] -= ratio(np.nansum(errors, axis=0), np.isfinite(errors).sum(axis=0))
+    own = concordance_estimate(cohort, curves.ranking(encoding.features_of(cohort)))
     counts = Counter(name for kept in names for name in kept)
     return Corrected(
         apparent,
         Estimate(apparent - optimism, own.low - optimism, own.high - optimism),
-        predicted,
-        (observed - bias).clip(0, 1),
+        calibration.clip(0, 1),
         {name: counts[name] / len(names) for name in cohort.names},
         len(names),
     )

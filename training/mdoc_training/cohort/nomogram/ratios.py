@@ -11,11 +11,11 @@ from scipy.special import chdtrc
 
 from mdoc_training.cohort.nomogram.bayes import CHAINS, DRAWS, WARM_UP, sample_posterior
 from mdoc_training.cohort.nomogram.stepwise import PRIOR_SD, STAY, Design, Regression
-from mdoc_training.cohort.plots import shorten
+from mdoc_training.cohort.plots import row_figure, shorten
 from mdoc_training.cohort.report import Report
 from mdoc_training.evaluation.inference import Z_95, Estimate
 from mdoc_training.evaluation.page import show_p
-from mdoc_training.evaluation.plots import COLOURS, new_figure
+from mdoc_training.evaluation.plots import COLOURS
 
 
 @dataclass(frozen=True)
@@ -103,8 +103,7 @@ def regressions(page: Report, design: Design, final: Regression) -> dict[str, ob
     page.table(
         f"Multivariate Cox regression after backward selection (Wald, p < {STAY} to stay), which makes its "
         f"intervals and p too hopeful. Proportional hazards, all together: p {show_p(overall)}."
-        + starred
-        * int(final.restrained.any()),
+        + (starred if final.restrained.any() else ""),
         ("Term", "Hazard ratio (95% interval)", "p", "Proportional hazards, p"),
         _rows(design, final, drifts),
     )
@@ -127,20 +126,19 @@ def regressions(page: Report, design: Design, final: Regression) -> dict[str, ob
 
 
 def _forest_plot(ratios: dict[str, Estimate]) -> Figure:
-    figure, axes = new_figure("Hazard ratio", size=(9, 1.1 + 0.28 * len(ratios)))
+    figure, axes = row_figure(list(ratios), "Hazard ratio")
     for y, ratio in enumerate(ratios.values()):
         axes.plot([ratio.low, ratio.high], [y, y], color=COLOURS[0], linewidth=1.4)
         axes.plot(ratio.value, y, "s", color=COLOURS[0], markersize=5)
         axes.text(1.02, y, f"{ratio:.2f}", transform=axes.get_yaxis_transform(), va="center")
     axes.axvline(1, color="black", linewidth=0.9)
-    axes.set(xscale="log", ylim=(len(ratios) - 0.5, -0.5))
+    axes.set_xscale("log")
     decades = np.ptp(np.log10(axes.get_xlim()))
     axes.xaxis.set_major_locator(
         LogLocator(subs=(1,) if decades > 3 else (1, 2, 5) if decades > 0.8 else (1, 1.5, 2, 3, 5, 7))
     )
     axes.xaxis.set_minor_locator(NullLocator())
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.set_yticks(range(len(ratios)), [shorten(name, 62) for name in ratios])
     return figure
 
 

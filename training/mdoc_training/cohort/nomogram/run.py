@@ -2,24 +2,26 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from mdoc.errors import MdocError
 from mdoc.files import write_atomically
 from mdoc_training.cohort.folds import assign_folds, read_split
-from mdoc_training.cohort.model import make_model
+from mdoc_training.cohort.model import CohortModel, make_model
 from mdoc_training.cohort.nomogram import ratios, validation
 from mdoc_training.cohort.nomogram.chart import nomogram_pdf, nomogram_plot
 from mdoc_training.cohort.nomogram.optimism import correct
 from mdoc_training.cohort.nomogram.stepwise import Design, fit_stepwise
+from mdoc_training.cohort.opening import open_follow_up
 from mdoc_training.cohort.options import FollowUp, listed
 from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.report import Report, say
 from mdoc_training.cohort.study import check_choices
+from mdoc_training.cohort.survival.horizons import choose_horizons
 from mdoc_training.cohort.survival.models import cross_validate
-from mdoc_training.cohort.survival.sections import choose_horizons, group_count, validate
-from mdoc_training.evaluation.page import show
+from mdoc_training.cohort.survival.sections import validate
 
 MAX_TERMS = 200
 METHODS = {
@@ -28,11 +30,10 @@ METHODS = {
 }
 
 
-def run_nomogram(
-    cohort: Cohort, external: Cohort | None, names: Sequence[str], resamples: int, options: FollowUp
-) -> str:
+def run_nomogram(table: Path, names: Sequence[str], resamples: int, options: FollowUp) -> str:
     """Write the report, nomogram.pdf and the model, and give the result in a line."""
     check_choices("nomogram model", names or [""], METHODS)
+    cohort, external = open_follow_up(table, options)
     kind, split, seed = "cox" if "cox" in names else "bayes", options.split, options.seed
     held_out = read_split(cohort, split) if split else np.zeros(len(cohort), dtype=bool)
     training = cohort.rows(~held_out)
@@ -43,14 +44,17 @@ def run_nomogram(
     fit = partial(fit_stepwise, imputer=options.impute, bayesian=kind == "bayes")
     say(f"Repeating the selection in {folds.max() + 1} folds and {resamples} resamples")
     (scored,) = cross_validate([fit], training, folds)
-    corrected = correct(fit, training, np.array(at), group_count(training.event), resamples, seed)
+    corrected = correct(fit, training, np.array(at), resamples, seed)
 
-    model = make_model(training, *fit(training), METHODS[kind], at)
+    def fit_on(predictors: list[str]) -> CohortModel:
+        return make_model(training, *fit(training.only(predictors)), METHODS[kind], at)
+
+    model = fit_on(training.names)
     page.section("Nomogram")
     page.figure("nomogram", nomogram_plot(model), f"{METHODS[kind]}.")
     design = Design(training, options.impute)
     final = design.backward()
-    metrics = {"model": kind, **ratios.regressions(page, design, final)}
+    metrics = page.metrics = {"model": kind, **ratios.regressions(page, design, final)}
     if "bayes" in names:
         metrics["bayesian"] = ratios.bayesian(page, design, final, seed)
     metrics |= validation.bootstrap(page, model, corrected)
@@ -63,25 +67,17 @@ def run_nomogram(
     c_index, metrics[part.lower()] = validate(page, part, model, test)
     metrics["risk_groups"] = validation.risk_groups(page, model, training, test, whose)
     metrics["c_index"] = c_index if split else corrected.c_index
-    headline = {"c-index, holdout": c_index} if split else {}
-    headline["c-index, bootstrap-corrected"] = corrected.c_index
-    page.estimates(headline)
-    card = {name: show(estimate) for name, estimate in headline.items()}
-    models = {"model": (model, card)}
-    selected = ", ".join(predictor.name for predictor in model.predictors)
-    line = f"{cohort.outcome}: c-index {metrics['c_index']:.3f}, from {selected}"
+    headline = [("c-index", "holdout", c_index)] if split else []
+    headline.append(("c-index", "bootstrap-corrected", corrected.c_index))
+    page.present(model, f"from {', '.join(model.names)}", *headline)
 
     if external:
-        tested = model
-        if page.begin_external(model, external):
-            tested, card = make_model(training, *fit(training.only(external.names)), METHODS[kind], at), {}
-            models["model-reduced"] = tested, card
+        tested = page.begin_external(external, fit_on)
+        if tested is not model:
             page.figure("nomogram-external", nomogram_plot(tested), "The nomogram on those predictors.")
-        outside, metrics["external"] = validate(page, "External", tested, external)
-        card[f"c-index, {external.table.name}"] = show(outside)
-        line += f"; external c-index {outside:.3f}"
-    pdf = nomogram_pdf(page.signed(*models["model"]))
-    page.finish(options.out, metrics, models)
+        page.end_external(external, "c-index", *validate(page, "External", tested, external))
+    pdf = nomogram_pdf(page.signed(model))
+    line = page.finish(options.out)
     write_atomically(options.out / "nomogram.pdf", pdf)
     return line
 

@@ -12,45 +12,43 @@ from sksurv.util import Surv
 from mdoc_training.cohort.model import CohortModel
 from mdoc_training.cohort.nomogram.chart import total_points
 from mdoc_training.cohort.nomogram.optimism import Corrected
-from mdoc_training.cohort.patients import Cohort, Ints
+from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.report import Report
-from mdoc_training.cohort.survival.curves import show_time
 from mdoc_training.cohort.survival.measures import Scores, kaplan_meier
 from mdoc_training.cohort.survival.sections import (
     MEASURES,
-    calibration_plot,
     note_unused_folds,
     spreads,
     time_label,
 )
+from mdoc_training.evaluation.metrics import Ints
 from mdoc_training.evaluation.page import show_p
-from mdoc_training.evaluation.plots import COLOURS, GREY
+from mdoc_training.evaluation.plots import COLOURS, GREY, calibration_plot
 
 
 def bootstrap(page: Report, model: CohortModel, corrected: Corrected) -> dict[str, object]:
-    at, names = model.card.horizons, [predictor.name for predictor in model.predictors]
     page.section("Bootstrap and folds")
     page.text(
         f"Imputation, selection and fit were repeated in {corrected.resamples} resamples. The c-index of "
         f"{corrected.apparent:.3f} on the model's own rows is {corrected.c_index:.3f} once their optimism is "
         "taken off."
     )
-    labels = [show_time(horizon, model.card.study.unit) for horizon in at]
     page.figure(
         "calibration-corrected",
-        calibration_plot(labels, corrected.predicted, corrected.observed),
+        calibration_plot(dict(zip(model.horizon_names, corrected.calibration, strict=True))),
         "Calibration, corrected for optimism. A group with no follow-up to a horizon has no point.",
     )
     often = sorted(corrected.selected.items(), key=lambda item: -item[1])
     page.table(
         "How often each predictor was selected.",
         ("Predictor", "In the nomogram", "Resamples"),
-        [(name, "yes" if name in names else "no", f"{share:.0%}") for name, share in often],
+        [(name, "yes" if name in model.names else "no", f"{share:.0%}") for name, share in often],
     )
+    predicted, observed = corrected.calibration.swapaxes(0, 1)
     return {
         "c_index_corrected": corrected.c_index,
-        "calibration": {"horizons": at, "predicted": corrected.predicted, "observed": corrected.observed},
-        "selected": names,
+        "calibration": {"horizons": model.card.horizons, "predicted": predicted, "observed": observed},
+        "selected": model.names,
         "selected_in_resamples": corrected.selected,
     }
 
@@ -80,6 +78,17 @@ def risk_groups(
     labels = [f"{bounds[i]} points" for i in present]
     follow_up = Surv.from_arrays(cohort.event, cohort.time)
     p = float(compare_survival(follow_up, group)[1]) if len(present) > 1 else None
+    page.section("Risk groups")
+    page.figure(
+        "kaplan-meier",
+        _kaplan_meier_plot(cohort, group, labels, p),
+        f"Kaplan-Meier curves with 95% bands, in {whose}. The cuts are near the 50th and 85th percentiles of "
+        "the training rows' total points, and were not tuned.",
+    )
+    return {"cuts": cuts, "sizes": np.bincount(group), "log_rank_p": p}
+
+
+def _kaplan_meier_plot(cohort: Cohort, group: Ints, labels: Sequence[str], p: float | None) -> Figure:
     figure = Figure(figsize=(9, 4.6), layout="constrained")
     axes, table = figure.subplots(2, sharex=True, height_ratios=(14, 1 + len(labels)))
     last = cohort.time.max()
@@ -98,11 +107,4 @@ def risk_groups(
     table.set_yticks(range(len(labels)), labels)
     table.set_title("Number at risk", loc="left", fontsize=9, color=GREY)
     table.grid(False)
-    page.section("Risk groups")
-    page.figure(
-        "kaplan-meier",
-        figure,
-        f"Kaplan-Meier curves with 95% bands, in {whose}. The cuts are near the 50th and 85th percentiles of "
-        "the training rows' total points, and were not tuned.",
-    )
-    return {"cuts": cuts, "sizes": np.bincount(group), "log_rank_p": p}
+    return figure

@@ -1,14 +1,18 @@
-"""How well survival curves match censored follow-up."""
+"""How well survival curves match censored follow-up.
+
+A bootstrap needs thousands of c-indices and Kaplan-Meier curves; scikit-survival's take ten times as long.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from mdoc_training.cohort.patients import Ints
+from mdoc_training.cohort.encoding import Encoding
+from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.survival.curves import Curves
-from mdoc_training.evaluation.inference import Z_95, Estimate
-from mdoc_training.evaluation.metrics import Bools, Floats, ratio
+from mdoc_training.evaluation.inference import Z_95, Estimate, bootstrap
+from mdoc_training.evaluation.metrics import Bools, Floats, Ints, ratio
 
 _FEW = 64  # events, which are quicker to compare pair by pair
 _RESAMPLES = 200
@@ -45,18 +49,12 @@ def _wins(own: Floats, firsts: Ints, values: Floats) -> float:
     return wins + int(np.count_nonzero(above) + np.count_nonzero(not_below)) / 2
 
 
-def resample(count: int, patients: Ints | None, random: np.random.Generator) -> Ints:
-    """The rows of one bootstrap sample of whole patients."""
-    patient = np.arange(count) if patients is None else np.unique(patients, return_inverse=True)[1]
-    size = patient.max() + 1
-    return np.repeat(np.arange(count), np.bincount(random.integers(size, size=size), minlength=size)[patient])
+def concordance_estimate(cohort: Cohort, risk: Floats) -> Estimate:
+    def statistic(weights: Floats) -> Floats:
+        samples = (np.repeat(np.arange(len(cohort)), counts.astype(int)) for counts in weights)
+        return np.array([concordance(cohort.time[rows], cohort.event[rows], risk[rows]) for rows in samples])
 
-
-def concordance_estimate(time: Floats, event: Bools, risk: Floats, patients: Ints | None) -> Estimate:
-    random = np.random.default_rng(0)
-    samples = (resample(len(time), patients, random) for _ in range(_RESAMPLES))
-    draws = [concordance(time[rows], event[rows], risk[rows]) for rows in samples]
-    return Estimate(concordance(time, event, risk), *np.nanquantile(draws, [0.025, 0.975]).tolist())
+    return bootstrap(statistic, len(cohort), cohort.resampled, _RESAMPLES)
 
 
 def _life_table(time: Floats, event: Bools) -> tuple[Floats, Floats, Floats, Floats]:
@@ -67,10 +65,7 @@ def _life_table(time: Floats, event: Bools) -> tuple[Floats, Floats, Floats, Flo
 
 
 def kaplan_meier(time: Floats, event: Bools, at: Floats) -> Floats:
-    """Survival at each time, with its 95% log-log limits in two more rows. NaN beyond follow-up.
-
-    A bootstrap needs thousands of these curves, and scikit-survival counts each row by row.
-    """
+    """Survival at each time, with its 95% log-log limits in two more rows. NaN beyond follow-up."""
     steps, at_risk, events, _ = _life_table(time, event)
     passed = np.searchsorted(steps, at, side="right")
     survival = np.r_[1, np.cumprod(1 - events / at_risk)][passed]
@@ -90,18 +85,21 @@ def outcome_weights(time: Floats, event: Bools, at: Floats) -> tuple[Bools, Floa
     return cases, cases * own[:, None] + (time[:, None] > at) * then
 
 
-def calibration_groups(
-    time: Floats, event: Bools, risks: Floats, at: Floats, count: int
-) -> tuple[Floats, Floats]:
-    """For each time and group of rising risk: the mean predicted risk, and the observed with its limits."""
-    shuffled = np.random.default_rng(0).permutation(len(time))  # the table's order must not break ties
-    predicted, observed = np.empty((len(at), count)), np.empty((3, len(at), count))
+def calibration_groups(cohort: Cohort, risks: Floats, at: Floats, count: int) -> Floats:
+    """For each time, four rows over groups of rising risk: the predicted, the observed and its two limits."""
+    shuffled = np.random.default_rng(0).permutation(len(cohort))  # the table's order must not break ties
+    groups = np.empty((len(at), 4, count))
     for i in range(len(at)):
         rising = shuffled[np.argsort(risks[shuffled, i], kind="stable")]
         for group, rows in enumerate(np.array_split(rising, count)):
-            predicted[i, group] = risks[rows, i].mean()
-            observed[:, i, group] = 1 - kaplan_meier(time[rows], event[rows], at[i : i + 1])[:, 0]
-    return predicted, observed
+            observed = 1 - kaplan_meier(cohort.time[rows], cohort.event[rows], at[i : i + 1])[:, 0]
+            groups[i, :, group] = risks[rows, i].mean(), *observed
+    return groups
+
+
+def group_count(event: Bools) -> int:
+    """As many calibration groups as the events can fill."""
+    return int(np.clip(event.sum() // 15, 2, 5))
 
 
 @dataclass(frozen=True)
@@ -111,8 +109,9 @@ class Scores:
     integrated_brier: float
 
 
-def score(curves: Curves, features: Floats, time: Floats, event: Bools) -> Scores:
+def score(encoding: Encoding, curves: Curves, cohort: Cohort) -> Scores:
     """The Brier score is averaged from time 0 to when a twentieth of these patients is still followed."""
+    features, time, event = encoding.features_of(cohort), cohort.time, cohort.event
     if not event.any():
         return Scores(np.nan, np.nan, np.nan)
     harrell = antolini = concordance(time, event, curves.ranking(features))

@@ -11,13 +11,13 @@ from joblib import Parallel, delayed
 
 from mdoc.errors import MdocError
 from mdoc_training.cohort.encoding import IMPUTERS, Encoding
-from mdoc_training.cohort.patients import Cohort, Ints
+from mdoc_training.cohort.patients import Cohort
 from mdoc_training.cohort.study import Setting, check_choices
 from mdoc_training.cohort.survival.cox import RiskSets, fit_cox
 from mdoc_training.cohort.survival.curves import Curves, Kind
 from mdoc_training.cohort.survival.intervals import Intervals
 from mdoc_training.cohort.survival.measures import Scores, score
-from mdoc_training.evaluation.metrics import Bools, Floats
+from mdoc_training.evaluation.metrics import Bools, Floats, Ints
 
 Fit = Callable[[Cohort], tuple[Encoding, Curves]]
 TITLES: dict[Kind, str] = {
@@ -109,8 +109,7 @@ def _fold(fit: Fit, training: Cohort, test: Cohort) -> Scores:
             f"{training.table.name}: nearly all patients with {training.outcome} are in one group, which "
             "leaves a training fold too few: group by a finer column"
         )
-    encoding, curves = fit(training)
-    return score(curves, encoding.features(test.values_of(encoding.predictors)), test.time, test.event)
+    return score(*fit(training), test)
 
 
 def cross_validate(fits: Sequence[Fit], training: Cohort, folds: Ints) -> list[list[Scores]]:

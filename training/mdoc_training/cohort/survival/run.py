@@ -2,32 +2,33 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
+from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from mdoc_training.cohort.folds import assign_folds, read_split
-from mdoc_training.cohort.model import make_model
+from mdoc_training.cohort.model import CohortModel, make_model
+from mdoc_training.cohort.opening import open_follow_up
 from mdoc_training.cohort.options import FollowUp, listed
 from mdoc_training.cohort.patients import Cohort
-from mdoc_training.cohort.plots import spread_plot
 from mdoc_training.cohort.report import Report, say
+from mdoc_training.cohort.survival.horizons import choose_horizons
 from mdoc_training.cohort.survival.measures import kaplan_meier, score
 from mdoc_training.cohort.survival.models import Entry, candidates, compare, fit_curves
 from mdoc_training.cohort.survival.sections import (
     MEASURES,
-    choose_horizons,
     note_unused_folds,
     spreads,
     time_label,
     validate,
 )
-from mdoc_training.evaluation.page import show
 from mdoc_training.evaluation.plots import COLOURS, new_figure
 
 
-def run_survival(cohort: Cohort, external: Cohort | None, names: Sequence[str], options: FollowUp) -> str:
+def run_survival(table: Path, names: Sequence[str], options: FollowUp) -> str:
     """Choose on the training rows, test on the rest, and give the result in a line."""
+    cohort, external = open_follow_up(table, options)
     tried, seed = candidates(names, cohort.study.grid, options.impute), options.seed
     held_out = read_split(cohort, options.split) if options.split else assign_folds(cohort, 5, seed) == 0
     training, test = cohort.rows(~held_out), cohort.rows(held_out)
@@ -45,44 +46,36 @@ def run_survival(cohort: Cohort, external: Cohort | None, names: Sequence[str], 
         f"{best.candidate} had the best c-index in cross-validation of the {len(training):,} training rows, "
         "to which it was then fitted. The holdout had no part in either."
     )
-    c_index, metrics = validate(page, "Holdout", model, test)
-    page.figure(
-        "curves",
-        _curves_plot(best, test),
-        "The predicted curves of up to 100 holdout patients, and what was observed.",
-    )
-    page.estimates({"c-index": c_index})
-    card = {"c-index, holdout": show(c_index)}
-    models = {"model": (model, card)}
-    metrics |= {"model": best.candidate.kind, "leaderboard": _leaderboard(page, entries, test)}
-    line = f"{cohort.outcome}: c-index {c_index:.3f}, {best.candidate}"
+    c_index, page.metrics = validate(page, "Holdout", model, test)
+    caption = "The predicted curves of up to 100 holdout patients, and what was observed."
+    page.figure("curves", _curves_plot(best, test), caption)
+    page.present(model, str(best.candidate), ("c-index", "holdout", c_index))
+    page.metrics |= {"model": best.candidate.kind, "leaderboard": _leaderboard(page, entries, test)}
+
+    def fit_on(names: list[str]) -> CohortModel:
+        fit = fit_curves(best.candidate, training.only(names), seed)
+        return make_model(training, *fit, str(best.candidate), at)
 
     if external:
-        tested, extra = model, {}
-        if page.begin_external(model, external):
-            reduced = training.only(external.names)
-            tested = make_model(reduced, *fit_curves(best.candidate, reduced, seed), str(best.candidate), at)
-            again, extra["holdout"] = validate(page, "Holdout, before external", tested, test)
-            card = {"c-index, holdout": show(again)}
-            models["model-reduced"] = tested, card
-        outside, measures = validate(page, "External", tested, external)
-        metrics["external"] = {**measures, **extra, "predictors": external.names}
-        card[f"c-index, {external.table.name}"] = show(outside)
-        line += f"; external c-index {outside:.3f}"
-    metrics["shap"] = page.explain(model)
-    page.finish(options.out, metrics, models)
-    return line
+        tested, before = page.begin_external(external, fit_on), {}
+        if tested is not model:
+            c_index, before["holdout"] = validate(page, "Holdout, before external", tested, test)
+            page.record("c-index", "holdout", c_index)
+        c_index, measures = validate(page, "External", tested, external)
+        page.end_external(external, "c-index", c_index, {**measures, **before})
+    page.explain(model)
+    return page.finish(options.out)
 
 
 def _leaderboard(page: Report, entries: Sequence[Entry], test: Cohort) -> list[dict[str, object]]:
     rows = []
-    listed: list[dict[str, object]] = []
+    board: list[dict[str, object]] = []
     for entry in entries:
-        holdout = score(entry.curves, entry.encoding.features(test.values), test.time, test.event)
+        holdout = score(entry.encoding, entry.curves, test)
         rows.append(
             [str(entry.candidate), *spreads(entry.folds), *(f"{figure:.3f}" for figure in astuple(holdout))]
         )
-        listed.append(
+        board.append(
             {"model": entry.candidate.kind, **asdict(holdout), "folds": [asdict(s) for s in entry.folds]}
         )
     page.section("Leaderboard")
@@ -91,13 +84,8 @@ def _leaderboard(page: Report, entries: Sequence[Entry], test: Cohort) -> list[d
         ["Model", *(f"{part} {name}" for part in ("Folds:", "Holdout:") for name in MEASURES)],
         rows,
     )
-    spread = [np.array([scores.c_index for scores in entry.folds]) for entry in entries]
-    page.figure(
-        "folds",
-        spread_plot([row[0] for row in rows], spread, "c-index"),
-        "Stability across folds. The bar is their mean.",
-    )
-    return listed
+    page.stability("c-index", {str(e.candidate): np.array([s.c_index for s in e.folds]) for e in entries})
+    return board
 
 
 def _curves_plot(entry: Entry, test: Cohort) -> Figure:

@@ -1,0 +1,57 @@
+"""The times for which a model gives risks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mdoc.errors import MdocError
+from mdoc_training.cohort.outcomes import PER_YEAR
+from mdoc_training.cohort.patients import Cohort
+from mdoc_training.cohort.report import Report
+from mdoc_training.cohort.survival.curves import show_time
+
+_YEARS = (3, 5, 10, 20)
+
+
+def choose_horizons(page: Report, training: Cohort, asked: Sequence[str]) -> tuple[float, ...]:
+    """Times within the training rows' follow-up. One that the user asks for beyond it is an error."""
+    time, unit = training.time, training.study.unit
+    first, last = time[training.event].min(), time.max()
+    too_early = f"before the first event, at {first:g} {unit or ''}".rstrip()
+    too_late = f"outside follow-up, which ends at {last:g} {unit or ''}".rstrip()
+    try:
+        horizons = sorted({float(text) for text in asked})
+    except ValueError:
+        raise MdocError(
+            f"--horizons takes numbers in the table's unit of time, not {', '.join(asked)}"
+        ) from None
+    for horizon in horizons:
+        if not first <= horizon <= last:
+            why = too_early if horizon < first else too_late
+            raise MdocError(f"{training.table.name}: the horizon {horizon:g} is {why}: change --horizons")
+    if len(horizons) > 6:
+        raise MdocError("--horizons takes at most 6 times")
+    if not asked and unit:
+        usual = [years * PER_YEAR[unit] for years in _YEARS]
+        horizons = [horizon for horizon in usual if first <= horizon < last]
+        dropped = {
+            too_early: [at for at in usual if at < first],
+            too_late: [at for at in usual if at >= last],
+        }
+        for why, times in dropped.items():
+            if times:
+                page.note(f"No risk is given at {', '.join(show_time(at, unit) for at in times)}: {why}.")
+    if not horizons:
+        quartiles = np.quantile(time[training.event], [0.25, 0.5, 0.75])
+        horizons = sorted({float(np.clip(float(f"{quartile:.2g}"), first, last)) for quartile in quartiles})
+        page.note(
+            "The horizons are about the quartiles of the event times."
+            + " Pass --unit to get years." * (not unit)
+        )
+    for horizon in horizons:
+        if (followed := (time >= horizon).sum()) < 10:
+            page.doubt(
+                f"The risk by {show_time(horizon, unit)} is rough: only {followed} of the training patients "
+                "stayed in follow-up so long."
+            )
+    return tuple(horizons)
