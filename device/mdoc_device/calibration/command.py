@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from cyclopts import App, Parameter, validators
+from cyclopts import App, Parameter
+from cyclopts.validators import Number
 
 from mdoc.decision import Light
 from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite, write_atomically
-from mdoc.photo import PHOTO_SUFFIXES
-from mdoc_device.calibration import session
+from mdoc_device.calibration import folder, session
 from mdoc_device.calibration.depth import measure_depth
-from mdoc_device.calibration.evidence import OFFSET, ZOOM, by_number, number_in
+from mdoc_device.calibration.evidence import Evidence
 from mdoc_device.calibration.irradiance import measure_irradiance, read_readings
 from mdoc_device.calibration.lighting import measure_evenness, measure_leak, measure_room_light
 from mdoc_device.calibration.limits import Limits
@@ -22,7 +22,7 @@ from mdoc_device.calibration.measurement import Check, Measurement
 from mdoc_device.calibration.mtf import measure_mtf
 from mdoc_device.calibration.numbering import Hint
 from mdoc_device.calibration.procedure import Procedure
-from mdoc_device.calibration.profile import Profiles
+from mdoc_device.calibration.profile import Profile, Profiles
 from mdoc_device.calibration.resolution import measure_resolution
 from mdoc_device.calibration.scale import PITCH_MM, measure_scale
 from mdoc_device.calibration.simulated import Flaw, SimulatedBench
@@ -38,23 +38,28 @@ NOT_PASSED = 3  # the exit status of a procedure that failed or is incomplete
 LimitsFile = Annotated[Path | None, Parameter(name="--limits", help="A TOML file of limits to change.")]
 AsJson = Annotated[bool, Parameter(name="--json", help="Print one JSON object.")]
 Overwrite = Annotated[bool, Parameter(help="Replace what is already there.")]
-Group = Annotated[
-    int | None,
-    Parameter(
-        help="The USAF group of the largest element that is wholly in view.",
-        validator=validators.Number(gte=-7, lte=11),
-    ),
-]
-ElementNumber = Annotated[
-    int | None,
-    Parameter(help="Its element, if the picture cannot tell.", validator=validators.Number(gte=1, lte=6)),
-]
 UmPerPx = Annotated[
     float | None,
-    Parameter(
-        help="The pixel size, from `mdoc calibrate scale`.", validator=validators.Number(gt=1e-3, lt=1e5)
-    ),
+    Parameter(help="The pixel size, from `mdoc calibrate scale`.", validator=Number(gt=1e-3, lt=1e5)),
 ]
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class Numbering(Hint):
+    """What numbers the elements of a USAF target.
+
+    Parameters
+    ----------
+    group
+        The USAF group of the largest element that is wholly in view.
+    element
+        Its element, if the picture cannot tell.
+    """
+
+    group: Annotated[int | None, Parameter(validator=Number(gte=-7, lte=11))] = None
+    element: Annotated[int | None, Parameter(validator=Number(gte=1, lte=6))] = None
+    um_per_px: UmPerPx = None
 
 
 @Parameter(name="*")
@@ -75,10 +80,10 @@ class Output:
                 raise MdocError(f"{self.picture}: the picture is a JPEG: end its name with .jpg")
             refuse_to_overwrite(self.picture, self.overwrite)
             write_atomically(self.picture, result.picture)
-        print(json.dumps(result.model_dump(mode="json")) if self.as_json else session.report(result))
+        print(json.dumps(result.model_dump(mode="json")) if self.as_json else result.report)
 
 
-_PLAIN = Output()
+_PLAIN, _UNNUMBERED = Output(), Numbering()
 
 
 @app.default
@@ -93,8 +98,7 @@ def run(
     port: PortName = None,
     camera: int = 0,
     only: tuple[Check, ...] = (),
-    group: Group = None,
-    element: ElementNumber = None,
+    hint: Numbering = _UNNUMBERED,
     simulate: Simulate = False,
     flaw: tuple[Flaw, ...] = (),
     font: Path | None = None,
@@ -119,7 +123,7 @@ def run(
     camera
         Which of the computer's cameras to use.
     only
-        Do just this check, and leave the profile in force as it is. May be repeated.
+        Do just this check. The profile in force is replaced only if it fails. May be repeated.
     flaw
         With --simulate, what is wrong with the device. May be repeated.
     font
@@ -127,7 +131,7 @@ def run(
     """
     from mdoc_device.calibration.certificate import certificate, verdict_of  # fpdf2 is slow to load
 
-    limits, checks, hint = Limits.read(limits_file), only or tuple(Check), Hint(group, element)
+    limits, checks = Limits.read(limits_file), only or tuple(Check)
     operator = operator.strip() or ("simulator" if simulate else "")
     if not operator:
         raise MdocError("the certificate needs a name: pass --operator, or try --simulate")
@@ -137,9 +141,12 @@ def run(
         refuse_to_overwrite(out / name, overwrite)
     serial_number = serial_number and checked_serial_number(serial_number)
 
-    evidence = None
     if photos:
-        profile = session.measure_folder(photos, operator, serial_number, phone, limits, checks, hint)
+        evidence = _saved_evidence(photos, checks)
+        identity = folder.identify(evidence, operator, serial_number, phone)
+        for check in Check:
+            if check in checks and evidence.has(check):
+                evidence.measure(check, limits, hint)
     else:
         out.mkdir(parents=True, exist_ok=True)  # fail before ten minutes of work, not after
         if simulate:
@@ -158,41 +165,46 @@ def run(
                     serial_number=serial_number,
                     limits=limits,
                     checks=checks,
-                    hint=hint,
                 )
+                procedure.hint = hint
                 certificate(procedure.profile(), font)  # a name that it cannot print is better found now
                 session.guide(procedure)
-        profile, evidence = procedure.profile(), procedure.evidence
-    if not profile.results:
+        evidence, identity = procedure.evidence, procedure.identity
+    if not evidence.results:
         raise MdocError("every check was skipped, so there is nothing to certify")
 
+    profile = Profile.of(identity, limits, evidence.results)
+    pdf = certificate(profile, font)
     (out / "certificate.pdf").unlink(missing_ok=True)  # an earlier one must never sit beside this profile
-    if evidence:
-        evidence.write(out / "photos")
+    if not photos:
+        folder.write_folder(out / "photos", evidence)
     write_atomically(out / "profile.json", profile.to_bytes())
-    if not profile.simulated and not only:
+    if not profile.simulated and (profile.failed or not only):
         Profiles().add(profile)
-    write_atomically(out / "certificate.pdf", certificate(profile, font))
+    write_atomically(out / "certificate.pdf", pdf)
     if as_json:
         print(json.dumps(profile.model_dump(mode="json", exclude={"af_gains"}, serialize_as_any=True)))
     else:
-        print(*map(session.report, profile.results), ". ".join(verdict_of(profile)), sep="\n")
+        print(*(result.report for result in profile.results), ". ".join(verdict_of(profile)), sep="\n")
         print(out / "profile.json", out / "certificate.pdf", sep="\n")
     return NOT_PASSED if profile.failed or set(profile.skipped) & set(checks) else 0
 
 
+def _saved_evidence(photos: Path, checks: tuple[Check, ...]) -> Evidence:
+    evidence, unknown = folder.read_folder(photos)
+    for path in unknown:
+        session.tell(f"{path} is left out: its name is that of no check")
+    if not any(map(evidence.has, checks)):
+        raise MdocError(
+            f"{photos} has nothing to measure: name the photos after their checks, as in resolution.jpg"
+        )
+    return evidence
+
+
 @app.command
-def resolution(
-    image: Path,
-    /,
-    *,
-    group: Group = None,
-    element: ElementNumber = None,
-    um_per_px: UmPerPx = None,
-    output: Output = _PLAIN,
-) -> None:
+def resolution(image: Path, /, *, hint: Numbering = _UNNUMBERED, output: Output = _PLAIN) -> None:
     """The finest resolved element of a USAF 1951 target. Give --group or --um-per-px."""
-    output.show(measure_resolution(image, output.limits, Hint(group, element, um_per_px)))
+    output.show(measure_resolution(image, output.limits, hint))
 
 
 @app.command
@@ -216,25 +228,19 @@ def scale(
     pitch_mm
         The distance between the dots, if the page was not printed at actual size.
     """
-    paths, limits = _photos_in(images, Check.SCALE), output.limits
+    paths, limits = folder.photos_in(images, Check.SCALE), output.limits
     if len(paths) > 1 and zoom is not None:
-        raise MdocError(f"--zoom is for a single photo: end each name with {ZOOM}")
+        raise MdocError(f"--zoom is for a single photo: end each name with {folder.SERIES[Check.SCALE]}")
     if len(paths) == 1:
-        named = number_in(paths[0]) if paths[0].name.lower().startswith(Check.SCALE) else None
+        named = folder.number_in(paths[0]) if paths[0].name.lower().startswith(Check.SCALE) else None
         photos = {next(each for each in (zoom, named, limits.zoom) if each is not None): paths[0]}
     else:
-        photos = by_number(paths, ZOOM)
+        photos = folder.by_number(paths, Check.SCALE)
     output.show(measure_scale(photos, limits, pitch_mm))
 
 
 @app.command
-def depth(
-    *images: Path,
-    group: Group = None,
-    element: ElementNumber = None,
-    um_per_px: UmPerPx = None,
-    output: Output = _PLAIN,
-) -> None:
+def depth(*images: Path, hint: Numbering = _UNNUMBERED, output: Output = _PLAIN) -> None:
     """Depth of field, from photos of a USAF target that moves while the focus is held.
 
     Parameters
@@ -242,28 +248,20 @@ def depth(
     images
         Photos, or their folder. Each name ends with its mm from the working distance: depth_-3.jpg is nearer.
     """
-    photos = by_number(_photos_in(images, Check.DEPTH), OFFSET)
-    output.show(measure_depth(photos, output.limits, Hint(group, element, um_per_px)))
+    photos = folder.by_number(folder.photos_in(images, Check.DEPTH), Check.DEPTH)
+    output.show(measure_depth(photos, output.limits, hint))
 
 
 @app.command
-def irradiance(
-    table: Path, /, *, store: bool = False, port: PortName = None, output: Output = _PLAIN
-) -> None:
-    """Fit saved power-meter readings. To step the LED and type them, use `run --only irradiance`.
+def irradiance(table: Path, /, *, output: Output = _PLAIN) -> None:
+    """Fit saved power-meter readings. To step the LED and store its brightness, use `run --only irradiance`.
 
     Parameters
     ----------
     table
         CSV or xlsx, with the columns brightness and irradiance (mW/cm2).
-    store
-        Keep the brightness in the Nano. If the check fails, the Nano is left uncalibrated.
     """
-    result = measure_irradiance(read_readings(table), output.limits)
-    if store:
-        with usb_illuminator(port) as led:
-            led.store_brightness(result.brightness if result.passed else None)
-    output.show(result)
+    output.show(measure_irradiance(read_readings(table), output.limits))
 
 
 @app.command
@@ -303,15 +301,3 @@ def write_limits(out: Path = Path("limits.toml"), *, overwrite: Overwrite = Fals
     lines = (f"{name} = {value}  # {meaning}\n" for name, meaning, value in Limits().described())
     write_atomically(out, "".join(lines).replace("µ", "u").replace("²", "2").encode())  # safe in any editor
     print(out)
-
-
-def _photos_in(paths: tuple[Path, ...], check: Check) -> list[Path]:
-    """A folder stands for its photos, or for those named after the check if it has any."""
-    found = []
-    for path in paths:
-        inside = sorted(each for each in path.glob("[!.]*") if each.suffix.lower() in PHOTO_SUFFIXES)
-        named = [each for each in inside if each.name.lower().startswith(check)]
-        found += (named or inside) if path.is_dir() else [path]
-    if not found:
-        raise MdocError("there is no photo to measure: name the photos, or their folder")
-    return found

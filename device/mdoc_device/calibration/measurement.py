@@ -1,5 +1,6 @@
 """What every measurement gives: figures with their units and limits, a verdict and a picture."""
 
+from textwrap import indent
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
@@ -83,3 +84,8 @@ class Measurement(Frozen):
             for figure in self.figures
         ]
         return "\n".join([*lines, *self.notes])
+
+    @property
+    def report(self) -> str:
+        """`text` under its verdict, for the terminal."""
+        return f"{self.check.text}: {'pass' if self.passed else 'FAIL'}\n{indent(self.text, '  ')}"

@@ -1,11 +1,13 @@
 """The calibration as a list of steps, which the command line and the app both drive."""
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from mdoc.errors import MdocError
 from mdoc.photo import encode_jpeg
+from mdoc_device.calibration.board import Board
 from mdoc_device.calibration.evidence import DARK, Evidence
 from mdoc_device.calibration.irradiance import (
     Irradiance,
@@ -19,15 +21,11 @@ from mdoc_device.calibration.measurement import Check, Measurement
 from mdoc_device.calibration.numbering import Hint
 from mdoc_device.calibration.profile import Identity, Profile
 from mdoc_device.calibration.resolution import measure_resolution
-from mdoc_device.calibration.scale import Scale
 from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM, Camera
-from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.protocol import Status
 
 # Shares of the working distance. Sharpness reaches further behind the focus than before it.
 _OFFSETS = (0, -0.03, -0.06, -0.15, -0.3, 0.03, 0.06, 0.15, 0.3, 0.45)
-_SHINE_S, _LONGEST_REST_S = 3.0, 65
 
 _EYES = " The violet light comes on, perhaps after a minute's rest: wear eye protection."
 _INSTRUCTIONS = {
@@ -60,14 +58,6 @@ class Step:
         return self.brightness is not None
 
 
-def scale_hint(results: Mapping[Check, Measurement], limits: Limits, given: Hint) -> Hint:
-    """The measured scale numbers the USAF target, if it was measured at the same zoom."""
-    scale = results.get(Check.SCALE)
-    if isinstance(scale, Scale) and any(view.zoom == limits.zoom for view in scale.views):
-        return Hint(given.group, given.element, scale.um_per_px)
-    return given
-
-
 class Procedure:
     """Calls block. After an MdocError, `step` says what to do now."""
 
@@ -81,28 +71,22 @@ class Procedure:
         serial_number: str | None = None,
         limits: Limits | None = None,
         checks: Collection[Check] = tuple(Check),
-        hint: Hint | None = None,
         wait: Callable[[float], None] = time.sleep,
     ) -> None:
         if not operator.strip():
             raise MdocError("the certificate needs the operator's name: give yours")
-        device = led.status().serial_number
-        if device and serial_number and device != serial_number:
-            raise MdocError(f"this board is {device}, not {serial_number}: plug in the right one")
-        device = device or (serial_number and led.store_serial_number(serial_number).serial_number)
-        if not device:
-            raise MdocError("the board has no serial number to tie a profile to: give it one")
+        self._board = Board(led, serial_number, wait)
         self.identity = Identity(
-            device=device,
+            device=self._board.serial_number,
             phone=phone or (camera.name if camera else "none"),
             operator=operator.strip(),
             firmware=led.firmware,
             simulated=camera is not None and camera.simulated,
         )
-        self.limits = limits or Limits()
-        self.results: dict[Check, Measurement] = {}
+        self.limits, self.hint = limits or Limits(), Hint()
         self.evidence = Evidence()
-        self._given_camera, self._led, self._wait, self.hint = camera, led, wait, hint or Hint()
+        self.results = self.evidence.results
+        self._given_camera = camera
         self._checks = [check for check in Check if check in checks]
         self._waiting = list(self._checks)
         self._shone_at: int | None = None
@@ -135,9 +119,7 @@ class Procedure:
         brightness = self._current().brightness
         if brightness is None:
             raise MdocError("this step takes no reading")
-        self._rest()
-        with self._led.on_for_calibration(brightness):
-            self._wait(_SHINE_S)
+        self._board.shine(brightness)
         self._shone_at = brightness
 
     def run(self, reading: str = "") -> Measurement | None:
@@ -147,15 +129,12 @@ class Procedure:
         if not self._gather(step, reading):
             return None
         try:
-            result = self.evidence.measure(
-                check, self.limits, scale_hint(self.results, self.limits, self.hint)
-            )
+            result = self.evidence.measure(check, self.limits, self.hint)
             if isinstance(result, Irradiance):  # a light that failed must not reach a patient
-                self._store(result.brightness if result.passed else None)
+                self._board.store(result.brightness if result.passed else None)
         except MdocError:
             self._drop(check)
             raise
-        self.results[check] = result
         self._waiting.remove(check)
         return result
 
@@ -168,7 +147,6 @@ class Procedure:
         """Forget a check, and make it the next. A check that is half done starts again afterwards."""
         for each in (check, *self._waiting[:1]):
             self._drop(each)
-        self.results.pop(check, None)
         self._waiting = [check, *(each for each in self._waiting if each is not check)]
 
     def close(self) -> None:
@@ -204,19 +182,19 @@ class Procedure:
         return True
 
     def _take_zooms(self) -> None:
-        photos = {}
+        photos: dict[float, bytes | Path] = {}
         try:
             for zoom in sorted({*map(float, range(int(MIN_ZOOM), int(MAX_ZOOM) + 1)), self.limits.zoom}):
                 self._camera.set_zoom(zoom)
                 photos[self._camera.zoom] = self._camera.photograph(flash=True).jpeg
         finally:
             self._camera.set_zoom(self.limits.zoom)
-        self.evidence.series[Check.SCALE] = {**photos}
+        self.evidence.series[Check.SCALE] = photos
 
     def _take_depth(self, offset_mm: float) -> bool:
         photo = self._camera.photograph(flash=True).jpeg
         if not self.evidence.has(Check.DEPTH):  # find a bad set-up now, and not after ten photos
-            measure_resolution(photo, self.limits, scale_hint(self.results, self.limits, self.hint))
+            measure_resolution(photo, self.limits, self.evidence.numbering(self.limits, self.hint))
             self._camera.hold_focus(True)
         series = self.evidence.series.setdefault(Check.DEPTH, {})
         series[offset_mm] = photo
@@ -238,44 +216,21 @@ class Procedure:
             del self.evidence.readings[-1:]  # the mistake may be in either of the last two
             raise
         # A reading may show the old brightness to be over the ceiling, and the ramp may be given up.
-        self._store(None)
+        self._board.store(None)
         self.evidence.readings = readings
         return next_brightness(readings, self.limits.irradiance_mw_cm2) is None
 
     def _take_fluorescence(self, check: Check) -> None:
         light = self.results.get(Check.IRRADIANCE)
-        brightness = (
-            light.brightness if isinstance(light, Irradiance) else self._status().calibrated_brightness
-        )
+        if isinstance(light, Irradiance):
+            brightness = light.brightness
+        else:
+            brightness = self._board.status().calibrated_brightness
         if brightness is None:
             raise MdocError("no safe brightness is known for this light: measure its irradiance first")
-        self._rest()
-        with self._led.on_for_calibration(brightness):
+        with self._board.on(brightness):
             photo = self._camera.photograph(flash=False).jpeg
         if check is Check.ROOM_LIGHT:
-            self.evidence.photos[DARK] = encode_jpeg(
-                self._camera.dark_frame(), self._camera.simulated, quality=98
-            )
+            dark = self._camera.dark_frame()
+            self.evidence.photos[DARK] = encode_jpeg(dark, self._camera.simulated, quality=98)
         self.evidence.photos[check] = photo
-
-    def _rest(self) -> None:
-        """Wait until the firmware will allow a whole exposure. Barring the light ends the wait."""
-        for _ in range(_LONGEST_REST_S):
-            status = self._status()
-            if self._led.barred:
-                raise DeviceError(Fault.INTERRUPTED, self._led.port)
-            if status.budget_s >= _SHINE_S + 1 and status.fault is not Fault.RESTING:
-                return
-            self._wait(1)
-        raise DeviceError(Fault.RESTING, self._led.port)
-
-    def _store(self, brightness: int | None) -> None:
-        if self._status().calibrated_brightness != brightness:
-            self._led.store_brightness(brightness)
-
-    def _status(self) -> Status:
-        """The link reconnects by itself, and one board's brightness may be over another's ceiling."""
-        status = self._led.status()
-        if status.serial_number != self.identity.device:
-            raise MdocError(f"this is no longer board {self.identity.device}: plug that one in again")
-        return status

@@ -4,11 +4,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from mdoc.cli import main
 from mdoc.photo import Photo, encode_jpeg
-from mdoc_device.calibration.evidence import number_in
+from mdoc_device.calibration.folder import number_in
 from mdoc_device.calibration.profile import Profile, Profiles
 from mdoc_device.calibration.simulated import SimulatedBench
 
@@ -160,16 +161,47 @@ def bench(monkeypatch):
 
 
 @pytest.mark.slow
-def test_the_irradiance_alone_needs_no_camera_and_replaces_no_profile(bench, tmp_path, monkeypatch):
-    monkeypatch.setattr("mdoc_device.calibration.procedure._SHINE_S", 0)
+def test_the_irradiance_alone_needs_no_camera(bench, tmp_path, monkeypatch):
+    monkeypatch.setattr("mdoc_device.calibration.board._SHINE_S", 0)
     monkeypatch.setattr("sys.stdin", io.StringIO("\n14\n\n"))
     assert main(["calibrate", "--operator", "A", "--only", "irradiance", "--out", str(tmp_path)]) == 3
     assert Profile.read(tmp_path / "profile.json").failed == ("irradiance",)
-    assert not Profiles().folder.exists()
 
 
-def test_saved_readings_are_stored_in_the_board_on_request(bench, tmp_path):
-    (tmp_path / "meter.csv").write_text("brightness,irradiance\n50,2\n150,6\n249,9.96\n260,10.4\n")
-    for options, stored in (([], (None,)), (["--store"], (249, 250))):
-        assert main(["calibrate", "irradiance", str(tmp_path / "meter.csv"), *options]) == 0
-        assert bench.led.status().calibrated_brightness in stored
+@pytest.fixture
+def card(tmp_path):
+    """The options that measure a folder with one photo, of paper that is lit a little less to one side."""
+    light = np.broadcast_to(np.linspace(180, 200, 300)[:, None], (400, 300, 3))
+    (tmp_path / "wl_evenness.jpg").write_bytes(encode_jpeg(light.astype(np.uint8)))
+    return ["calibrate", "--photos", str(tmp_path), "--out", str(tmp_path / "out"), "--overwrite", *SAVED]
+
+
+def test_one_check_alone_comes_into_force_only_if_it_fails(card, tmp_path):
+    assert main([*card, "--only", "wl-evenness"]) == 0
+    assert Profiles().in_force("MD-1", "phone 1") is None
+    (tmp_path / "strict.toml").write_text("evenness = 0.95")
+    assert main([*card, "--only", "wl-evenness", "--limits", str(tmp_path / "strict.toml")]) == 3
+    assert Profiles().in_force("MD-1", "phone 1").verdict == "failed"
+
+
+def test_no_profile_comes_into_force_without_its_certificate(card, tmp_path, capsys):
+    assert main(["张伟" if word == "Zoë <b>" else word for word in card]) == 1
+    assert "font" in capsys.readouterr().err
+    assert Profiles().in_force("MD-1", "phone 1") is None
+    assert not (tmp_path / "out").exists()
+
+
+def test_two_photos_for_one_check_are_refused(card, tmp_path, capsys):
+    shutil.copy(tmp_path / "wl_evenness.jpg", tmp_path / "WL evenness.jpeg")
+    assert main(card) == 1
+    assert "both WL evenness.jpeg and wl_evenness.jpg" in capsys.readouterr().err
+
+
+def test_overwriting_removes_all_the_earlier_evidence_and_nothing_else(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for name in ("Resolution.PNG", "irradiance.xlsx", "depth_3.jpg", "leaky filter.jpg", "darkroom.jpg"):
+        (photos / name).touch()
+    assert (
+        main(["calibrate", "--simulate", "--only", "wl-evenness", "--out", str(tmp_path), "--overwrite"]) == 0
+    )
+    assert {path.name for path in photos.iterdir()} == {"wl_evenness.jpg", "leaky filter.jpg", "darkroom.jpg"}
