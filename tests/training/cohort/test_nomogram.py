@@ -11,7 +11,7 @@ from sksurv.util import Surv
 from mdoc_training.cohort.model import make_model
 from mdoc_training.cohort.model_file import load_model
 from mdoc_training.cohort.nomogram.bayes import Posterior, sample_posterior
-from mdoc_training.cohort.nomogram.chart import lay_out, total_points
+from mdoc_training.cohort.nomogram.chart import lay_out, nomogram_plot, total_points
 from mdoc_training.cohort.nomogram.optimism import correct
 from mdoc_training.cohort.nomogram.stepwise import Design, fit_stepwise
 from mdoc_training.cohort.survival.cox import RiskSets
@@ -50,6 +50,14 @@ def test_points_read_off_the_nomogram_give_the_models_own_risk():
                 checked += 1
     assert checked > 120
     assert rulers["Risk by time 120"][0][0] < 5  # the patients with the fewest points get a risk too
+
+
+def test_the_title_names_the_event_and_not_its_column():
+    columns = clinic()
+    columns["Status"] = [["Alive", "Dead"][event] for event in columns.pop("cancer")]
+    cohort = load(columns, "months", outcome="Status")
+    figure = nomogram_plot(make_model(cohort, *fit_stepwise(cohort), "", (60,)))
+    assert figure.axes[0].get_title("left") == "Risk of death"
 
 
 @pytest.mark.slow

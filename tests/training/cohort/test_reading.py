@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -228,6 +229,68 @@ def test_a_date_that_was_saved_as_a_number_is_no_predictor():
     cohort = load(columns | {"age at that date": columns["age"]}, unit="Months")
     assert cohort.names == ["age", "red", "site", "noise", "age at that date"]
     assert {"Left out as a date: Biopsy date.", 'The event is "1" under cancer.'} <= set(cohort.notes)
+
+
+@pytest.mark.parametrize("living", [None, 0, 9999, "alive"])
+@pytest.mark.parametrize(
+    "spell",
+    [
+        *(f"{{:{form}}}".format for form in ("%Y%m%d", "%Y", "%Y.0", "%Y%m", "%y%m%d", "%Y%m%d%H%M", "%F")),
+        lambda day: int(f"{day:%d%m%Y}"),
+        lambda day: (day - datetime(1899, 12, 30, tzinfo=UTC)) / timedelta(days=1),  # Excel
+        lambda day: (day - datetime(1960, 1, 1, tzinfo=UTC)).days,  # SAS and Stata
+        lambda day: int(day.timestamp()),
+    ],
+)
+def test_a_date_is_known_by_its_values_under_any_header(spell, living):
+    columns, start = clinic(), datetime(2008, 3, 14, tzinfo=UTC)
+    days = (start + timedelta(days=days) for days in np.random.default_rng(0).uniform(0, 4000, 300))
+    ended = [spell(day) if living is None or i % 3 == 0 else living for i, day in enumerate(days)]
+    cohort = load(columns | {"ended": ended})
+    assert cohort.names == ["age", "red", "site", "noise"]
+    assert "Left out as a date: ended." in cohort.notes
+
+
+def test_large_measurements_are_no_dates_and_the_study_has_the_last_word():
+    random = np.random.default_rng(0)
+    measured = {
+        "platelets": 1000 * random.integers(150, 450, 300),
+        "white cells": random.integers(3000, 14_000, 300),
+        "calories": random.integers(1500, 2600, 300),
+        "income": 500 * random.integers(40, 95, 300),
+        "age in days": random.integers(14_000, 32_000, 300),
+        "treated": random.integers(2005, 2020, 300),
+    }
+    columns = clinic() | {name: values.tolist() for name, values in measured.items()}
+    assert load(columns).names[4:] == list(measured)[:-1]
+    assert load(columns, keep=["Treated"]).names[4:] == list(measured)
+
+
+def test_a_date_is_no_length_of_follow_up():
+    columns = clinic()
+    columns["ended"] = [40_000 + 31 * months for months in columns.pop("months")]
+    with pytest.raises(MdocError, match="ended holds dates"):
+        load(columns, "ended")
+    assert load(columns, "ended", keep=["ended"]).time.tolist() == columns["ended"]
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "settings", "title"),
+    [
+        ("Status", ("Alive", "Dead"), {}, "death"),
+        ("Status", (0, 1), {}, "the event (Status = 1)"),
+        ("Histology", ("benign", "malignant"), {}, "the event (Histology = malignant)"),
+        ("alive", ("yes", "no"), {"yes": ["no"]}, "the event (alive = no)"),
+        ("relapse", (1, 2), {"yes": [2]}, "relapse"),
+        ("relapse", ("nein", "ja"), {"yes": ["ja"]}, "the event (relapse = ja)"),
+    ],
+)
+def test_the_event_is_named_for_what_it_is(header, values, settings, title):
+    columns = clinic()
+    columns[header] = [values[event] for event in columns.pop("cancer")]
+    assert load(columns, "months", outcome=header, **settings).outcome == title
+    named = {"failure": {"columns": [header]}}
+    assert load(columns, "months", outcome="failure", outcomes=named, **settings).outcome == "failure"
 
 
 @pytest.mark.parametrize("negative", ["({})", "{}-"])

@@ -9,20 +9,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from mdoc.errors import MdocError
-from mdoc.tables import Table, is_missing, looks_like_date, looks_like_number, read_numbers
+from mdoc.tables import Table, is_missing, looks_like_number, read_numbers
+from mdoc_training.cohort.screening import FEW, is_date, is_identifier
 from mdoc_training.cohort.study import Study, value_key
 from mdoc_training.evaluation.metrics import Floats
 
 YES = frozenset({"1", "yes", "y", "true", "present", "positive"})
 NO = frozenset({"0", "no", "n", "false", "absent", "negative"})
 MAX_LEVELS = 100
-_FEW = 6  # a column with text and at most this many different numbers is a grade, such as 1, 2, "3 or more"
-_SERIAL_DATE = re.compile(r"\d{4,8}([.,]\d+)?")
-_WHO = "patient|subject|participant|person|case|record|chart|study|sample|row"
-_ID = re.compile(
-    rf"({_WHO})? ?(id|no|nr|num|number|#|code|name|index)?|mrn|pid|(first|last|sur|full) ?name"
-    r"|(hospital|nhs|mrn|file|phone) ?(no|number|#)|.+ (id|identifier)"
-)
 
 
 class Predictor(BaseModel, frozen=True):
@@ -50,9 +44,9 @@ class Problem:
     text: str
 
 
-def words(name: str) -> str:
-    """A header as lower-case words: "PatientID" and "patient_id" both give "patient id"."""
-    return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
+def headers(table: Table, names: Iterable[str]) -> set[str]:
+    """These columns' names as the table spells them."""
+    return {table.columns[table.index(name)] for name in names}
 
 
 def name_rows(table: Table, rows: Iterable[int]) -> str:
@@ -69,35 +63,24 @@ def filled(cells: Iterable[str]) -> Counter[str]:
     return Counter({c: n for c, n in counts.items() if not is_missing(c) or (c == "-" and "+" in counts)})
 
 
-def is_identifier(name: str, counts: Counter[str]) -> bool:
-    if _ID.fullmatch(words(name)) and words(name) and len(counts) > _FEW:
-        return True
-    if len(counts) < max(30, counts.total()) or not all(cell.isdecimal() for cell in counts):
-        return False
-    serial = [float(cell) for cell in counts]  # whole numbers, all different
-    return serial == sorted(serial) or max(serial) - min(serial) < 1.5 * len(serial)
-
-
 def classify_column(table: Table, name: str, study: Study, notes: list[str]) -> Predictor | str:
     """The column as a predictor, or the reason why it cannot be one."""
     cells = table.column(name)
     counts = filled(cells)
     declared = study.columns[name].type if name in study.columns else None
-    keys = set(map(value_key, counts))
+    keys, kept = set(map(value_key, counts)), name in headers(table, study.keep)
     if len(keys) < 2:
         return "one value or none"
-    numbers = {cell for cell in counts if looks_like_number(cell)}
-    dates = sum(count for cell, count in counts.items() if looks_like_date(cell))
-    if {"date", "dob"}.intersection(words(name).split()):  # a spreadsheet may save one as 45322
-        dates += sum(counts[cell] for cell in numbers if _SERIAL_DATE.fullmatch(cell))
-    if declared is None and 2 * dates > counts.total():
+    if not kept and is_identifier(name, counts):
+        return "an id"
+    if not (kept or declared) and is_date(name, counts):
         return "a date"
-    mostly_numbers = 2 * sum(counts[cell] for cell in numbers) > counts.total()
+    numbers = {cell for cell in counts if looks_like_number(cell)}
     text = next((row for row, cell in enumerate(cells) if cell in counts and cell not in numbers), None)
-    if declared is None and mostly_numbers:
-        if len(numbers) > _FEW or (text is None and len(keys) > 2):
+    if declared is None and 2 * sum(counts[cell] for cell in numbers) > counts.total():
+        if len(numbers) > FEW or (text is None and len(keys) > 2):
             declared = "number"
-        elif text is not None:
+        elif text is not None:  # a grade, such as 1, 2, "3 or more"
             notes.append(
                 f'{name} is read as categories, since {name_rows(table, [text])} has "{cells[text]}".'
             )
@@ -115,12 +98,17 @@ def classify_column(table: Table, name: str, study: Study, notes: list[str]) -> 
         return Predictor(name=name, low=min(values), high=max(values))
     if len(keys) > MAX_LEVELS or (declared is None and len(keys) > max(20, counts.total() / 2)):
         return "an id or free text"
-    yes = _yes(study)
+    return Predictor(name=name, levels=_levels(counts, _yes(study)))
+
+
+def _levels(counts: Counter[str], yes: frozenset[str]) -> tuple[str, ...]:
+    """Each value in its commonest spelling. Numbers are in their own order, and a yes comes last."""
+    keys = set(map(value_key, counts))
     if keys <= yes | NO and keys - NO and keys - yes and len(keys) > 2:
-        return Predictor(name=name, levels=("no", "yes"))
+        return "no", "yes"
     spelling = {value_key(cell): " ".join(cell.split()) for cell, _ in reversed(counts.most_common())}
     order = sorted(keys, key=lambda key: (key in yes - {"1"}, re.sub(r"\d+", lambda m: m[0].zfill(9), key)))
-    return Predictor(name=name, levels=tuple(spelling[key] for key in order))
+    return tuple(spelling[key] for key in order)
 
 
 def read_values(table: Table, predictors: Sequence[Predictor], study: Study) -> tuple[Floats, list[Problem]]:

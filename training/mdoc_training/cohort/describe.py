@@ -6,9 +6,9 @@ import numpy as np
 from scipy import stats
 
 from mdoc.tables import Table
-from mdoc_training.cohort.columns import Predictor, classify_column, filled, is_identifier, read_values
+from mdoc_training.cohort.columns import Predictor, classify_column, headers, read_values
 from mdoc_training.cohort.outcomes import find_outcome
-from mdoc_training.cohort.patients import SYNTHETIC, headers, is_synthetic, read_outcome, unread
+from mdoc_training.cohort.patients import SYNTHETIC, is_synthetic, read_outcome, unread
 from mdoc_training.cohort.study import Study
 from mdoc_training.evaluation.metrics import Bools, Floats
 from mdoc_training.evaluation.page import show_p
@@ -27,15 +27,11 @@ def describe_table(
     skipped = [*study.leave_out, *(find_outcome(study, outcome).columns if outcome else ())]
     if outcome:
         cohort = read_outcome(table, study, outcome, None)
-        table, notes, event = cohort.table, list(cohort.notes), cohort.event
+        table, notes, event, outcome = cohort.table, list(cohort.notes), cohort.event, cohort.outcome
     wanted = headers(table, study.predictors or table.columns) - headers(table, skipped)
     predictors = []
     for name in filter(wanted.__contains__, table.columns):
-        found = (
-            "an id"
-            if is_identifier(name, filled(table.column(name)))
-            else classify_column(table, name, study, notes)
-        )
+        found = classify_column(table, name, study, notes)
         if isinstance(found, Predictor):
             predictors.append(found)
         elif name != SYNTHETIC:
@@ -65,19 +61,15 @@ def cohort_table(
             lines.append([f"{predictor.name}: missing", *(_count(np.isnan(part)) for part in parts)])
         for number, line in enumerate(lines):
             rows.append([*line, "" if number else _p(predictor, *known[1:])] if compared else line)
-    return [
-        "Predictor",
-        *(f"{name} ({side.sum():,})" for name, side in sides.items()),
-        *["p"] * compared,
-    ], rows
+    titles = [f"{name} ({side.sum():,})" for name, side in sides.items()]
+    return ["Predictor", *titles, *["p"] * compared], rows
 
 
 def _quartiles(predictor: Predictor, values: Floats) -> str:
-    return (
-        "{} ({} to {})".format(*map(predictor.show, np.quantile(values, [0.5, 0.25, 0.75])))
-        if values.size
-        else ""
-    )
+    if not values.size:
+        return ""
+    median, low, high = map(predictor.show, np.quantile(values, [0.5, 0.25, 0.75]))
+    return f"{median} ({low} to {high})"
 
 
 def _count(among: Bools) -> str:

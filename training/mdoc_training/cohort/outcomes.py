@@ -1,16 +1,23 @@
 """Outcomes as users code them: 0/1, words, several columns; and times to them."""
 
+from itertools import compress
+
 import numpy as np
 
 from mdoc.errors import MdocError
 from mdoc.tables import Table, read_dates, read_numbers
-from mdoc_training.cohort.columns import NO, YES, filled, name_rows, words
+from mdoc_training.cohort.columns import NO, YES, filled, headers, name_rows
+from mdoc_training.cohort.screening import is_date, words
 from mdoc_training.cohort.study import Outcome, Study, Unit, value_key
 from mdoc_training.evaluation.metrics import Floats
 
-_EVENT = YES | {"event", "dead", "died", "death", "deceased", "malignant", "recurrence", "relapse", "cancer"}
+_DEATH = {"dead", "died", "death", "deceased"}
+_EVENT = YES | _DEATH | {"event", "malignant", "recurrence", "relapse", "cancer"}
 _NO_EVENT = NO | {"censored", "alive", "living", "none", "benign", "no event", "no recurrence", "no cancer"}
 _OPPOSITE = {"censored", "censor", "censoring", "cens", "cnsr", "alive", "survived", "free"}  # in a header
+# Words in a header that do not say what the event is, or that name its absence.
+_VAGUE = _OPPOSITE | {"status", "state", "outcome", "event", "endpoint", "result", "label", "class", "target"}
+_VAGUE |= {"y", "e", "delta", "survival", "os", "dss", "dfs", "pfs", "rfs"}
 PER_YEAR: dict[Unit, float] = {"days": 365.25, "weeks": 365.25 / 7, "months": 12, "years": 1}
 
 
@@ -66,6 +73,20 @@ def _read_column(table: Table, column: str, outcome: Outcome, notes: list[str]) 
     return [events[cell] for cell in cells]
 
 
+def name_event(table: Table, name: str, outcome: Outcome, events: Floats) -> str:
+    """What the risk is of. "Status" says nothing, and "Risk of alive" would say the opposite."""
+    if outcome.columns != (name,):  # the study file has named it
+        return name
+    cells = sorted(set(compress(table.column(name), events == 1)))
+    keys = set(map(value_key, cells))
+    if keys <= _DEATH:
+        return "death"
+    affirmed = all(key in YES or (key.isdecimal() and key not in NO) for key in keys)
+    if affirmed and _VAGUE.isdisjoint(words(name).split()):
+        return name
+    return f"the event ({name} = {' or '.join(cells[:3]) or 'empty'}{' and others' * (len(cells) > 3)})"
+
+
 def refuse_opposite(table: Table, outcome: Outcome) -> None:
     """Under a header such as "censored", a 1 or a yes may mark those who had no event."""
     for column in outcome.columns:
@@ -78,7 +99,14 @@ def refuse_opposite(table: Table, outcome: Outcome) -> None:
             )
 
 
-def read_times(table: Table, column: str) -> Floats:
+def read_times(table: Table, column: str, study: Study) -> Floats:
+    if is_date(column, filled(table.column(column))) and table.columns[table.index(column)] not in headers(
+        table, study.keep
+    ):
+        raise MdocError(
+            f"{table.name}: {column} holds dates: give --time a column with the length of follow-up, or list "
+            "this one under keep in a study file if it is that"
+        )
     times = np.array(read_numbers(table, column), dtype=float)
     if (times < 0).any():
         row = int(np.argmax(times < 0))

@@ -1,6 +1,5 @@
 """A cohort: the patients of a table, with their outcome and the columns that may predict it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -15,28 +14,26 @@ from mdoc_training.cohort.columns import (
     Predictor,
     classify_column,
     filled,
-    is_identifier,
+    headers,
     name_rows,
     read_values,
-    words,
 )
 from mdoc_training.cohort.leaks import gives_away
-from mdoc_training.cohort.outcomes import find_outcome, read_events, read_times, refuse_opposite
+from mdoc_training.cohort.outcomes import find_outcome, name_event, read_events, read_times, refuse_opposite
+from mdoc_training.cohort.screening import is_from_follow_up, is_identifier, is_length_of_follow_up, words
 from mdoc_training.cohort.study import Study, value_key
 from mdoc_training.evaluation.metrics import Bools, Floats, Ints
 
 MAX_ROWS = 100_000
 MAX_PREDICTORS = 1000
 SYNTHETIC = "synthetic"  # the column that marks generated patients
-_LATER = re.compile(r"\bfollow ?up\b|\bfu\b|\btime to\b|^(survival|os|dfs|pfs|rfs) (time|days|months|years)")
-_TIME = {"time", "days", "weeks", "months", "years"}
 
 
 @dataclass(frozen=True)
 class Cohort:
     table: Table  # tidied, and only the rows in use
     study: Study
-    outcome: str
+    outcome: str  # as a title names it
     event: Bools
     time: Floats  # zeros if the study has no time
     values: Floats  # a column for each predictor; NaN where missing
@@ -104,7 +101,7 @@ def read_outcome(table: Table, study: Study, outcome: str, time: str | None) -> 
     event = read_events(table, definition, notes)
     if time:
         refuse_opposite(table, definition)
-    times = read_times(table, time) if time else np.zeros(len(event))
+    times = read_times(table, time, study) if time else np.zeros(len(event))
     known = ~np.isnan(event + times)
     for name, column in ((outcome, event), (time, times)):
         if (gaps := np.flatnonzero(np.isnan(column))).size:
@@ -121,8 +118,8 @@ def read_outcome(table: Table, study: Study, outcome: str, time: str | None) -> 
             "would be too high: fill in both for the others, "
             f"{name_rows(table, np.flatnonzero(event != 1))}"
         )
-    empty = np.empty((len(event), 0))
-    return Cohort(table, study, outcome, event == 1, times, empty, notes=tuple(notes)).rows(known)
+    title, empty = name_event(table, outcome, definition, event), np.empty((len(event), 0))
+    return Cohort(table, study, title, event == 1, times, empty, notes=tuple(notes)).rows(known)
 
 
 def load_cohort(
@@ -136,58 +133,55 @@ def load_cohort(
     """A tidied table, ready to learn from. MdocError if a column gives the outcome away."""
     cohort = read_outcome(table, study, outcome, time)
     table, notes = cohort.table, list(cohort.notes)
-    definition = find_outcome(study, outcome)
-    reserved = [*definition.columns, *study.leave_out, *definition.leave_out, time, split, study.group]
-    skipped = headers(table, [name for name in reserved if name])
-    for other in study.outcomes:  # nor does one outcome predict another, unless the study lists it
-        columns = [name for name in find_outcome(study, other).columns if table.find(name) is not None]
-        skipped |= headers(table, columns) - headers(table, study.predictors)
     kept, later = headers(table, study.keep), headers(table, study.after_follow_up)
-    candidates = headers(table, study.predictors or table.columns) - skipped
-    if len(candidates) > MAX_PREDICTORS:
-        raise MdocError(f"{table.name} has over {MAX_PREDICTORS:,} predictors: list fewer in a study file")
-
     left_out: dict[str, list[str]] = defaultdict(list)
-    predictors, warnings = [], []
-    for name in filter(candidates.__contains__, table.columns):
-        counts = filled(table.column(name))
+    predictors, used_later = [], []
+    for name in _candidates(table, study, outcome, time, split):
+        late = name not in kept and (name in later or is_from_follow_up(name))
         found: Predictor | str
-        if words(name) == SYNTHETIC:
-            continue
         if words(name) in ("split", "fold"):
             found = "a split that this run does not follow"
-        elif name not in kept and is_identifier(name, counts):
-            found = "an id"
-        elif name not in kept and (words(name) in _TIME or (_LATER.search(words(name)) and len(counts) > 12)):
+        elif name not in kept and is_length_of_follow_up(name, filled(table.column(name))):
             found = "a length or date of follow-up"
-        elif name not in kept and (name in later or _LATER.search(words(name))):
+        elif late and not after_follow_up:
             found = "known only after follow-up (--after-follow-up brings it in)"
-            if after_follow_up:
-                found = classify_column(table, name, study, notes)
-                warnings.append(name)
         else:
             found = classify_column(table, name, study, notes)
         if isinstance(found, str):
             left_out[found].append(name)
         else:
             predictors.append(found)
+            used_later += [name] * late
 
     cohort = replace(cohort, predictors=tuple(predictors), values=read_values(table, predictors, study)[0])
     _refuse_leaks(cohort, kept)
     sparse = np.isnan(cohort.values).mean(axis=0) > 0.5
-    empty = left_out["missing for over half of the patients"] = [
-        n for n in compress(cohort.names, sparse) if n not in kept
-    ]
+    empty = [name for name in compress(cohort.names, sparse) if name not in kept]
+    left_out["missing for over half of the patients"] = empty
     cohort = cohort.only(set(cohort.names) - set(empty))
     notes += [f"Left out as {reason}: {', '.join(names)}." for reason, names in left_out.items() if names]
     if not cohort.predictors:
         raise MdocError(f"{table.name} has no column to predict from. {' '.join(notes)}")
-    groups = _groups(table, study.group, _identifiers(table), notes)
-    used_later = (
-        f"This model uses {', '.join(warnings)}, known only after follow-up. Its figures overstate what can "
-        "be told at diagnosis."
+    groups = _groups(table, study.group, notes)
+    warning = (
+        f"This model uses {', '.join(used_later)}, known only after follow-up. Its figures overstate what "
+        "can be told at diagnosis."
     )
-    return replace(cohort, groups=groups, notes=tuple(notes), warnings=(used_later,) if warnings else ())
+    return replace(cohort, groups=groups, notes=tuple(notes), warnings=(warning,) if used_later else ())
+
+
+def _candidates(table: Table, study: Study, outcome: str, time: str | None, split: str | None) -> list[str]:
+    """The columns that have no other part in the study, in the table's order."""
+    definition = find_outcome(study, outcome)
+    reserved = [*definition.columns, *study.leave_out, *definition.leave_out, time, split, study.group]
+    skipped = headers(table, filter(None, reserved))
+    for other in study.outcomes:  # nor does one outcome predict another, unless the study lists it
+        columns = [name for name in find_outcome(study, other).columns if table.find(name) is not None]
+        skipped |= headers(table, columns) - headers(table, study.predictors)
+    candidates = headers(table, study.predictors or table.columns) - skipped
+    if len(candidates) > MAX_PREDICTORS:
+        raise MdocError(f"{table.name} has over {MAX_PREDICTORS:,} predictors: list fewer in a study file")
+    return [name for name in table.columns if name in candidates and words(name) != SYNTHETIC]
 
 
 def load_external(
@@ -208,18 +202,9 @@ def load_external(
             f"{table.name}: {max(rows, key=lambda t: len(rows[t]))}: recode it with --external-study"
         )
     notes += [f"{text}, so it counts as missing: {name_rows(table, rows[text])}." for text in list(rows)[:50]]
-    groups = _groups(table, None, _identifiers(table), notes)
+    groups = _groups(table, None, notes)
     notes = [f"{table.name}: {note}" for note in notes]
     return replace(cohort, predictors=shared, values=values, groups=groups, notes=tuple(notes))
-
-
-def headers(table: Table, names: Sequence[str]) -> set[str]:
-    return {table.columns[table.index(name)] for name in names}
-
-
-def _identifiers(table: Table) -> list[str]:
-    columns = zip(table.columns, zip(*(record.cells for record in table.records), strict=True), strict=True)
-    return [name for name, cells in columns if is_identifier(name, filled(cells))]
 
 
 def _refuse_leaks(cohort: Cohort, kept: Collection[str]) -> None:
@@ -235,11 +220,17 @@ def _refuse_leaks(cohort: Cohort, kept: Collection[str]) -> None:
         )
 
 
-def _groups(table: Table, column: str | None, identifiers: Sequence[str], notes: list[str]) -> Ints | None:
+def _groups(table: Table, column: str | None, notes: list[str]) -> Ints | None:
     """Rows that must stay on one side of every split. Unasked, those that share a patient's id."""
     if column is None:
-        counts = {name: filled(table.column(name)) for name in identifiers}
-        repeated = [name for name, count in counts.items() if count.total() / 20 < len(count) < count.total()]
+        counts = zip(
+            table.columns,
+            map(filled, zip(*(record.cells for record in table.records), strict=True)),
+            strict=True,
+        )
+        repeated = [
+            name for name, n in counts if n.total() / 20 < len(n) < n.total() and is_identifier(name, n)
+        ]
         if not repeated:
             return None
         column = repeated[0]

@@ -77,6 +77,17 @@ def _open(
     return table, study
 
 
+def _results(model: CohortModel, values: Floats) -> tuple[list[str], list[list[object]]]:
+    """The headers of the model's answers, and each patient's."""
+    names, risks = [name.replace(" ", "_") for name in model.risk_names], model.risks(values)
+    if not isinstance(model.head, Calibrated):
+        return names, risks.round(6).tolist()
+    groups = np.where(risks[:, 0] >= model.head.threshold, "high", "low").tolist()
+    return [*names, "risk_group"], [
+        list(pair) for pair in zip(risks[:, 0].round(6).tolist(), groups, strict=True)
+    ]
+
+
 def predict_table(
     model: CohortModel, source: Path | bytes, name: str, own: Study, sheet: str | None
 ) -> Prediction:
@@ -94,13 +105,7 @@ def predict_table(
     for row in np.flatnonzero(too_empty(values)).tolist():
         reasons.setdefault(row, ["over half of the predictors are missing"])
 
-    risks, marks = model.risks(values), cautions(model, values)
-    added = [name.replace(" ", "_") for name in model.risk_names]
-    results: list[list[object]] = risks.round(6).tolist()
-    if isinstance(model.head, Calibrated):
-        added.append("risk_group")
-        for result, risk in zip(results, risks[:, 0], strict=True):
-            result.append("high" if risk >= model.head.threshold else "low")
+    (added, results), marks = _results(model, values), cautions(model, values)
     rows: list[list[object]] = []
     for row, record in enumerate(table.records):
         notes = [f"{name} {caution}" for name, caution in marks[row].items()]

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from mdoc.decision import Head
 from mdoc_training.evaluation.inference import Estimate, auc_estimate, compare_aucs, wilcoxon
 from mdoc_training.evaluation.metrics import auc
-from mdoc_training.evaluation.page import Page, show, show_p
+from mdoc_training.evaluation.page import Page, show, show_p, show_spread
 from mdoc_training.evaluation.plots import COLOURS, GREY, Scored, new_figure, roc_plot
 from mdoc_training.evaluation.study import HEAD_NAMES, Scores, Study
 
@@ -46,10 +46,6 @@ def _auc(study: Study, scores: Scores) -> float:
     return auc(sites.truth, sites.score)
 
 
-def _spread(values: list[float]) -> str:
-    return f"{np.mean(values):.2f} \u00b1 {np.std(values, ddof=1):.2f}" if len(values) > 1 else "n/a"
-
-
 def _add_folds(page: Page, study: Study, results: dict[Head, dict[str, object]]) -> None:
     rows = []
     for head, result in results.items():
@@ -58,9 +54,7 @@ def _add_folds(page: Page, study: Study, results: dict[Head, dict[str, object]])
         validation = [_auc(study, fold.validation) for fold in folds]
         p, lowest = wilcoxon(training, validation)
         result["folds"] = {"training_auc": training, "validation_auc": validation, "p": p, "lowest_p": lowest}
-        spreads = (
-            _spread([value for value in values if np.isfinite(value)]) for values in (training, validation)
-        )
+        spreads = show_spread(training), show_spread(validation)
         rows.append([HEAD_NAMES[head], *spreads, ", ".join(map(show, validation)), show_p(p), show_p(lowest)])
     count = len(study.main_head.folds)
     caption = (

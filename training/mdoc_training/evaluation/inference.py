@@ -34,7 +34,8 @@ def draw_patients(count: int, patients: ArrayLike | None, random: np.random.Gene
     _, patient = np.unique(np.arange(count) if patients is None else patients, return_inverse=True)
     size = patient.max() + 1
     drawn = random.integers(size, size=(samples, size))
-    return np.array([np.bincount(sample, minlength=size) for sample in drawn]).take(patient, axis=1)
+    counts: Ints = np.array([np.bincount(sample, minlength=size) for sample in drawn])
+    return counts[:, patient]
 
 
 def _resample(statistic: Statistic, count: int, patients: ArrayLike | None, resamples: int) -> Floats:

@@ -118,6 +118,14 @@ def show_p(p: float) -> str:
     return "< 0.001" if p < 0.001 else show(p, ".3f")
 
 
+def show_spread(values: Iterable[float], spec: str = ".2f") -> str:
+    """The mean and standard deviation of the folds that have a value."""
+    known = [value for value in values if math.isfinite(value)]
+    if len(known) < 2:
+        return show(known[0] if known else None, spec)
+    return f"{np.mean(known):{spec}} \u00b1 {np.std(known, ddof=1):{spec}}"
+
+
 def plain(value: object) -> object:
     """As JSON holds it. NaN is null, and an Estimate under "auc" gives "auc" and "auc_interval"."""
     if isinstance(value, Mapping):

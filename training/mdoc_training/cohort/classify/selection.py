@@ -9,8 +9,9 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LinearRegression
 
 from mdoc.errors import MdocError
+from mdoc_training.cohort.columns import headers
 from mdoc_training.cohort.encoding import Encoding
-from mdoc_training.cohort.patients import Cohort, headers
+from mdoc_training.cohort.patients import Cohort
 from mdoc_training.evaluation.metrics import Floats
 
 SELECTIONS = {"all": "all predictors", "boruta": "Boruta", "sffs": "SFFS"}

@@ -128,17 +128,17 @@ def _draw_ruler(axes: Axes, ruler: Ruler, top: float, scale: bool) -> float:
 def nomogram_plot(model: CohortModel) -> Figure:
     figure = Figure(layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.1))
     axes = figure.add_subplot()
-    rulers, top, total = lay_out(model), 0.0, len(model.predictors) + 1
+    rulers, top, total = lay_out(model), 1.5, len(model.predictors) + 1
     for i, ruler in enumerate(rulers):
         if i == total:
-            axes.vlines(range(0, 101, 10), 1.6, top - 0.6, color="#dde3ea", linewidth=0.5, zorder=0)
+            axes.vlines(range(0, 101, 10), 3.1, top - 0.6, color="#dde3ea", linewidth=0.5, zorder=0)
             top += 1
         top = _draw_ruler(axes, ruler, top, i in (0, total))
     axes.set(xlim=(-38, 110), ylim=(top, 0))
     axes.set_axis_off()
-    title = f"Risk of {shorten(model.card.outcome, 24)}" + " (synthetic)" * model.card.synthetic
+    title = f"Risk of {shorten(model.card.outcome, 70)}" + " (synthetic)" * model.card.synthetic
     axes.set_title(title, loc="left", size=11, weight="bold")
-    axes.set_title(_HOW, loc="right", size=8, weight="normal")
+    axes.text(-38, 0, _HOW, va="top", size=8)
     figure.set_size_inches(10, 0.75 + 0.165 * top)
     return figure
 

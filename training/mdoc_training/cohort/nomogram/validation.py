@@ -57,7 +57,7 @@ def cross_validation(page: Report, folds: Ints, scored: Sequence[Scores]) -> lis
     note_unused_folds(page, folds, scored)
     page.table(
         f"The same steps in {folds.max() + 1}-fold cross-validation of the training rows.",
-        ("Measure", "Mean (SD)"),
+        ("Measure", "Mean \u00b1 SD"),
         list(zip(MEASURES, spreads(scored), strict=True)),
     )
     return [asdict(scores) for scores in scored]

@@ -80,7 +80,7 @@ def _leaderboard(page: Report, entries: Sequence[Entry], test: Cohort) -> list[d
         )
     page.section("Leaderboard")
     page.table(
-        "Mean (SD) over the folds of the training rows, which sets the order, and then on the holdout.",
+        "Mean \u00b1 SD over the folds of the training rows, which sets the order, and then on the holdout.",
         ["Model", *(f"{part} {name}" for part in ("Folds:", "Holdout:") for name in MEASURES)],
         rows,
     )

@@ -21,7 +21,7 @@ from mdoc_training.cohort.survival.measures import (
 )
 from mdoc_training.evaluation.inference import Estimate
 from mdoc_training.evaluation.metrics import Ints, weighted_auc
-from mdoc_training.evaluation.page import show
+from mdoc_training.evaluation.page import show, show_spread
 from mdoc_training.evaluation.plots import Scored, calibration_plot, decision_plot, roc_plot
 
 MEASURES = ("c-index", "time-dependent c", "integrated Brier")  # in the order of Scores
@@ -33,9 +33,8 @@ def note_unused_folds(page: Report, folds: Ints, scored: Sequence[Scores]) -> No
 
 
 def spreads(folds: Sequence[Scores]) -> list[str]:
-    """The mean (SD) of each of MEASURES."""
-    columns = np.array([astuple(scores) for scores in folds]).T
-    return [f"{c.mean():.3f}" + (f" ({c.std(ddof=1):.3f})" if len(c) > 1 else "") for c in columns]
+    """The mean and standard deviation of each of MEASURES."""
+    return [show_spread(values, ".3f") for values in zip(*map(astuple, folds), strict=True)]
 
 
 def validate(page: Report, name: str, model: CohortModel, test: Cohort) -> tuple[Estimate, dict[str, object]]:
