@@ -60,11 +60,14 @@ endif
 
 INSTALL := $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint constraints.txt
 
-.venv/plain: pyproject.toml constraints.txt | $(BIN)/uv
+# A `pip install .` by hand writes `mdoc` anew, and leaves a copy that would no longer follow the clone.
+INSTALL_NEEDS := pyproject.toml constraints.txt $(wildcard $(BIN)/mdoc)
+
+.venv/plain: $(INSTALL_NEEDS) | $(BIN)/uv
 	$(INSTALL) --editable .
 	touch $@
 
-$(SETUP): pyproject.toml constraints.txt | $(BIN)/uv
+$(SETUP): $(INSTALL_NEEDS) | $(BIN)/uv
 	$(INSTALL) --editable ".[app,train,cohort,server,cluster,dev]"
 	touch $@
 
