@@ -45,7 +45,7 @@ def refuse_to_replace(vault: Vault, path: Path) -> None:
 
 def restore(source: BinaryIO, name: str, path: Path, secret: str, salvage: bool) -> None:
     """Nothing appears at `path` unless the backup is whole, or `salvage` accepts what is left of it."""
-    header = re.fullmatch(rb"mDOC backup (\d{1,9})\n", source.readline(32))
+    header = re.fullmatch(rb"mDOC backup ([1-9]\d{0,8})\n", source.readline(32))
     if not header:
         raise MdocError(f"{name} is damaged or is not an mDOC backup: choose another file")
     check_format(name, int(header[1]))
@@ -59,8 +59,12 @@ def restore(source: BinaryIO, name: str, path: Path, secret: str, salvage: bool)
             os.ftruncate(file.fileno(), size)
             copy.seek(0)
             digest = hashlib.file_digest(copy, "sha256")
-        if digest.digest() != written and not salvage:
-            raise changed
+        if digest.digest() != written:
+            if not salvage:
+                raise changed
+            file.seek(size)  # in a backup that was cut short, those last bytes are the store's
+            file.write(written + seal)
+            file.flush()
         try:
             with closing(Database.open(Path(file.name))) as database:
                 cipher = Keys.unlock(database, secret).cipher

@@ -77,7 +77,7 @@ class Database:
             connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
             try:
                 if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-                    raise MdocError(f"{path} is damaged or is not an mDOC store: restore a backup")
+                    raise Damaged(path, "the header")
                 check_format(path, connection.execute("PRAGMA user_version").fetchone()[0])
                 connection.executescript(_SETTINGS)
             except BaseException:

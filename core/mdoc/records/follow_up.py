@@ -39,28 +39,18 @@ def series_of(site: Site, exam: Exam, history: Sequence[Exam]) -> str:
 
 
 def decided(
-    exam: Exam,
-    history: Sequence[Exam],
-    action: Action,
-    reason: Note,
-    site_ids: Sequence[str] | None,
-    to: str,
-    due: date | None,
+    exam: Exam, history: Sequence[Exam], action: Action, reason: Note, to: str, due: date | None
 ) -> Exam:
     """`exam` with one more decision, and the referral or recheck that follows from it."""
     advised = recommend(exam, history)
-    advice = {site.id: advised.of_site(site.id).advice for site in exam.sites}
-    if site_ids is None:
-        site_ids = [key for key in advice if advice[key] is not Advice.NOTHING_FOUND] or list(advice)
-    chosen = [exam.site(key).id for key in site_ids]
-    left_out = any(advice[key].refers for key in advice if key not in chosen)
-    if (left_out or advised.needs_reason(action)) and not reason.text:
+    uncleared = [site for site in exam.sites if advised.of_site(site.id).advice is not Advice.NOTHING_FOUND]
+    if advised.needs_reason(action) and not reason.text:
         raise MdocError("this decision does less than mDOC advises, or red flags are open: give a reason")
     decision = Decision(
         action=action,
         recommended=advised.advice,
         reason=reason,
-        site_ids=tuple(chosen),
+        site_ids=tuple(site.id for site in uncleared or exam.sites),
         grounds=tuple(ground.key for ground in advised.grounds),
     )
     referral, recheck = exam.referral, exam.recheck

@@ -1,4 +1,4 @@
-"""An encrypted place for the app's own things: settings, the state of sync, drafts."""
+"""An encrypted place for the app's own things: settings, models and the state of sync."""
 
 import hmac
 
@@ -15,10 +15,9 @@ class Values:
         body = self._vault.get("value", self._name(key))
         return None if body is None else body.partition(b"\xff")[2]
 
-    def put(self, key: str, value: bytes, patient_id: str | None = None) -> None:
-        """A value with a `patient_id` is deleted with that patient."""
+    def put(self, key: str, value: bytes) -> None:
         body = key.encode() + b"\xff" + value  # UTF-8 never holds 0xFF
-        self._vault.put("value", self._name(key), body, patient_id or "")
+        self._vault.put("value", self._name(key), body)
 
     def delete(self, key: str) -> None:
         self._vault.delete("value", self._name(key))

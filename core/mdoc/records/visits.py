@@ -1,6 +1,5 @@
 """The second layer of the store: what happens at a visit, and after it."""
 
-from collections.abc import Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,7 @@ from mdoc.photo import Photo, Pixels, encode_jpeg
 from mdoc.records import follow_up
 from mdoc.records.charts import Charts
 from mdoc.records.follow_up import FollowUp, Kind
-from mdoc.records.recommendation import Recommendation, earlier_visits, recommend
+from mdoc.records.recommendation import Recommendation, recommend
 from mdoc.records.schema import Device, Exam, Finding, Move, Note, Pair, Site, new_id
 from mdoc.records.terms import Action, Anatomy, Answer, Side
 
@@ -79,10 +78,6 @@ class Visits(Charts):
                 raise MdocError("this site has photos or a review, so it is kept: move its photos instead")
             return self._put_exam(exam.replace(sites=[site for site in exam.sites if site.id != site_id]))
 
-    def earlier_visits(self, exam_id: str, site_id: str) -> list[tuple[Exam, Site]]:
-        exam = self.exam(exam_id)
-        return earlier_visits(exam, exam.site(site_id), self.exams(exam.patient_id))
-
     # Photos and results
 
     def add_pair(
@@ -146,20 +141,14 @@ class Visits(Charts):
         return recommend(exam, self.exams(exam.patient_id))
 
     def decide(
-        self,
-        exam_id: str,
-        action: Action,
-        reason: str | Note = "",
-        to: str = "",
-        site_ids: Sequence[str] | None = None,
-        due: date | None = None,
+        self, exam_id: str, action: Action, reason: str | Note = "", to: str = "", due: date | None = None
     ) -> Exam:
-        """`site_ids` defaults to the sites that are not cleared; `due` is the referral's or the recheck's."""
+        """It is about the sites that are not cleared. `due` is the referral's date, or the recheck's."""
         with self._changing():
             exam = self.exam(exam_id)
             note = Note(text=reason) if isinstance(reason, str) else reason
             history = self.exams(exam.patient_id)
-            return self._put_exam(follow_up.decided(exam, history, Action(action), note, site_ids, to, due))
+            return self._put_exam(follow_up.decided(exam, history, Action(action), note, to, due))
 
     def update_referral(self, exam_id: str, **changes: object) -> Exam:
         with self._changing():

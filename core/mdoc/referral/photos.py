@@ -6,7 +6,7 @@ A damaged photo gives None, since it must not hold up a referral.
 from mdoc.crop import resize
 from mdoc.errors import MdocError
 from mdoc.mask import Box
-from mdoc.photo import Photo, encode_jpeg
+from mdoc.photo import Photo, Pixels, encode_jpeg
 from mdoc.records.database import Damaged
 from mdoc.records.store import Store
 
@@ -28,7 +28,12 @@ def clean_copy(photo: Photo | None, longest: int, box: Box = _WHOLE) -> bytes | 
         pixels = box.cut(photo.pixels(min(photo.size) * longest / max(box.size_in(photo))))
     except MdocError:  # it was cut short before it was imported
         return None
+    return encode_jpeg(shrunk(pixels, longest), photo.simulated)
+
+
+def shrunk(pixels: Pixels, longest: int) -> Pixels:
     height, width = pixels.shape[:2]
-    if (scale := longest / max(height, width)) < 1:
-        pixels = resize(pixels, max(1, round(width * scale)), max(1, round(height * scale)))
-    return encode_jpeg(pixels, photo.simulated)
+    scale = longest / max(height, width)
+    return (
+        resize(pixels, max(1, round(width * scale)), max(1, round(height * scale))) if scale < 1 else pixels
+    )

@@ -54,11 +54,8 @@ def test_a_lesion_that_is_not_referred_is_due_until_that_very_site_is_seen_again
 
 def test_a_lesion_that_a_referral_leaves_out_gets_a_recheck(store):
     exam = visit(store, enrol(store), "refer")
-    other = store.add_site(exam.id, "lip", impression="traumatic_ulcer")
-    store.add_result(exam.id, store.add_pair(exam.id, other.id, photo()).id, result("no_referral"))
-    with pytest.raises(MdocError, match="give a reason"):
-        store.decide(exam.id, "refer", site_ids=[other.id])
-    store.decide(exam.id, "refer", site_ids=[exam.sites[0].id])
+    store.decide(exam.id, "refer")
+    store.add_site(exam.id, "lip", impression="traumatic_ulcer")
     assert open_items(store) == ["recheck", "referral"]
 
 

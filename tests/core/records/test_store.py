@@ -124,12 +124,12 @@ def test_a_site_is_followed_across_visits_and_habits_carry_over_but_flags_do_not
     second = store.start_exam(patient.id)
     assert (second.visit, second.risk_factors.cigarettes, second.red_flags) == (2, "current", RedFlags())
 
+    series = first.sites[0].series
     site = store.add_site(second.id, "lateral_tongue", "right")
-    assert store.earlier_visits(second.id, site.id) == []
-    store.update_site(second.id, site.id, side="left")
-    assert [then for _, then in store.earlier_visits(second.id, site.id)] == [first.sites[0]]
+    assert site.series != series
+    assert store.update_site(second.id, site.id, side="left").series == series
     another_lesion = store.add_site(second.id, "lateral_tongue", "left")
-    assert store.earlier_visits(second.id, another_lesion.id) == []
+    assert another_lesion.series != series
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,6 @@ def test_deleting_a_patient_overwrites_their_photos_and_drafts(store, tmp_path):
     kept = visit(store, enrol(store, "Simulated Other"))
     exam = visit(store, patient := enrol(store))
     pair = store.add_pair(exam.id, exam.sites[0].id, photo(size=(600, 600)))
-    store.values.put("draft", b"half a note", patient.id)
     pieces = ciphertext(path.parent, "patient", patient.id)
 
     store.delete_patient(patient.id)
@@ -200,7 +199,7 @@ def test_deleting_a_patient_overwrites_their_photos_and_drafts(store, tmp_path):
     assert patient.id.encode() not in after
     with pytest.raises(MdocError, match="deleted"):
         store.picture(pair.wl)
-    assert (store.values.get("draft"), store.deleted()) == (None, [patient.study_code])
+    assert store.deleted() == [patient.study_code]
     assert (store.exam(kept.id), store.check()) == (kept, ())
 
 
