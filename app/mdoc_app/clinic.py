@@ -31,8 +31,7 @@ class Preferences(BaseModel):
     hands_free: bool = False
     folder: str = ""  # where the desktop's file dialog last was
     backup_folder: str = ""  # a path, or on Android a URI
-    daily_backups: tuple[str, ...] = ()  # the only files that the app ever removes; the oldest first
-    daily_backup_on: date | None = None
+    daily_backup_dates: dict[str, date] = {}  # by address, the oldest first: all that mDOC ever removes
     open_exam: str = ""  # to resume after a lock or a kill
     declined_model: str = ""  # the checksum of one that was gone back from, so as not to urge it again
 

@@ -14,11 +14,13 @@ from mdoc.photo import Photo, Pixels
 from mdoc.records.recommendation import telling_pair
 from mdoc.records.schema import Finding, Pair, Site
 from mdoc.records.store import Store
+from mdoc.referral.photos import shrunk
 from mdoc_app.clinic import Clinic
 from mdoc_device.calibration.profile import Profile
 
 DETAIL_SIDE = 1200  # enough to magnify
 _RATIO_SIDE = 448
+_LARGEST_TEXTURE = 2048  # that every phone's graphics can hold
 
 
 class Plate(Enum):
@@ -77,7 +79,7 @@ class Plates:
             ratio = result.ratio_map(_RATIO_SIDE, profile.flat_field(zoom) if profile and zoom else None)
             return self._in_frame(cast(Pixels, ratio), result.mask)
         photo = self.af if plate is Plate.AF and self.af else self.wl
-        return _fitted(photo, DETAIL_SIDE)
+        return shrunk(photo.pixels(DETAIL_SIDE), _LARGEST_TEXTURE)
 
     def _in_frame(self, inset: Pixels, mask: Pixels) -> Pixels:
         """`inset` shows the box of `mask`. Around the mucosa goes the white-light photo, dimmed."""
@@ -95,14 +97,3 @@ def frame_width_mm(profile: Profile | None, zoom: float | None, size: tuple[int,
     """The tissue that a frame spans at the working distance, where that was measured."""
     short_side = profile.field_mm(zoom) if profile and zoom else None
     return short_side and short_side * size[0] / min(size)
-
-
-def _fitted(photo: Photo, side: int) -> Pixels:
-    """No larger than a phone's graphics can hold, even from a format that decodes only in full."""
-    pixels = photo.pixels(side)
-    scale = 2048 / max(pixels.shape)
-    return (
-        resize(pixels, round(pixels.shape[1] * scale), round(pixels.shape[0] * scale))
-        if scale < 1
-        else pixels
-    )

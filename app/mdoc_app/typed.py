@@ -1,5 +1,6 @@
 """Reading what was typed into a form."""
 
+import re
 from datetime import date
 
 from mdoc.errors import MdocError
@@ -16,6 +17,8 @@ def birth_date(day: str, month: str, year: str) -> date:
 
 
 def number(text: str, what: str) -> float | None:
+    if re.search(r"[.,]\d{3}", text):  # 1,000 days must not become one
+        raise MdocError(f"the {what} may have a thousands mark: type it without one")
     try:
         return float(text.replace(",", ".")) if text else None
     except ValueError:

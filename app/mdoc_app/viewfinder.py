@@ -52,44 +52,56 @@ class Sight:
 
 
 class Viewfinder:
-    """Runs until `stop`. The callbacks come on its own threads, so a silent light never stalls the view."""
+    """The callbacks come on threads of its own, so a silent light never stalls the view."""
 
     def __init__(
-        self, rig: Rig, on_sight: Callable[[Sight | MdocError], None], on_light: Callable[[LightState], None]
+        self,
+        rig: Rig,
+        on_sight: Callable[[Sight | MdocError], None],
+        on_light: Callable[[LightState], None] = lambda _: None,
     ) -> None:
-        self._rig = rig
+        self._rig, self._on_sight, self._on_light = rig, on_sight, on_light
         self._stopped = threading.Event()
-        self._watcher = threading.Thread(target=self._watch, args=(on_sight,), name="preview", daemon=True)
-        self._watcher.start()
-        threading.Thread(target=self._poll, args=(on_light,), name="light", daemon=True).start()
+        self._watchers: list[threading.Thread] = []
 
     @property
     def running(self) -> bool:
-        return not self._stopped.is_set()
+        return bool(self._watchers) and not self._stopped.is_set()
+
+    def start(self) -> None:
+        """Or start afresh, so that the steady second counts from now."""
+        self.stop()
+        self._stopped = stopped = threading.Event()
+        self._watchers.append(
+            threading.Thread(target=self._watch, args=[stopped], name="preview", daemon=True)
+        )
+        self._watchers[-1].start()
+        threading.Thread(target=self._poll, args=[stopped], name="light", daemon=True).start()
 
     def stop(self) -> None:
         self._stopped.set()
 
     def join(self) -> None:
         """After `stop`. Until it returns, a last frame could reopen the camera and light its torch."""
-        self._watcher.join()
+        for watcher in self._watchers:
+            watcher.join()
 
-    def _watch(self, on_sight: Callable[[Sight | MdocError], None]) -> None:
+    def _watch(self, stopped: threading.Event) -> None:
         steadiness, pause = Steadiness(), 0.0
-        while not self._stopped.wait(pause):
+        while not stopped.wait(pause):
             began = time.monotonic()
             try:
                 frame = self._rig.preview()
             except MdocError as error:
-                on_sight(error)
+                self._on_sight(error)
                 pause = LIGHT_S
                 continue
             problems = preview_problems(frame)
-            on_sight(Sight(frame, problems, steadiness.update(frame, not problems, began)))
+            self._on_sight(Sight(frame, problems, steadiness.update(frame, not problems, began)))
             pause = max(FRAME_S - (time.monotonic() - began), FRAME_S / 4)
 
-    def _poll(self, on_light: Callable[[LightState], None]) -> None:
+    def _poll(self, stopped: threading.Event) -> None:
         pause = 0.0
-        while not self._stopped.wait(pause):
-            on_light(self._rig.light())
+        while not stopped.wait(pause):
+            self._on_light(self._rig.light())
             pause = LIGHT_S

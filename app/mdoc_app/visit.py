@@ -13,10 +13,9 @@ from mdoc.records.recommendation import earlier_visits, recommend
 from mdoc.records.schema import Exam, Pair, RedFlags, Site, now
 from mdoc.records.terms import Action, Answer, Impression
 from mdoc.records.visits import OVERLAY_SIZE
-from mdoc.referral.fhir import bundle
 from mdoc.result import Result
 from mdoc_app.clinic import Clinic
-from mdoc_app.places import ROUTINE, Place
+from mdoc_app.places import Place
 from mdoc_app.plates import Plates
 from mdoc_app.rig import Rig
 
@@ -89,9 +88,6 @@ class Visit:
 
     def site_at(self, place: Place) -> Site | None:
         return next((site for site in self.exam.sites if Place.of(site) == place), None)
-
-    def start_tour(self) -> None:
-        self.tour = list(ROUTINE)
 
     def next_stop(self, skip: Place | None = None) -> Place | None:
         """The first place of the tour that has no photo yet."""
@@ -182,9 +178,6 @@ class Visit:
         from mdoc.referral.letter import letter  # slow to import
 
         return letter(self._store, self._id)
-
-    def fhir(self) -> bytes:
-        return bundle(self._store, self._id)
 
     def letter_name(self, suffix: str) -> str:
         """No name, since a file's shows in many places; no study code, which the letter would unmask."""

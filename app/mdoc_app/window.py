@@ -36,7 +36,7 @@ class Mdoc(App):
         Window.softinput_mode = "below_target"
         Window.bind(on_key_down=self._key, on_keyboard=lambda _, key, *__: key == _BACK)
         Window.bind(on_touch_down=lambda *_: self.shell.stay_awake())
-        Window.bind(on_minimize=lambda _: self._away(), on_restore=lambda _: self.on_resume())
+        Window.bind(on_minimize=lambda _: self.on_pause(), on_restore=lambda _: self.on_resume())
         Clock.schedule_interval(self._lock_if_idle, _IDLE_CHECK_S)
         gc.freeze()  # or each full collection walks every imported library, and drops frames
         gate.enter(self.shell)
@@ -46,12 +46,11 @@ class Mdoc(App):
         """Kivy would open a panel of its own on F1."""
 
     def on_pause(self) -> bool:
-        self._away()
+        self.shell.host.rig.leave()
         return True
 
     def on_resume(self) -> None:
         if self.shell.away:
-            self.shell.away = False
             self.shell.host.rig.come_back()
             self._lock_if_idle()
             self.shell.page.on_return()
@@ -59,10 +58,6 @@ class Mdoc(App):
     def on_stop(self) -> None:
         Window.hide()  # the daily backup may take a while
         self.shell.close()
-
-    def _away(self) -> None:
-        self.shell.away = True
-        self.shell.host.rig.leave()
 
     def _lock_if_idle(self, *_: object) -> None:
         # The wall clock, because the monotonic one stops while a phone sleeps.

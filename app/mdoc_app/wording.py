@@ -1,8 +1,8 @@
 """What the app says about a result, a date or an error, in the words that a dentist reads."""
 
-from dataclasses import dataclass
 from datetime import date
 from enum import Enum, auto
+from typing import NamedTuple
 
 from mdoc.decision import AF_PROBLEMS, Assessment, Outcome, Reason
 from mdoc.records.follow_up import FollowUp, Kind
@@ -19,8 +19,7 @@ class Tone(Enum):
     NEUTRAL = auto()
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     tone: Tone
     title: str
     text: str = ""

@@ -21,17 +21,18 @@ class Faults(logging.Handler):
 
 def look():
     from kivy.core.window import Window
+    from kivy.uix.textinput import TextInput
 
-    from mdoc_app.ui.controls import Entry, Slider, Tappable
+    from mdoc_app.ui.controls import Slider, Tappable
     from mdoc_app.ui.layout import Text
-    from mdoc_app.ui.page import Sheet
     from mdoc_app.ui.picture import Picture
+    from mdoc_app.ui.sheet import Sheet
 
     shell = scope["shell"]
     top = next((child for child in shell.children if isinstance(child, Sheet)), shell.page)
     targets = []
     for widget in top.walk(restrict=True):
-        if isinstance(widget, Tappable | Entry | Slider | Picture):
+        if isinstance(widget, Tappable | TextInput | Slider | Picture):
             x, y = widget.to_window(*widget.center)
             view = next((up for up in ancestors(widget) if hasattr(up, "scroll_y")), shell)
             targets.append(

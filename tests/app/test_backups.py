@@ -10,11 +10,11 @@ import pytest
 from mdoc.errors import MdocError
 from mdoc.records.schema import now
 from mdoc.records.store import Store
-from mdoc_app import backups
+from mdoc_app import backups, restoring
 from mdoc_app.clinic import Clinic
 from mdoc_app.host import Document, Host
 from mdoc_app.simulation import PASSPHRASE, Simulation
-from tests.core.records.clinic import damage
+from tests.core.records.clinic import damage, photo
 from tests.server.test_models import variant
 
 
@@ -52,40 +52,83 @@ def work_a_day(practice, patient, simulation, monkeypatch):
     return work
 
 
-def test_a_restore_sets_the_present_store_aside_whole(backup, practice, simulation):
-    folder = simulation.host.folder
+def test_a_restore_sets_the_present_store_aside_whole_and_can_be_undone(
+    backup, practice, simulation, monkeypatch
+):
+    host = simulation.host
     practice.store.add_patient("Simulated latecomer")
-    with pytest.raises(MdocError, match="wrong passphrase"):
-        backups.unpack(backup, simulation.host, "not the passphrase")
-    backups.unpack(backup, simulation.host, PASSPHRASE)
+    practice.store.keys.set_passphrase("a later passphrase")
+    unpacked = restoring.unpack(backup, host, PASSPHRASE)
     practice.close()
-    with (
-        backups.adopt(folder, PASSPHRASE) as restored,
-        Store.open(*folder.glob("replaced*"), PASSPHRASE) as old,
-    ):
-        assert restored.search("patient 9")
-        assert (len(restored.search("latecomer")), len(old.search("latecomer"))) == (0, 1)
+    with restoring.adopt(unpacked, PASSPHRASE) as restored:
+        assert (len(restored.search("patient 9")), len(restored.search("latecomer"))) == (1, 0)
+        restored.add_patient("Simulated newcomer")
+
+    (aside,) = restoring.set_aside(host)
+    monkeypatch.setattr(restoring, "now", lambda: now() + timedelta(1))
+    with pytest.raises(MdocError, match="wrong passphrase"):
+        restoring.recall(aside, host, PASSPHRASE)
+    with restoring.adopt(restoring.recall(aside, host, "a later passphrase"), "a later passphrase") as old:
+        assert (len(old.search("latecomer")), len(old.search("newcomer")), old.check()) == (1, 0, ())
+    with Store.open(*restoring.set_aside(host), PASSPHRASE) as undone:
+        assert undone.search("newcomer")
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(
+    ("change", "message", "on_salvage"),
+    [
+        (lambda data: b"", "not an mDOC backup", "not an mDOC backup"),
+        (lambda data: photo(), "not an mDOC backup", "not an mDOC backup"),
+        (lambda data: data[14:], "not an mDOC backup", "not an mDOC backup"),  # the store's own file
+        (lambda data: data.replace(b"backup 1", b"backup 2", 1), "update mDOC", "update mDOC"),
+        (lambda data: data[:20], "cut short", "beyond salvage"),
+        (lambda data: data[: len(data) // 2], "cut short", "beyond salvage"),
+        (lambda data: data[:-3000], "cut short", "beyond salvage"),
+    ],
+)
+def test_a_file_that_cannot_be_restored_is_told_so_and_changes_nothing(
+    backup, simulation, drive, change, message, on_salvage
+):
+    (path,) = drive.iterdir()
+    path.write_bytes(change(path.read_bytes()))
+    before = files_in(simulation.host.folder)
+    for salvage, told in (False, message), (True, on_salvage):
+        with pytest.raises(MdocError, match=f"^the backup .*{told}"):
+            restoring.unpack(backup, simulation.host, PASSPHRASE, salvage)
+        assert files_in(simulation.host.folder) == before
+
+
+@pytest.mark.parametrize("lost", [1, 60])
+def test_a_backup_that_lacks_only_its_seal_is_salvaged_whole(backup, simulation, patient, drive, lost):
+    (path,) = drive.iterdir()
+    path.write_bytes(path.read_bytes()[:-lost])
+    with Store.open(restoring.unpack(backup, simulation.host, PASSPHRASE, True), PASSPHRASE) as salvaged:
+        assert (len(salvaged.exams(patient.id)), salvaged.check()) == (1, ())
 
 
 def test_simulated_patients_are_not_restored_among_real_ones(backup, rig, tmp_path):
     with pytest.raises(MdocError, match="kept apart"):
-        backups.unpack(backup, Host(tmp_path / "real", rig), PASSPHRASE)
+        restoring.unpack(backup, Host(tmp_path / "real", rig), PASSPHRASE)
+    assert files_in(tmp_path / "real") == {}
 
 
 @pytest.mark.slow
 def test_a_new_phone_gets_the_model_and_the_scale_of_old_photos(practice, simulation, rig, drive, tmp_path):
     practice.models.install(variant("ours", 0))
     _, device = rig.capture(True)
-    practice.prefer(backup_folder="old", daily_backups=("the old phone's",))
+    practice.prefer(backup_folder="old", daily_backup_dates={"the old phone's": now().date()})
     path = backups.write(practice, simulation.host, str(drive))
 
     new = Simulation(tmp_path / "new").host
     assert new.rig.profile_of(device) is None
-    backups.unpack(document(path), new, PASSPHRASE)
-    with backups.adopt(new.folder, PASSPHRASE) as store:
+    with restoring.adopt(restoring.unpack(document(path), new, PASSPHRASE), PASSPHRASE) as store:
         clinic = Clinic(store)
         assert clinic.models.scorer.manifest.name == "ours"
-        assert (clinic.preferences.backup_folder, clinic.preferences.daily_backups) == ("", ())
+        assert (clinic.preferences.backup_folder, clinic.preferences.daily_backup_dates) == ("", {})
     assert new.rig.profile_of(device).field_mm(3) == pytest.approx(25)
 
 
@@ -133,20 +176,37 @@ def test_damage_that_nobody_has_met_pushes_out_no_backup(backup, work_a_day, pra
     assert len(list(drive.iterdir())) == 8
 
 
-def test_an_interrupted_check_removes_no_backup_until_the_next_day(backup, work_a_day, drive, monkeypatch):
+def test_interrupted_checks_remove_nothing_and_a_busy_day_pushes_out_no_other(
+    backup, work_a_day, drive, monkeypatch
+):
     def unlock_as_it_ends(clinic, host, folder, interrupt):
         address = write(clinic, host, folder, interrupt)
         interrupt.set()
         return address
 
     write = backups.write
+    for day in range(1, 5):
+        work_a_day(day)
+    earlier = set(drive.iterdir())
     with monkeypatch.context() as patch:
         patch.setattr(backups, "write", unlock_as_it_ends)
-        for day in range(1, 8):
-            work_a_day(day)
-    assert len(list(drive.iterdir())) == 8
-    work_a_day(8)
-    assert len(list(drive.iterdir())) == 6
+        for _ in range(7):
+            work_a_day(5)
+    unchecked = set(drive.iterdir()) - earlier
+    assert len(unchecked) == 7
+    work_a_day(5)
+    assert set(drive.iterdir()) >= earlier
+    assert len(set(drive.iterdir()) - earlier - unchecked) == 1
+    assert not any(path.exists() for path in unchecked)
+
+
+def test_a_clock_that_was_set_back_does_not_cost_the_newest_backup(backup, work_a_day, drive):
+    for day in range(1, 6):
+        work_a_day(day)
+    for day in 1, -9:
+        before = set(drive.iterdir())
+        work_a_day(day)
+        assert (len(set(drive.iterdir()) - before), len(before - set(drive.iterdir()))) == (1, 1)
 
 
 def test_a_store_that_cannot_be_written_is_still_backed_up(practice, patient, simulation, drive, tmp_path):

@@ -102,6 +102,8 @@ def test_a_doubtful_birth_date_is_refused(fields):
 def test_dates_and_numbers_are_read_as_people_type_them():
     assert typed.birth_date("03", "4", "1960") == date(1960, 4, 3)
     assert [typed.number(text, "size") for text in ("2,5", "2.5", "")] == [2.5, 2.5, None]
+    with pytest.raises(MdocError, match="thousands mark"):
+        typed.number("1,000", "number of days")
 
 
 def test_a_follow_up_says_when_it_is_overdue():

@@ -206,7 +206,7 @@ def test_a_letters_file_name_ties_no_name_to_a_study_code(visit, patient):
 
 def test_the_tour_passes_over_what_is_photographed_or_skipped(visit, rig):
     visit.capture(rig, visit.describe(ROUTINE[0], impression=Impression.NORMAL).id, False)
-    visit.start_tour()
+    visit.tour = list(ROUTINE)
     assert visit.next_stop() == ROUTINE[1]
     assert visit.next_stop(skip=ROUTINE[1]) == ROUTINE[2]
 

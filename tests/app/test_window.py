@@ -152,13 +152,22 @@ def test_a_double_tap_answers_no_red_flag_and_a_patient_can_decline_the_violet_l
         dentist.ask("from mdoc_app.screens import shell as module; module.SETTLING_S = 3600\nNone")
         dentist.tap("Continue", "No to all")  # however slow the machine, both now fall within one double tap
         assert dentist.wait()["page"] == "FlagsPage"
-        assert dentist.ask("len(shell.page._visit.recommendation.unanswered)") == 10
+        exam = "shell.open.store.follow_ups()[0].exam"
+        assert dentist.ask(f"set(dict({exam}.red_flags).values()) == {{'not_recorded'}}")
         dentist.ask("module.SETTLING_S = shell._settled_at = 0\nNone")
 
         dentist.tap("No to all", "Left buccal mucosa", "Normal", "Use white light only", "Take the photos")
         dentist.tap("Retake", "White light only", "Eyewear on, lights off", "Take the photos")
         dentist.reach("ResultPage")
         assert pairs(dentist) == [False, True]
+
+
+def test_where_no_window_can_open_it_says_so_in_one_line(display, tmp_path):
+    without_opengl = os.environ | {"DISPLAY": display, "HOME": str(tmp_path), "KIVY_WINDOW": "none"}
+    command = [sys.executable, "-m", "mdoc", "app", "--data", tmp_path]
+    ended = subprocess.run(command, env=without_opengl, capture_output=True, text=True, check=False)
+    (line,) = ended.stderr.splitlines()
+    assert (ended.returncode, "OpenGL" in line) == (1, True)
 
 
 def test_a_whole_exam_runs_on_the_phones_packages_alone(display, tmp_path):

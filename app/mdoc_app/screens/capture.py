@@ -1,6 +1,5 @@
 """The viewfinder and the shutter."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +12,7 @@ from mdoc.records.schema import Site
 from mdoc_app import wording
 from mdoc_app.host import Document
 from mdoc_app.places import Place
-from mdoc_app.plates import Plates, frame_width_mm
+from mdoc_app.plates import frame_width_mm
 from mdoc_app.rig import LightState, explain
 from mdoc_app.screens import files, result, sites
 from mdoc_app.screens.exam_page import ExamPage
@@ -29,11 +28,9 @@ from mdoc_app.wording import Message, Tone
 from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM, MOST_STOPS, Adjustment
 from mdoc_device.faults import DeviceError
 
-_PRECAUTIONS = Message(
-    Tone.CAUTION,
-    "",
+_PRECAUTIONS = (
     "Violet light can harm the eyes. Put the eyewear on the patient, and switch the room lights off. "
-    "If the patient is sensitive to light, use white light only.",
+    "If the patient is sensitive to light, use white light only."
 )
 _DECLINED = Message(Tone.NEUTRAL, "White light only", "Tap here to use the violet light too.")
 
@@ -42,11 +39,10 @@ class CapturePage(ExamPage):
     widest, uses_camera = theme.WIDEST_PHOTO, True
 
     def __init__(self, shell: Shell, visit: Visit, site: Site) -> None:
-        super().__init__(
-            shell, visit.patient, lambda: shell.show(sites.SitesPage(shell, visit)), scroll=False
-        )
+        super().__init__(shell, visit.patient, shell.to(sites.SitesPage, visit), scroll=False)
         self._visit, self._site, self._rig = visit, site, shell.host.rig
-        self._viewfinder: Viewfinder | None = None
+        post = shell.from_any_thread
+        self._viewfinder = Viewfinder(self._rig, post(self._see), post(self._set_light))
         self._light: LightState | None = None
         self._camera_error = ""
         self._arranged: object = None
@@ -71,27 +67,23 @@ class CapturePage(ExamPage):
         self._auto.mark(self._hands_free)
         self._shutter = Shutter("Take the photos", self.on_shutter_key)
         self._controls = Row(Tool("Import", self._import, "image"), self._shutter, self._auto)
-        self.body.spacing = dp(8)
+        self.body.spacing = theme.GAP
         self._adjustable = False
         self._arrange()
 
     def on_enter(self) -> None:
         if simulation := self.shell.host.simulation:
-            self.shell.run(
-                lambda: simulation.aim(self._visit.patient, Place.of(self._site)),
-                lambda _: self._look(),
-                busy="",
-            )
+            aim = partial(simulation.aim, self._visit.patient, Place.of(self._site))
+            self.shell.do(aim, self._viewfinder.start, busy="")
         else:
-            self._look()
+            self._viewfinder.start()
         if phone := self.shell.host.phone:
             phone.use_volume_keys(True)
 
     def on_leave(self) -> None:
-        self._stop_looking()
+        self._viewfinder.stop()
         self._rig.adjustment = Adjustment()  # it suited this site, and would spoil the next
-        if self._viewfinder:
-            self.shell.run(self._viewfinder.join, busy=None)
+        self.shell.run(self._viewfinder.join, busy=None)
         if phone := self.shell.host.phone:
             phone.use_volume_keys(False)
 
@@ -110,16 +102,8 @@ class CapturePage(ExamPage):
     def _usable(self) -> bool:
         return self._light is not None and self._light.usable
 
-    def _look(self) -> None:
-        post = self.shell.from_any_thread
-        self._viewfinder = Viewfinder(self._rig, post(self._see), post(self._set_light))
-
-    def _stop_looking(self) -> None:
-        if self._viewfinder:
-            self._viewfinder.stop()
-
     def _see(self, sight: Sight | MdocError) -> None:
-        if not (self._viewfinder and self._viewfinder.running) or self.shell.away:
+        if not self._viewfinder.running or self.shell.away:
             return
         self._camera_error = explain(sight) if isinstance(sight, MdocError) else ""
         self._arrange()
@@ -127,9 +111,8 @@ class CapturePage(ExamPage):
             self._hint.say("No picture", Tone.CAUTION)
             return
         size = sight.frame.shape[1], sight.frame.shape[0]
-        self._picture.show(
-            sight.frame, frame_width_mm(self._light.profile if self._light else None, self._rig.zoom, size)
-        )
+        profile = self._light.profile if self._light else None
+        self._picture.show(sight.frame, frame_width_mm(profile, self._rig.zoom, size))
         hint = wording.hint(sight.problems, self._adjustable)
         self._hint.say(hint.title, hint.tone)
         if sight.steady and self._hands_free and self.shell.unobstructed:
@@ -137,9 +120,8 @@ class CapturePage(ExamPage):
 
     def _set_light(self, light: LightState) -> None:
         self._light = light
-        self._led.say(
-            light.summary.title, light.summary.tone, "battery" if light.summary.tone is Tone.GOOD else ""
-        )
+        tone, title, _ = light.summary
+        self._led.say(title, tone, "battery" if tone is Tone.GOOD else "")
         self._arrange()
 
     def _arrange(self) -> None:
@@ -153,11 +135,11 @@ class CapturePage(ExamPage):
             return
         self._arranged = arranged
         self._dials.show(self._zoom, self._exposure if self._adjustable else None)
-        undo = notice(_DECLINED, partial(self._set_eyewear, None)) if declined else None
-        self.body.show(self._title, warning and notice(warning), undo, self._picture)
+        undo = notice(*_DECLINED, partial(self._set_eyewear, None)) if declined else None
+        self.body.show(self._title, warning and notice(*warning), undo, self._picture)
         if asking:
             self.footer.show(
-                notice(_PRECAUTIONS),
+                notice(Tone.CAUTION, text=_PRECAUTIONS),
                 Button("Use white light only", partial(self._set_eyewear, False)),
                 Button("Eyewear on, lights off", partial(self._set_eyewear, True), "eyewear", "main"),
             )
@@ -167,8 +149,7 @@ class CapturePage(ExamPage):
     def _set_eyewear(self, worn: bool | None) -> None:
         self._visit.eyewear = worn
         self.shell.settle()
-        self._stop_looking()  # so that hands-free counts its steady second from now
-        self._look()
+        self._viewfinder.start()
         self._arrange()
 
     def _focus(self, point: tuple[float, float]) -> None:
@@ -188,38 +169,26 @@ class CapturePage(ExamPage):
 
     def _take(self, fluorescence: bool) -> None:
         self.shell.close_sheet()
-        self._stop_looking()
+        self._viewfinder.stop()
         self._hint.say("Hold still", Tone.NEUTRAL, "camera")
-        self._produce(
-            lambda: self._visit.capture(self._rig, self._site.id, fluorescence),
-            lambda error: self._offer_retry(error, fluorescence),
-        )
-
-    def _produce(
-        self, job: Callable[[], Plates], failed: Callable[[Exception], object] | None = None
-    ) -> None:
         self.shell.run(
-            lambda: self._result.prepare(job()),
+            lambda: self._result.prepare(self._visit.capture(self._rig, self._site.id, fluorescence)),
             lambda _: self.shell.show(self._result),
             busy="",
-            failed=failed,
+            failed=lambda error: self._offer_retry(error, fluorescence),
         )
 
     def _offer_retry(self, error: Exception, fluorescence: bool) -> None:
-        self._look()
-        alone = isinstance(error, DeviceError)
-        self.shell.sheet(
-            "No result",
-            notice(Message(Tone.DANGER, "", explain(error))),
-            Button("Use white light only", lambda: self._take(False)) if alone else None,
-            Button("Try again", lambda: self._take(fluorescence), "retake", "main"),
-        )
+        self._viewfinder.start()
+        instead = Button("Use white light only", partial(self._take, False))
+        again = partial(self._take, fluorescence)
+        self.shell.offer_retry("No result", error, again, instead if isinstance(error, DeviceError) else None)
 
     def _import(self) -> None:
         shell = self.shell
 
         def score(wl: Document, af: Document | None) -> None:
-            self._produce(
+            self._result.open(
                 lambda: self._visit.import_photos(self._site.id, wl.read(), af.read() if af else None)
             )
 

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 from kivy.metrics import dp
 
 from mdoc.records.schema import Exam, Site
-from mdoc.referral.wording import day
+from mdoc.referral.wording import day, size
 from mdoc_app.plates import Plate, Plates
-from mdoc_app.screens import viewer
 from mdoc_app.screens.exam_page import ExamPage
+from mdoc_app.screens.shell import Shell
+from mdoc_app.screens.viewer import Viewer
 from mdoc_app.ui import theme
 from mdoc_app.ui.layout import Column, Row, Text, aside
 from mdoc_app.ui.picture import Picture
@@ -20,29 +21,28 @@ if TYPE_CHECKING:
 def open_comparison(result: "ResultPage") -> None:
     shell, store = result.shell, result.shell.open.store
     if seen := result.visit.last_seen(result.site.id):
-        shell.run(
-            lambda: Plates.of_site(store, seen[1]), lambda then: shell.show(ComparePage(result, *seen, then))
+        page = ComparePage(shell, result, *seen)
+        shell.do(
+            lambda: page.viewer.draw_plates(Plate.WL, Plates.of_site(store, seen[1]), result.plates),
+            lambda: shell.show(page),
         )
 
 
 class ComparePage(ExamPage):
     widest = theme.WIDEST_PHOTO
 
-    def __init__(self, result: "ResultPage", exam: Exam, site: Site, then: Plates) -> None:
-        super().__init__(result.shell, result.visit.patient, lambda: result.shell.show(result), scroll=False)
-        self._plates = then, result.plates
-        self._pictures = Picture("Last visit", zoomable=True), Picture("This visit", zoomable=True)
-        visits = ("Last visit", exam, site), ("This visit", result.visit.exam, result.site)
-        self._panels = Column(*map(_panel, self._pictures, visits), size_hint=(1, 1))
+    def __init__(self, shell: Shell, result: "ResultPage", exam: Exam, site: Site) -> None:
+        super().__init__(shell, result.visit.patient, lambda: shell.show(result), scroll=False)
+        then, today = Picture("Last visit", zoomable=True), Picture("This visit", zoomable=True)
+        panels = _panel(then, exam, site), _panel(today, result.visit.exam, result.site)
+        self._panels = Column(*panels, size_hint=(1, 1))
         self.body.show(Text(site.name, theme.STRONG), self._panels)
         self.bind(size=self._turn)
-        self._tabs = viewer.tabs(self._switch)
-        self._tabs.allow([plate for plate in then.available if plate in result.plates.available])
-        self.footer.show(self._tabs)
+        self.viewer = Viewer(shell, then, today)
+        self.footer.show(self.viewer)
 
     def on_enter(self) -> None:
-        self._tabs.choose(Plate.WL)
-        self._switch(Plate.WL)
+        self.viewer.present()
 
     def _turn(self, *_: object) -> None:
         """Side by side in a wide window, with the words under each photo."""
@@ -51,21 +51,13 @@ class ComparePage(ExamPage):
         for panel in self._panels.children:
             panel.orientation = along
 
-    def _switch(self, plate: Plate) -> None:
-        def show(both: list[viewer.Drawn]) -> None:
-            for picture, drawn in zip(self._pictures, both, strict=True):
-                picture.show(*drawn)
 
-        self.shell.run(lambda: [viewer.draw(self.shell, plates, plate) for plates in self._plates], show)
-
-
-def _panel(picture: Picture, visit: tuple[str, Exam, Site]) -> Row:
-    title, exam, site = visit
+def _panel(picture: Picture, exam: Exam, site: Site) -> Row:
     words = Column(
-        Text(title, theme.STRONG),
+        Text(picture.name, theme.STRONG),
         aside(day(exam.at.date())),
         Text(site.impression.text, theme.SMALL),
-        aside(f"{site.size_mm:g} mm") if site.size_mm else None,
+        aside(size(site)) if site.size_mm else None,
         aside(f"Score {site.score:.2f}") if site.score is not None else None,
         gap=dp(2),
     )

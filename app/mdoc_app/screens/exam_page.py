@@ -4,11 +4,12 @@ from kivy.uix.widget import Widget
 
 from mdoc.records.schema import Patient
 from mdoc_app import wording
+from mdoc_app.screens.page import Page
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Action, Button
 from mdoc_app.ui.layout import Text, card
-from mdoc_app.ui.page import Page, Sheet
+from mdoc_app.ui.sheet import Sheet
 
 
 class ExamPage(Page):
@@ -20,8 +21,8 @@ class ExamPage(Page):
         tools: tuple[Widget, ...] = (),
         scroll: bool = True,
     ) -> None:
-        super().__init__(patient.name, wording.born(patient), back, tools, scroll)
-        self.shell, self._patient = shell, patient
+        super().__init__(shell, patient.name, wording.born(patient), back, tools, scroll)
+        self._patient = patient
 
     def on_return(self) -> None:
         from mdoc_app.screens.patients import PatientsPage  # which leads to every page that is built on this
@@ -30,18 +31,10 @@ class ExamPage(Page):
 
         def someone_else() -> None:
             shell.cover(None)
-            shell.run(lambda: clinic.prefer(open_exam=""), lambda _: shell.show(PatientsPage(shell)))
+            shell.do(lambda: clinic.prefer(open_exam=""), shell.to(PatientsPage))
 
-        shell.cover(
-            Sheet(
-                "Is this the patient in the chair?",
-                card(
-                    Text(self._patient.name, theme.DISPLAY),
-                    Text(wording.born(self._patient), theme.TITLE, theme.MUTED),
-                    gap=0,
-                ),
-                Button("No, someone else", someone_else),
-                Button("Yes, go on", lambda: shell.cover(None), kind="main"),
-                dismiss=None,
-            )
-        )
+        name, born = self._patient.name, wording.born(self._patient)
+        who = card(Text(name, theme.DISPLAY), Text(born, theme.TITLE, theme.MUTED))
+        no = Button("No, someone else", someone_else)
+        yes = Button("Yes, go on", lambda: shell.cover(None), kind="main")
+        shell.cover(Sheet("Is this the patient in the chair?", who, no, yes))

@@ -54,10 +54,10 @@ class _Browser:
     def __init__(
         self, shell: Shell, title: str, then: Callable[[Path], object], suffixes: Collection[str] = ()
     ) -> None:
-        self._shell, self._title, self._then, self._suffixes = shell, title, then, suffixes
+        self.shell, self._title, self._then, self._suffixes = shell, title, then, suffixes
 
     def start(self) -> None:
-        last = self._shell.clinic.preferences.folder if self._shell.clinic else ""
+        last = self.shell.clinic.preferences.folder if self.shell.clinic else ""
         places = (Path(place) for place in (last, user_documents_path(), Path.home()) if place)
         self._visit(next((place for place in places if place.is_dir()), Path.cwd()))
 
@@ -73,7 +73,7 @@ class _Browser:
             found.sort(key=lambda file: -file.stat().st_mtime)  # today's photo, or the latest backup
             return [(False, entry) for entry in entries if entry.is_dir()] + [(True, file) for file in found]
 
-        self._shell.run(
+        self.shell.run(
             listing, lambda found: self._finish(path) if found is None else self._list(path, found)
         )
 
@@ -86,7 +86,7 @@ class _Browser:
             str(folder),
             on_enter=lambda: self._visit(typed()),
         )
-        self._shell.sheet(
+        self.shell.sheet(
             self._title,
             field,
             None if self._suffixes else Button("Save here", lambda: self._finish(typed()), "save", "main"),
@@ -99,8 +99,8 @@ class _Browser:
         )
 
     def _finish(self, path: Path) -> None:
-        self._shell.close_sheet()
-        if clinic := self._shell.clinic:
+        self.shell.close_sheet()
+        if clinic := self.shell.clinic:
             folder = path.parent if self._suffixes else path
-            self._shell.run(lambda: clinic.prefer(folder=str(folder)), busy=None)
+            self.shell.run(lambda: clinic.prefer(folder=str(folder)), busy=None)
         self._then(path)

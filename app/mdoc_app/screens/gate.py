@@ -2,27 +2,29 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from mdoc.errors import MdocError
-from mdoc.records.keys import MIN_PASSPHRASE, Secret
+from mdoc.records.keys import MIN_PASSPHRASE, Secret, WrongSecret
 from mdoc.records.store import Store
-from mdoc_app import simulation, typed
+from mdoc_app import restoring, simulation, typed
 from mdoc_app.clinic import Clinic
-from mdoc_app.screens import backup, patients, sites
+from mdoc_app.screens import backup, patients, restore, sites
+from mdoc_app.screens.page import Page
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Action, Button, Field
 from mdoc_app.ui.layout import Text, aside, card
 from mdoc_app.ui.notices import hero, notice, progress
-from mdoc_app.ui.page import Page
 from mdoc_app.visit import Visit
-from mdoc_app.wording import Message, Tone
+from mdoc_app.wording import Tone
 
 _STEPS = 3
 
 
 def enter(shell: Shell) -> None:
     """At the start."""
+    shell.run(lambda: restoring.forget_unpacked(shell.host), busy=None)
     if shell.host.simulation:
         admit(shell, shell.host.simulation.open_clinic, failed=lambda _: shell.show(UnlockPage(shell)))
     else:
@@ -86,59 +88,61 @@ def renew_recovery_code(shell: Shell, then: Action) -> None:
 
 class UnlockPage(Page):
     def __init__(self, shell: Shell) -> None:
-        super().__init__()
+        super().__init__(shell)
         folder, phone = shell.host.folder, shell.host.phone
 
         def unlock(secret: Secret) -> None:
             self._secret.entry.text = ""
-            admit(shell, lambda: Clinic(Store.open(folder, secret)))
+            admit(shell, lambda: Clinic(Store.open(folder, secret)), failed)
 
-        def by_screen_lock() -> None:
-            assert phone
-            phone.confirm_owner(shell.from_any_thread(unlock))
+        def failed(error: Exception) -> None:
+            if not isinstance(error, WrongSecret):  # Settings are out of reach in a store that cannot open
+                self.footer.show(_restore_button(shell), *buttons)
+            shell.fail(error)
 
-        self._secret = Field(
-            "Passphrase or recovery code", secret=True, on_enter=lambda: unlock(self._secret.text)
-        )
+        def by_passphrase() -> None:
+            unlock(self._secret.text)
+
+        self._secret = Field("Passphrase or recovery code", secret=True, on_enter=by_passphrase)
+        told = f'The passphrase of the simulation is "{simulation.PASSPHRASE}".'
         self.body.show(
-            hero("lock", "mDOC is locked", "The exams on this device are encrypted."), self._secret
+            hero("lock", "mDOC is locked", "The exams on this device are encrypted."),
+            self._secret,
+            aside(told) if shell.host.simulation else None,
         )
-        if shell.host.simulation:
-            self.body.add_widget(aside(f'The passphrase of the simulation is "{simulation.PASSPHRASE}".'))
-        self.footer.show(
-            Button("Use the screen lock", by_screen_lock) if phone and phone.has_screen_lock else None,
-            Button("Unlock", lambda: unlock(self._secret.text), kind="main"),
-        )
-        self._focus = phone is None
+        buttons = [Button("Unlock", by_passphrase, kind="main")]
+        if phone and phone.has_screen_lock:
+            buttons.insert(
+                0, Button("Use the screen lock", lambda: phone.confirm_owner(shell.from_any_thread(unlock)))
+            )
+        self.footer.show(*buttons)
 
     def on_enter(self) -> None:
-        self._secret.entry.focus = self._focus
+        self._secret.entry.focus = self.shell.host.phone is None
+
+
+def _restore_button(shell: Shell) -> Button:
+    return Button("Restore a backup", partial(restore.choose_backup, shell), kind="quiet")
 
 
 class WelcomePage(Page):
     def __init__(self, shell: Shell) -> None:
-        super().__init__()
+        super().__init__(shell)
         self.body.show(
             hero("logo", "mDOC", "Photograph a mouth in white and violet light, and learn whether to refer."),
             notice(
-                Message(Tone.NEUTRAL, "Works offline", "Names and photos stay encrypted on this device."),
-                icon="lock",
+                Tone.NEUTRAL, "Works offline", "Names and photos stay encrypted on this device.", icon="lock"
             ),
             notice(
-                Message(
-                    Tone.NEUTRAL, "Research software", "Its result is not a diagnosis. The decision is yours."
-                )
+                Tone.NEUTRAL, "Research software", "Its result is not a diagnosis. The decision is yours."
             ),
         )
-        self.footer.show(
-            Button("Restore a backup", lambda: backup.restore(shell), kind="quiet"),
-            Button("Set up", lambda: shell.show(PassphrasePage(shell)), kind="main"),
-        )
+        self.footer.show(_restore_button(shell), Button("Set up", shell.to(PassphrasePage), kind="main"))
 
 
 class PassphrasePage(Page):
     def __init__(self, shell: Shell) -> None:
-        super().__init__("Set up", f"Step 1 of {_STEPS}", back=lambda: shell.show(WelcomePage(shell)))
+        super().__init__(shell, "Set up", f"Step 1 of {_STEPS}", back=shell.to(WelcomePage))
         folder = shell.host.folder
 
         def create() -> None:
@@ -162,7 +166,7 @@ class PassphrasePage(Page):
 class RecoveryCodePage(Page):
     def __init__(self, shell: Shell, code: str, then: Action) -> None:
         first_run = not shell.open.preferences.first_backup_offered
-        super().__init__("Recovery code", f"Step 2 of {_STEPS}" * first_run)
+        super().__init__(shell, "Recovery code", f"Step 2 of {_STEPS}" * first_run)
         clinic, groups = shell.open, code.split("-")
 
         def show_code() -> None:
@@ -180,7 +184,7 @@ class RecoveryCodePage(Page):
         def ask_back() -> None:
             def verify() -> None:
                 text = field.text
-                shell.run(lambda: clinic.verify_recovery_code(text, code), lambda _: then())
+                shell.do(lambda: clinic.verify_recovery_code(text, code), then)
 
             field = Field("Recovery code", hint="From your note", on_enter=verify)
             self.body.show(
@@ -197,7 +201,7 @@ class RecoveryCodePage(Page):
 
 class FirstBackupPage(Page):
     def __init__(self, shell: Shell) -> None:
-        super().__init__("Backup", f"Step 3 of {_STEPS}")
+        super().__init__(shell, "Backup", f"Step 3 of {_STEPS}")
         clinic = shell.open
 
         def finish() -> None:

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from kivy.input import MotionEvent
-from kivy.metrics import dp
 
 from mdoc_app.brush import Brush
 from mdoc_app.screens.exam_page import ExamPage
@@ -44,9 +43,8 @@ class _Easel(Picture):
         return grabbed
 
     def on_touch_up(self, touch: MotionEvent) -> bool:
-        if grabbed := touch.grab_current is self:
-            touch.ungrab(self)
-        return grabbed
+        touch.ungrab(self)
+        return False
 
     def undo(self) -> None:
         self._brush.undo()
@@ -65,16 +63,11 @@ class OutlinePage(ExamPage):
         super().__init__(shell, visit.patient, lambda: shell.show(result), scroll=False)
 
         def score() -> None:
-            shell.run(
-                lambda: result.prepare(visit.correct_outline(result.plates, brush.finished())),
-                lambda _: shell.show(result),
-            )
+            result.open(lambda: visit.correct_outline(result.plates, brush.finished()))
 
         easel = _Easel(brush)
         mode = Choice(
             {True: "Add mucosa", False: "Erase"}, True, lambda adding: setattr(brush, "adding", adding)
         )
         self.body.show(lead("Outline", "Paint the mucosa. Leave out teeth, gloves and tools."), easel)
-        self.footer.show(
-            mode, Row(Button("Undo", easel.undo), Button("Score again", score, kind="main"), gap=dp(8))
-        )
+        self.footer.show(mode, Row(Button("Undo", easel.undo), Button("Score again", score, kind="main")))

@@ -1,6 +1,8 @@
 """The questions before the photos: consent, risk factors and red flags. Each tap is saved at once."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import TypeVar
 
 from kivy.metrics import dp
 
@@ -12,15 +14,16 @@ from mdoc_app.screens.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Action, Button, Choice, Item
-from mdoc_app.ui.layout import Column, Row, Text, aside, card, lead, rule
+from mdoc_app.ui.layout import Column, Row, Text, aside, card, labelled, lead, rule
 from mdoc_app.visit import Visit
 
+T = TypeVar("T", Answer, Habit)
 _YES_NO = {Answer.NO: "No", Answer.YES: "Yes"}
 _HABITS = {habit: habit.text for habit in (Habit.NEVER, Habit.FORMER, Habit.CURRENT)}
 _CONSENT = {
-    "imaging": "Photos of the mouth are taken, and kept on this device.",
-    "review": "A specialist sees them, without the patient's name.",
-    "research": "They may help to train later models, without the name.",
+    "Imaging": "Photos of the mouth are taken, and kept on this device.",
+    "Remote review": "A specialist sees them, without the patient's name.",
+    "Research use": "They may help to train later models, without the name.",
 }
 
 
@@ -43,34 +46,35 @@ def start_exam(shell: Shell, patient_id: str) -> None:
 
 
 def ask_consent(shell: Shell, visit: Visit, back: Action, then: Action) -> None:
-    def after(action: Action) -> Action:
-        return lambda: shell.run(visit.reload, lambda _: action())
-
-    shell.show(ConsentPage(shell, visit.patient, after(back), after(then)))
+    reloading = partial(shell.do, visit.reload)
+    shell.show(ConsentPage(shell, visit.patient, partial(reloading, back), partial(reloading, then)))
 
 
 def _leave(shell: Shell, visit: Visit) -> None:
-    shell.run(visit.leave, lambda _: chart.open_patient(shell, visit.patient.id))
+    shell.do(visit.leave, lambda: chart.open_patient(shell, visit.patient.id))
+
+
+def _choices(
+    shell: Shell, answers: Consent | RiskFactors | RedFlags, options: dict[T, str], save: Callable[..., None]
+) -> dict[str, Choice[T]]:
+    """One for each question, by its title. A tap calls `save(question=answer)` on the worker."""
+
+    def tapped(name: str, answer: T) -> None:
+        shell.run(lambda: save(**{name: answer}), busy=None)
+
+    return {
+        str(field.title): Choice(options, getattr(answers, name), partial(tapped, name), str(field.title))
+        for name, field in type(answers).model_fields.items()
+    }
 
 
 class ConsentPage(ExamPage):
     def __init__(self, shell: Shell, patient: Patient, back: Action, then: Action) -> None:
         super().__init__(shell, patient, back)
-        clinic = shell.open
-
-        def record(name: str, answer: Answer) -> None:
-            shell.run(lambda: clinic.record_consent(patient.id, **{name: answer}), busy=None)
-
-        self.body.show(
-            lead("Consent", "The patient can withdraw any of these at any time."),
-            *(
-                card(
-                    Column(Text(title, theme.STRONG), aside(_CONSENT[name]), gap=dp(2)),
-                    Choice(_YES_NO, Answer(answer), partial(record, name), title),
-                )
-                for name, (title, answer) in zip(Consent.model_fields, titled(patient.consent), strict=True)
-            ),
-        )
+        choices = _choices(shell, patient.consent, _YES_NO, partial(shell.open.record_consent, patient.id))
+        self.body.show(lead("Consent", "The patient can withdraw any of these at any time."))
+        for title, choice in choices.items():
+            self.body.add_widget(card(Text(title, theme.STRONG), aside(_CONSENT[title]), choice))
         self.footer.show(Button("Continue", then, kind="main"))
 
     def on_leave(self) -> None:
@@ -80,80 +84,55 @@ class ConsentPage(ExamPage):
 class RiskPage(ExamPage):
     def __init__(self, shell: Shell, visit: Visit) -> None:
         super().__init__(shell, visit.patient, partial(_leave, shell, visit))
-        choices = {}
-        self.body.show(lead("Risk factors", "They go into the letter, and carry over to the next visit."))
-        for name, (title, habit) in zip(
-            RiskFactors.model_fields, titled(visit.exam.risk_factors), strict=True
-        ):
-            choices[name] = Choice(
-                _HABITS, Habit(habit), partial(_answer, shell, visit, "risk_factors", name), title
-            )
-            self.body.add_widget(Column(Text(title, theme.LABEL, theme.MUTED), choices[name], gap=dp(5)))
+        choices = _choices(shell, visit.exam.risk_factors, _HABITS, partial(visit.answer, "risk_factors"))
+        self.body.show(
+            lead("Risk factors", "They go into the letter, and carry over to the next visit."),
+            *(labelled(title, choice) for title, choice in choices.items()),
+        )
 
         def never() -> None:
             for choice in choices.values():
                 if choice.value is Habit.NOT_RECORDED:
                     choice.chips[Habit.NEVER].on_release()
 
-        def onward() -> None:
-            shell.run(visit.reload, lambda _: shell.show(FlagsPage(shell, visit)))
-
-        self.footer.show(
-            Row(Button("Never to the rest", never), Button("Continue", onward, kind="main"), gap=dp(8))
-        )
+        onward = partial(shell.do, visit.reload, shell.to(FlagsPage, visit))
+        self.footer.show(Row(Button("Never to the rest", never), Button("Continue", onward, kind="main")))
 
 
 class FlagsPage(ExamPage):
+    """Given `then`, it is a detour, and the back button leads there too."""
+
     def __init__(self, shell: Shell, visit: Visit, then: Action | None = None) -> None:
-        super().__init__(
-            shell,
-            visit.patient,
-            partial(self._onward, visit.reload) if then else partial(_leave, shell, visit),
-        )
-        self._visit = visit
-        self._then = then or (lambda: shell.show(sites.SitesPage(shell, visit)))
-        self._choices: list[Choice[Answer]] = []
+        onward = then or shell.to(sites.SitesPage, visit)
+        later = partial(shell.do, visit.reload, onward)
+        super().__init__(shell, visit.patient, later if then else partial(_leave, shell, visit))
+        self._choices = _choices(shell, visit.exam.red_flags, _YES_NO, partial(visit.answer, "red_flags"))
         rows = []
-        for name, (title, answer) in zip(RedFlags.model_fields, titled(visit.exam.red_flags), strict=True):
-            choice = Choice(_YES_NO, Answer(answer), partial(self._answer, name), title)
+        for title, choice in self._choices.items():
             choice.size_hint_x, choice.width = None, dp(120)
-            self._choices.append(choice)
-            rows += [rule(), Row(Text(title, theme.OPTION), choice, gap=dp(8))]
-        known = [
-            (title, habit)
-            for title, habit in titled(visit.exam.risk_factors)
-            if habit is not Habit.NOT_RECORDED
-        ]
+            choice.bind(value=self._name_buttons)
+            rows += [rule(), Row(Text(title, theme.OPTION), choice)]
         habits = ", ".join(
-            f"{title} ({habit.text.lower()})" for title, habit in known if habit is not Habit.NEVER
+            f"{title} ({habit.text.lower()})"
+            for title, habit in titled(visit.exam.risk_factors)
+            if habit in (Habit.CURRENT, Habit.FORMER)
         )
-        change = partial(shell.run, visit.reload, lambda _: shell.show(RiskPage(shell, visit)))
+        change = partial(shell.do, visit.reload, shell.to(RiskPage, visit))
         self.body.show(
             lead("Red flags", "Any one of these means an urgent referral."),
             Column(*rows, gap=dp(3)),
-            Item("Risk factors", habits or ("None recorded"), change, "person"),
+            Item("Risk factors", habits or "None recorded", change, "person"),
         )
-        self._later = Button("Later", partial(self._onward, visit.reload))
-        self._main = Button("", partial(self._onward, visit.deny_open_flags), kind="main")
+        self._later = Button("Later", later)
+        self._main = Button("", partial(shell.do, visit.deny_open_flags, onward), kind="main")
         self._main.size_hint_x = 2
-        self._buttons = Row(gap=dp(8))
+        self._buttons = Row()
         self.footer.show(self._buttons)
         self._name_buttons()
 
-    def _answer(self, name: str, answer: Answer) -> None:
-        _answer(self.shell, self._visit, "red_flags", name, answer)
-        self._name_buttons()
-
-    def _name_buttons(self) -> None:
-        still_open = [choice.value is Answer.NOT_RECORDED for choice in self._choices]
+    def _name_buttons(self, *_: object) -> None:
+        still_open = [choice.value is Answer.NOT_RECORDED for choice in self._choices.values()]
         self._main.say(
             "No to all" if all(still_open) else "No to the rest" if any(still_open) else "Continue"
         )
         self._buttons.show(self._later if any(still_open) else None, self._main)
-
-    def _onward(self, job: Action) -> None:
-        self.shell.run(job, lambda _: self._then())
-
-
-def _answer(shell: Shell, visit: Visit, questions: str, name: str, answer: Answer | Habit) -> None:
-    shell.run(lambda: visit.answer(questions, **{name: answer}), busy=None)

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from kivy.metrics import dp
 from kivy.uix.widget import Widget
 
 from mdoc.decision import DISCLAIMER
 from mdoc.records.follow_up import Kind
 from mdoc.records.schema import Referral
 from mdoc.records.terms import ReferralStatus
+from mdoc.referral.fhir import bundle
 from mdoc.referral.wording import day
 from mdoc_app import wording
 from mdoc_app.screens import files, patients, questions, sites, summary
@@ -16,9 +16,9 @@ from mdoc_app.screens.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Action, Button, Choice, Field, Item
 from mdoc_app.ui.layout import Column, Row, aside, heading
-from mdoc_app.ui.notices import Verdict, notice
+from mdoc_app.ui.notices import notice
 from mdoc_app.visit import Visit
-from mdoc_app.wording import Message, Tone
+from mdoc_app.wording import Tone
 
 _STATUSES = {
     ReferralStatus.MADE: "Made",
@@ -38,11 +38,10 @@ def open_exam(shell: Shell, exam_id: str) -> None:
 
 class RecordPage(ExamPage):
     def __init__(self, shell: Shell, visit: Visit) -> None:
-        def done() -> None:
-            shell.show(patients.PatientsPage(shell))
-
+        done = shell.to(patients.PatientsPage)
         super().__init__(shell, visit.patient, done)
         self._visit, self._store = visit, shell.open.store
+        self._reconsider = shell.to(summary.SummaryPage, visit)
         exam, decision = visit.exam, visit.exam.decision
         assert decision
         advised = wording.ADVICE[visit.recommendation.advice]
@@ -51,32 +50,26 @@ class RecordPage(ExamPage):
         alert, tone = self._alert(), wording.ACTION_TONES[decision.action]
         if tone is Tone.GOOD and (alert or visit.recommendation.advice.refers):
             tone = Tone.NEUTRAL  # a clearance that is contradicted must not look like good news
+        news = notice(advised.tone, f"mDOC now advises: {advised.title.lower()}", action=self._reconsider)
+        then = f"mDOC advised: {wording.ADVICE[decision.recommended].title.lower()}"
         self.body.show(
             *alert,
-            Verdict(Message(tone, decision.action.text, why)),
-            notice(Message(advised.tone, f"mDOC now advises: {advised.title.lower()}"), self._reconsider)
-            if graver and (exam.referral or not alert)
-            else None,
+            notice(tone, decision.action.text, why, large=True),
+            news if graver and (exam.referral or not alert) else None,
             self._referral(exam.referral) if exam.referral else None,
             self._recheck(),
             heading("Sites") if exam.sites else None,
             summary.site_list(shell, visit),
             Column(
-                Item(
-                    "Change the decision",
-                    f"mDOC advised: {wording.ADVICE[decision.recommended].title.lower()}",
-                    self._reconsider,
-                    "edit",
-                ),
+                Item("Change the decision", then, self._reconsider, "edit"),
                 Item("Save for a records system", "HL7 FHIR", self._save_fhir, "file"),
-                gap=dp(8),
             ),
             aside(DISCLAIMER, "center"),
         )
         what = "letter" if exam.referral else "report"
         share = Button(f"Share {what}", self._share, "share", "main") if shell.host.phone else None
         save = Button(f"Save {what}", self._save, "save", "plain" if share or alert else "main")
-        self.footer.show(Row(save, share, gap=dp(8)), Button("Done", done, kind="quiet"))
+        self.footer.show(Row(save, share), Button("Done", done, kind="quiet"))
 
     def refresh(self) -> None:
         """A specialist's decision may have come."""
@@ -88,16 +81,13 @@ class RecordPage(ExamPage):
 
         self.shell.run(self._visit.reload, show, busy=None)
 
-    def _reconsider(self) -> None:
-        self.shell.show(summary.SummaryPage(self.shell, self._visit))
-
     def _change(self, job: Action) -> None:
         def change() -> None:
             job()
             self._visit.reload()
             self._visit.clinic.sync.wake()
 
-        self.shell.run(change, lambda _: self.shell.show(RecordPage(self.shell, self._visit)))
+        self.shell.do(change, self.shell.to(RecordPage, self._visit))
 
     def _alert(self) -> list[Widget]:
         exam = self._visit.exam
@@ -109,30 +99,19 @@ class RecordPage(ExamPage):
         if not said:
             return []
         outlook = "You have since referred them." if exam.referral else "This patient was not referred."
-        acknowledge = Button(
-            "Acknowledge",
-            lambda: self._change(partial(self._store.acknowledge, exam.id)),
-            kind="main" if exam.referral else "plain",
-        )
+        acknowledge = partial(self._change, partial(self._store.acknowledge, exam.id))
+        seen = Button("Acknowledge", acknowledge, kind="main" if exam.referral else "plain")
         again = None if exam.referral else Button("Decide again", self._reconsider, kind="main")
-        return [
-            notice(Message(Tone.DANGER, Kind.ALERT.text, "\n".join([*said, outlook]))),
-            Row(acknowledge, again, gap=dp(8)),
-        ]
+        return [notice(Tone.DANGER, Kind.ALERT.text, "\n".join([*said, outlook])), Row(seen, again)]
 
     def _referral(self, referral: Referral) -> Item:
         def edit() -> None:
             def save() -> None:
-                changes = {
-                    "status": status.value,
-                    "outcome": {"text": outcome.text, "shared": referral.outcome.shared},
-                }
+                changes = {"status": status.value, "outcome": dict(referral.outcome, text=outcome.text)}
                 self._change(lambda: self._store.update_referral(self._visit.exam.id, **changes))
 
-            status, outcome = (
-                Choice(_STATUSES, referral.status, name="Referral"),
-                Field("Outcome", referral.outcome.text),
-            )
+            status = Choice(_STATUSES, referral.status, name="Referral")
+            outcome = Field("Outcome", referral.outcome.text)
             self.shell.sheet("Referral", status, outcome, Button("Save", save, kind="main"))
 
         waiting = referral.status is ReferralStatus.MADE
@@ -163,7 +142,8 @@ class RecordPage(ExamPage):
         files.save(self.shell, "Save the PDF", self._visit.letter_name(".pdf"), self._visit.letter)
 
     def _save_fhir(self) -> None:
-        files.save(self.shell, "Save the FHIR bundle", self._visit.letter_name(".json"), self._visit.fhir)
+        content = partial(bundle, self._store, self._visit.exam.id)
+        files.save(self.shell, "Save the FHIR bundle", self._visit.letter_name(".json"), content)
 
     def _share(self) -> None:
         phone, visit = self.shell.host.phone, self._visit

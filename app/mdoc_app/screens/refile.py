@@ -3,8 +3,6 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from kivy.metrics import dp
-
 from mdoc.records.schema import Patient
 from mdoc_app.places import Place
 from mdoc_app.screens import patients, summary
@@ -31,7 +29,7 @@ def choose_exam(result: "ResultPage") -> None:
     def go_to(patient: Patient) -> None:
         shell.show(RefilePage(result, patient))
 
-    field, listed = Field("Another patient", icon="search"), Column(gap=dp(8))
+    field, listed = Field("Another patient", icon="search"), Column()
     field.entry.bind(text=lambda *_: search())
     shell.sheet(
         "Whose photos are these?",
@@ -54,7 +52,7 @@ class RefilePage(ExamPage):
                 f"From {visit.patient.name}, {result.site.name.lower()}, "
                 f"to {patient.name}, {place.name.lower()}. The move is recorded.",
                 "Move",
-                lambda: shell.run(move, lambda _: summary.conclude(shell, visit)),
+                lambda: shell.do(move, partial(summary.conclude, shell, visit)),
             )
 
         self.body.show(lead("Where do they belong?"), Mouth(confirm))

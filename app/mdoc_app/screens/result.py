@@ -1,5 +1,6 @@
 """What the photos of a site came to, and what to do next."""
 
+from collections.abc import Callable
 from functools import partial
 
 from kivy.metrics import dp
@@ -9,31 +10,35 @@ from mdoc.records.schema import Pair, Site
 from mdoc_app import wording
 from mdoc_app.places import Place
 from mdoc_app.plates import Plate, Plates
-from mdoc_app.screens import capture, compare, outline, refile, sites, summary, viewer
+from mdoc_app.screens import capture, compare, outline, refile, sites, summary
 from mdoc_app.screens.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
+from mdoc_app.screens.viewer import Viewer
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Item, Tool
-from mdoc_app.ui.layout import Row, Text, aside, card
-from mdoc_app.ui.notices import Verdict, fact
+from mdoc_app.ui.layout import Column, Row, Text, aside, card
+from mdoc_app.ui.notices import fact, notice
+from mdoc_app.ui.picture import Picture
 from mdoc_app.visit import Visit
 
 
 def open_site(shell: Shell, visit: Visit, site: Site) -> None:
     """At its gravest result."""
-    page, store = ResultPage(shell, visit, site.id), shell.open.store
-    shell.run(lambda: page.prepare(Plates.of_site(store, site)), lambda _: shell.show(page))
+    ResultPage(shell, visit, site.id).open(partial(Plates.of_site, shell.open.store, site))
 
 
 class ResultPage(ExamPage):
-    """Give it its photos with `prepare`, on the worker, and then show it."""
+    """It is built before its photos are there, and gets them from `open` or `prepare`."""
 
     widest = theme.WIDEST_PHOTO
 
     def __init__(self, shell: Shell, visit: Visit, site_id: str) -> None:
         super().__init__(shell, visit.patient, self._back, scroll=False)
         self.visit, self._site_id = visit, site_id
-        self._name, self._verdict, self._viewer = Text(style=theme.STRONG), Verdict(), viewer.Viewer(shell)
+        self._name, self._verdict = Text(style=theme.STRONG), Column()
+        picture = Picture("Photo", zoomable=True)
+        self._viewer = Viewer(shell, picture)
+        picture.crown(self._viewer.legend)
         self._small_print = Text(DISCLAIMER, theme.FINE, theme.MUTED, "center")
         self._earlier = Tool("Last visit", lambda: compare.open_comparison(self), "clock")
         self._again = Tool("Retake", self._retake, "retake")
@@ -51,26 +56,31 @@ class ResultPage(ExamPage):
             ),
             "summary": Button("Summary", self._summarise, kind="plain" if visit.tour else "main"),
         }
-        self._choices = Row(gap=dp(8))
-        self.body.spacing, self.footer.spacing = dp(8), dp(2)
-        self.body.show(self._name, self._verdict, self._viewer, self._small_print)
+        self._choices = Row()
+        self.body.spacing, self.footer.spacing = theme.GAP, dp(2)
+        self.body.show(self._name, self._verdict, picture, self._viewer, self._small_print)
         self.footer.show(tools, self._choices)
 
     @property
     def site(self) -> Site:
         return self.visit.exam.site(self._site_id)
 
+    def open(self, photos: Callable[[], Plates]) -> None:
+        self.shell.do(lambda: self.prepare(photos()), lambda: self.shell.show(self))
+
     def prepare(self, plates: Plates) -> None:
+        """On the worker."""
+        self._viewer.draw_plates(Plate.ATTENTION if Plate.ATTENTION in plates.available else Plate.WL, plates)
         self.plates = plates
-        self._plate = Plate.ATTENTION if Plate.ATTENTION in plates.available else Plate.WL
-        self._drawn = viewer.draw(self.shell, plates, self._plate)
 
     def on_enter(self) -> None:
         visit, finding = self.visit, self.plates.finding
         assessment = finding.assessment if finding else None
         self._name.text = self.site.name
-        self._verdict.say(wording.verdict(visit.recommendation, self._site_id, assessment))
-        self._viewer.present(self.plates, self._plate, self._drawn)
+        self._verdict.show(
+            notice(*wording.verdict(visit.recommendation, self._site_id, assessment), large=True)
+        )
+        self._viewer.present()
         unscored = assessment is not None and Reason.AF_NOT_SCORED in assessment.reasons
         caveat = "White light only." if self.plates.af is None else "Fluorescence was not scored." * unscored
         self._small_print.text = f"{caveat} Research software, not a diagnosis.".strip()
@@ -94,30 +104,22 @@ class ResultPage(ExamPage):
 
     def _details(self) -> None:
         shell, site, finding = self.shell, self.site, self.plates.finding
-        edit = partial(sites.SitePage, shell, self.visit, Place.of(site), site, lambda: shell.show(self))
+        edit = shell.to(sites.SitePage, self.visit, Place.of(site), site, lambda: shell.show(self))
         others = [
             (number, pair) for number, pair in enumerate(site.pairs, 1) if pair.id != self.plates.pair.id
         ]
         shell.sheet(
             site.name,
             *(Text(reason.text) for reason in (finding.assessment.reasons if finding else ())),
-            card(*(fact(*each) for each in wording.particulars(finding.assessment)), gap=dp(6))
-            if finding
-            else None,
-            Item("Your impression", site.impression.text, lambda: shell.show(edit()), "edit"),
+            card(*(fact(*each) for each in wording.particulars(finding.assessment))) if finding else None,
+            Item("Your impression", site.impression.text, edit, "edit"),
             *(self._other_photo(number, pair) for number, pair in others[-8:]),
             Item("Wrong patient or site?", "Move these photos.", lambda: refile.choose_exam(self), "route"),
             aside(DISCLAIMER),
         )
 
     def _other_photo(self, number: int, pair: Pair) -> Item:
-        shell, store, finding = (
-            self.shell,
-            self.shell.open.store,
-            pair.findings[-1] if pair.findings else None,
-        )
+        finding = pair.findings[-1] if pair.findings else None
         outcome = finding.assessment.outcome.replace("_", " ").capitalize() if finding else "Not scored"
-        show = partial(
-            shell.run, lambda: self.prepare(Plates.read(store, pair, finding)), lambda _: shell.show(self)
-        )
-        return Item(f"Photo {number}", outcome, show, "image")
+        read = partial(Plates.read, self.shell.open.store, pair, finding)
+        return Item(f"Photo {number}", outcome, lambda: self.open(read), "image")

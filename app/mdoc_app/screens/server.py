@@ -2,38 +2,37 @@
 
 from functools import partial
 
-from kivy.metrics import dp
 from kivy.uix.widget import Widget
 
 from mdoc.errors import MdocError
 from mdoc.referral.wording import day
 from mdoc_app.screens import settings
+from mdoc_app.screens.page import Page
 from mdoc_app.screens.shell import Shell
 from mdoc_app.sync import Refusal, Status
 from mdoc_app.ui.controls import Action, Button, Field, Item
 from mdoc_app.ui.layout import aside, card, heading
 from mdoc_app.ui.notices import fact, hero, notice
-from mdoc_app.ui.page import Page
-from mdoc_app.wording import Message, Tone, count, sentence
+from mdoc_app.wording import Tone, count, sentence
 
 _PRIVACY = "Only exams with consent to review are sent, under a study code. Names stay on this device."
 
 
 class ServerPage(Page):
     def __init__(self, shell: Shell) -> None:
-        super().__init__("Server", back=lambda: shell.show(settings.SettingsPage(shell)))
-        self._shell, self._clinic, self._sync = shell, shell.open, shell.open.sync
+        super().__init__(shell, "Server", back=shell.to(settings.SettingsPage))
+        self._clinic, self._sync = shell.open, shell.open.sync
         self._shown: object = None
 
     def on_enter(self) -> None:
         self.refresh()
 
     def refresh(self) -> None:
-        def load() -> tuple[Status, list[str], tuple[str, ...]]:
+        def load() -> tuple[Status, list[str]]:
             status = self._sync.status()
-            return status, [self._title(refusal) for refusal in status.refused[:20]], self._sync.notices()
+            return status, [self._title(refusal) for refusal in status.refused[:20]]
 
-        self._shell.run(load, lambda loaded: self._fill(*loaded), busy=None)
+        self.shell.run(load, lambda loaded: self._fill(*loaded), busy=None)
 
     def _title(self, refusal: Refusal) -> str:
         store = self._clinic.store
@@ -44,59 +43,46 @@ class ServerPage(Page):
             return "A deleted or damaged exam"
 
     def _do(self, job: Action, busy: str = "Working…") -> None:
-        self._shell.close_sheet()
-        self._shell.run(job, lambda _: self.refresh(), busy=busy)
+        self.shell.close_sheet()
+        self.shell.do(job, self.refresh, busy)
 
-    def _fill(self, status: Status, refused: list[str], notices: tuple[str, ...]) -> None:
-        if self._shown == (status, notices):  # so that a round of sync does not wipe what is being typed
+    def _fill(self, status: Status, refused: list[str]) -> None:
+        if self._shown == status:  # so that a round of sync does not wipe what is being typed
             return
-        self._shown = status, notices
-        failure = (
-            notice(Message(Tone.CAUTION, "Sync is failing", sentence(status.error))) if status.error else None
-        )
+        self._shown = status
+        failure = notice(Tone.CAUTION, "Sync is failing", sentence(status.error)) if status.error else None
         if not status.paired:
             self._offer_pairing(failure)
             return
         title = f"{count(status.waiting, 'exam')} waiting" if status.waiting else "Nothing is waiting"
-        unpair = partial(
-            self._shell.ask,
-            "Unpair?",
-            "Nothing more is sent, and no decisions come back.",
-            "Unpair this device",
-            partial(self._do, self._sync.unpair),
-        )
+        tone = Tone.CAUTION if status.error or refused else None if status.waiting else Tone.GOOD
         self.body.show(
-            hero(
-                "server",
-                title,
-                _PRIVACY,
-                Tone.CAUTION if status.error or refused else None if status.waiting else Tone.GOOD,
-            ),
+            hero("server", title, _PRIVACY, tone),
             failure,
-            card(fact("Clinic", status.clinic), fact("Address", status.url), gap=dp(8)),
+            card(fact("Clinic", status.clinic), fact("Address", status.url)),
             heading("Refused by the server") if refused else None,
             *(
                 Item(name, sentence(each.reason), partial(self._ask_to_resend, each))
                 for name, each in zip(refused, status.refused, strict=False)
             ),
-            heading("Withdrawn consent") if notices else None,
-            *map(aside, notices),
-            Button("Unpair", unpair, kind="quiet"),
+            heading("Withdrawn consent") if status.notices else None,
+            *map(aside, status.notices),
+            Button("Unpair", self._ask_to_unpair, kind="quiet"),
         )
         self.footer.show(Button("Sync now", self._sync_now, "retake", "main"))
 
     def _sync_now(self) -> None:
         self._sync.wake()
-        self._shell.toast("Syncing in the background.")
+        self.shell.toast("Syncing in the background.")
 
     def _ask_to_resend(self, refusal: Refusal) -> None:
         text = "If the server holds another version of this exam, this one replaces it."
-        self._shell.ask(
-            "Send it again?",
-            text,
-            "Send again",
-            partial(self._do, partial(self._sync.send_again, refusal.exam_id)),
-        )
+        resend = partial(self._sync.send_again, refusal.exam_id)
+        self.shell.ask("Send it again?", text, "Send again", partial(self._do, resend))
+
+    def _ask_to_unpair(self) -> None:
+        text = "Nothing more is sent, and no decisions come back."
+        self.shell.ask("Unpair?", text, "Unpair this device", partial(self._do, self._sync.unpair))
 
     def _offer_pairing(self, failure: Widget | None) -> None:
         def pair() -> None:

@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from kivy.clock import Clock
 from kivy.input import MotionEvent
 from kivy.metrics import dp
 from kivy.uix.boxlayout import BoxLayout
 from kivy.uix.floatlayout import FloatLayout
+from kivy.uix.textinput import TextInput
 from kivy.uix.widget import Widget
 
 from mdoc.errors import MdocError
@@ -19,12 +20,13 @@ from mdoc_app import backups
 from mdoc_app.clinic import Clinic
 from mdoc_app.host import Host
 from mdoc_app.rig import explain
+from mdoc_app.screens.page import Page
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Action, Button, Entry
+from mdoc_app.ui.controls import Action, Button
 from mdoc_app.ui.layout import Backdrop, Row, Text
 from mdoc_app.ui.notices import notice
-from mdoc_app.ui.page import Page, Sheet
-from mdoc_app.wording import Message, Tone
+from mdoc_app.ui.sheet import Sheet
+from mdoc_app.wording import Tone
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -39,8 +41,7 @@ class Shell(FloatLayout):
         super().__init__()
         self.host = host
         self.clinic: Clinic | None = None
-        self.page = Page()
-        self.away = False
+        self.page = Page(self)
         self.last_touched = time.time()
         self.jobs = 0
         self.wanted = threading.Event()  # set, it cuts the daily backup short: nobody is to wait for that
@@ -69,6 +70,11 @@ class Shell(FloatLayout):
         return self.clinic
 
     @property
+    def away(self) -> bool:
+        """The app is in the background."""
+        return self.host.rig.led.barred
+
+    @property
     def unobstructed(self) -> bool:
         return not (self._blocking or self._sheet or self._cover or self.away)
 
@@ -86,6 +92,10 @@ class Shell(FloatLayout):
         self._frame.add_widget(page)
         page.on_enter()
         self.settle()
+
+    def to(self, page: Callable[Concatenate["Shell", P], Page], *args: P.args, **kwargs: P.kwargs) -> Action:
+        """An action that builds the page, and shows it."""
+        return lambda: self.show(page(self, *args, **kwargs))
 
     def sheet(self, title: str, *children: Widget | None) -> None:
         self.close_sheet()
@@ -123,15 +133,19 @@ class Shell(FloatLayout):
         )
         self.sheet(title, Text(text), confirm, Button("Cancel", self.close_sheet, kind="quiet"))
 
+    def offer_retry(self, title: str, error: Exception, again: Action, instead: Button | None) -> None:
+        why = notice(Tone.DANGER, text=explain(error))
+        self.sheet(title, why, instead, Button("Try again", again, "retake", "main"))
+
     def fail(self, error: Exception) -> None:
         """Over any sheet, so that what was typed into it is still there afterwards."""
         under = self._cover
-        message = notice(Message(Tone.DANGER, "", explain(error)))
-        self.cover(Sheet("That did not work", message, Button("OK", lambda: self.cover(under)), dismiss=None))
+        message = notice(Tone.DANGER, text=explain(error))
+        self.cover(Sheet("That did not work", message, Button("OK", lambda: self.cover(under))))
 
     def toast(self, text: str, icon: str = "done") -> Widget:
         self._untoast(self._toast)
-        self._toast = toast = notice(Message(Tone.NEUTRAL, "", text), icon=icon)
+        self._toast = toast = notice(Tone.NEUTRAL, text=text, icon=icon)
         Backdrop(toast, theme.ACCENT, stroke=dp(1))
         toast.size_hint_x, toast.width = None, min(self.width - 2 * theme.MARGIN, dp(420))
         toast.pos_hint, toast.y = {"center_x": 0.5}, max(dp(84), self.page.footer.height)
@@ -186,6 +200,10 @@ class Shell(FloatLayout):
             patience()
         self._worker.submit(job).add_done_callback(lambda done: Clock.schedule_once(lambda _: finish(done)))
 
+    def do(self, job: Action, then: Action, busy: str = "Working…") -> None:
+        """`run`, for a job whose result is not needed."""
+        self.run(job, lambda _: then(), busy=busy)
+
     def from_any_thread(self, action: Callable[P, object]) -> Callable[P, None]:
         """`action`, but done on the UI thread, and only if the app has not been locked since now."""
         session = self._session
@@ -207,7 +225,7 @@ class Shell(FloatLayout):
             self.run(clinic.close, busy=None)
 
     def close(self) -> None:
-        self.show(Page())
+        self.show(Page(self))
         self.host.rig.leave().join()
         self.end_session()
         self._worker.submit(self.host.rig.led.close).result()
@@ -225,5 +243,5 @@ class Shell(FloatLayout):
 
     def _drop_keyboard(self) -> None:
         for widget in self.walk(restrict=True):
-            if isinstance(widget, Entry):
+            if isinstance(widget, TextInput):
                 widget.focus = False

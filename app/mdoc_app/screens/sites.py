@@ -1,8 +1,7 @@
 """Choosing the site on the mouth, and saying what it looks like before the model does."""
 
 from dataclasses import replace
-
-from kivy.metrics import dp
+from functools import partial
 
 from mdoc.records.schema import Observation, Site
 from mdoc.records.terms import Histopathology, Impression, Side
@@ -16,7 +15,7 @@ from mdoc_app.ui.layout import Column, Row, heading, lead
 from mdoc_app.ui.mouth import Mouth
 from mdoc_app.ui.notices import notice, progress
 from mdoc_app.visit import Visit
-from mdoc_app.wording import Message, Tone
+from mdoc_app.wording import Tone
 
 _SIDES = {side: side.text for side in (Side.RIGHT, Side.MIDLINE, Side.LEFT)}
 
@@ -32,9 +31,7 @@ def next_site(shell: Shell, visit: Visit, skip: Place | None = None) -> None:
 
 class SitesPage(ExamPage):
     def __init__(self, shell: Shell, visit: Visit) -> None:
-        super().__init__(
-            shell, visit.patient, lambda: shell.show(questions.FlagsPage(shell, visit)), scroll=False
-        )
+        super().__init__(shell, visit.patient, shell.to(questions.FlagsPage, visit), scroll=False)
         visit.tour = []
 
         def chosen(place: Place) -> None:
@@ -45,30 +42,22 @@ class SitesPage(ExamPage):
                 shell.show(SitePage(shell, visit, place))
 
         def tour() -> None:
-            visit.start_tour()
+            visit.tour = list(ROUTINE)
             next_site(shell, visit)
-
-        def again() -> None:
-            shell.show(SitesPage(shell, visit))
 
         grounds = visit.recommendation.grounds
         marks = [(Place.of(each.site), wording.ADVICE[each.advice].tone) for each in grounds if each.site]
         if visit.may_photograph:
             top = lead("Choose the site")
         else:
-            message = Message(
-                Tone.CAUTION, "No consent to photos", "You can still describe sites, and refer."
+            again = shell.to(SitesPage, visit)
+            ask = partial(questions.ask_consent, shell, visit, again, again)
+            top = notice(
+                Tone.CAUTION, "No consent to photos", "You can still describe sites, and refer.", ask
             )
-            top = notice(message, lambda: questions.ask_consent(shell, visit, again, again))
         self.body.show(top, Mouth(chosen, marks))
-        finish = Button(
-            "Summary",
-            lambda: shell.show(summary.SummaryPage(shell, visit)),
-            kind="main" if marks else "plain",
-        )
-        self.footer.show(
-            Row(Button("Guided tour", tour, "route") if visit.may_photograph else None, finish, gap=dp(8))
-        )
+        finish = Button("Summary", shell.to(summary.SummaryPage, visit), kind="main" if marks else "plain")
+        self.footer.show(Row(Button("Guided tour", tour, "route") if visit.may_photograph else None, finish))
 
 
 class SitePage(ExamPage):
@@ -77,7 +66,7 @@ class SitePage(ExamPage):
     def __init__(
         self, shell: Shell, visit: Visit, place: Place, site: Site | None = None, back: Action | None = None
     ) -> None:
-        super().__init__(shell, visit.patient, back or (lambda: shell.show(SitesPage(shell, visit))))
+        super().__init__(shell, visit.patient, back or shell.to(SitesPage, visit))
         self._visit, self._place, self._return = visit, place, back
         self._site_id = site.id if site else ""
         self._known = known = site or visit.site_at(place) or Site(anatomy=place.anatomy)
@@ -86,11 +75,10 @@ class SitePage(ExamPage):
         self._biopsy = Choice(patient.options(Histopathology), known.histopathology, columns=2)
         touring = place in visit.tour and not back
         sided = place.paired or touring
+        name = (place if sided else replace(place, side=Side.NOT_RECORDED)).name
         self.body.show(
             progress(ROUTINE.index(place) + 1, len(ROUTINE)) if touring else None,
-            lead(
-                (place if sided else replace(place, side=Side.NOT_RECORDED)).name, HOW_TO_SHOW[place.anatomy]
-            ),
+            lead(name, HOW_TO_SHOW[place.anatomy]),
             None if sided else self._side,
             heading("Your impression" if back else "Your impression, before the model's"),
             self._impression,
@@ -101,14 +89,14 @@ class SitePage(ExamPage):
             self.body.add_widget(Column(details, heading("Histopathology"), self._biopsy, remove))
             self.footer.show(Button("Save", self._save, kind="main"))
         elif touring:
-            self.footer.show(Button("Skip this site", self._skip))
+            self.footer.show(Button("Skip this site", lambda: next_site(shell, visit, skip=place)))
 
     def _details(self) -> Column:
         size, days = self._known.size_mm, self._known.duration_days
         self._size = Field("Size, mm", f"{size:g}" if size else "", "Optional", numeric=True)
         self._days = Field("Present for, days", "" if days is None else str(days), "Optional", numeric=True)
         self._note = Field("Note", self._known.note.text, "Optional")
-        return Column(Row(self._size, self._days, gap=dp(8)), self._note)
+        return Column(Row(self._size, self._days), self._note)
 
     def _turn(self, side: Side) -> None:
         """The other side may have been described already, and what was said of it must not be lost."""
@@ -132,7 +120,7 @@ class SitePage(ExamPage):
         seen = {
             "impression": self._impression.value,
             "histopathology": self._biopsy.value,
-            "note": {"text": self._note.text, "shared": self._known.note.shared},
+            "note": dict(self._known.note, text=self._note.text),
         }
 
         def describe() -> Site:
@@ -149,9 +137,6 @@ class SitePage(ExamPage):
 
         self.shell.run(describe, onward)
 
-    def _skip(self) -> None:
-        next_site(self.shell, self._visit, skip=self._place)
-
     def _remove(self) -> None:
         shell, visit = self.shell, self._visit
-        shell.run(lambda: visit.remove_site(self._site_id), lambda _: summary.conclude(shell, visit))
+        shell.do(lambda: visit.remove_site(self._site_id), lambda: summary.conclude(shell, visit))

@@ -1,6 +1,5 @@
 """The whole exam on one page, and the clinician's decision."""
 
-from collections.abc import Callable
 from functools import partial
 
 from kivy.metrics import dp
@@ -18,10 +17,10 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Choice, Field, Item
 from mdoc_app.ui.layout import Column, Row, aside, heading
-from mdoc_app.ui.notices import Tag, Verdict, notice
+from mdoc_app.ui.notices import Tag, notice
 from mdoc_app.ui.picture import Picture
 from mdoc_app.visit import Visit
-from mdoc_app.wording import Message, Tone
+from mdoc_app.wording import Tone
 
 _THUMBNAIL = 160
 
@@ -41,58 +40,47 @@ def site_list(shell: Shell, visit: Visit) -> Column:
 
     def item(site: Site) -> Item:
         advice = wording.ADVICE[visit.recommendation.of_site(site.id).advice]
-        detail = (
-            f"{site.impression.text}\nSpecialist · {site.review.text}"
-            if site.review
-            else site.impression.text
-        )
+        detail = site.impression.text + (f"\nSpecialist · {site.review.text}" if site.review else "")
         tag = Tag(advice.title, advice.tone)
         if not (telling := telling_pair(site)):
-            edit = partial(sites.SitePage, shell, visit, Place.of(site), site, lambda: conclude(shell, visit))
-            return Item(site.name, detail, lambda: shell.show(edit()), "edit", tag)
+            edit = shell.to(sites.SitePage, visit, Place.of(site), site, lambda: conclude(shell, visit))
+            return Item(site.name, detail, edit, "edit", tag)
         picture = Picture(site.name, height=dp(68), ground=theme.SURFACE)
         picture.size_hint_x, picture.width = None, dp(68)
         shell.run(partial(thumbnail, telling[0].wl), picture.show, busy=None)
         return Item(site.name, detail, partial(result.open_site, shell, visit, site), picture, tag)
 
-    return Column(*map(item, visit.exam.sites), gap=dp(8))
+    return Column(*map(item, visit.exam.sites))
 
 
 class SummaryPage(ExamPage):
     def __init__(self, shell: Shell, visit: Visit) -> None:
         back = record.RecordPage if visit.exam.decision else sites.SitesPage
-        super().__init__(shell, visit.patient, lambda: shell.show(back(shell, visit)))
+        super().__init__(shell, visit.patient, shell.to(back, visit))
         self._visit, advised, exam = visit, visit.recommendation, visit.exam
-        flags = partial(questions.FlagsPage, shell, visit, lambda: shell.show(SummaryPage(shell, visit)))
-        unanswered = Message(
-            Tone.CAUTION, f"{wording.count(len(advised.unanswered), 'red flag')} not answered"
-        )
-        self._reason = Field("Your reason")
-        self._to = Field(
-            "Refer to",
-            exam.referral.to if exam.referral else shell.open.preferences.refer_to,
-            "Clinic or specialist",
-        )
+        flags = shell.to(questions.FlagsPage, visit, shell.to(SummaryPage, visit))
+        unanswered = f"{wording.count(len(advised.unanswered), 'red flag')} not answered"
+        to = exam.referral.to if exam.referral else shell.open.preferences.refer_to
+        self._reason, self._to = Field("Your reason"), Field("Refer to", to, "Clinic or specialist")
         self._decision = Choice(
             {action: action.text for action in Action}, advised.action, self._chosen, "Decision", columns=2
         )
         self._confirm = Button("Choose a decision", self._decide, kind="main")
         self._fields = Column()
-        empty = not exam.decisions and not any(site.pairs for site in exam.sites)
+        later = Button(
+            "Finish later", partial(shell.do, visit.leave, shell.to(patients.PatientsPage)), kind="quiet"
+        )
+        photographed = any(site.pairs for site in exam.sites)
+        discard = None if photographed else Button("Discard exam", self._ask_to_discard, kind="quiet")
         self.body.show(
-            Verdict(wording.conclusion(advised)),
-            notice(unanswered, lambda: shell.show(flags())) if advised.unanswered else None,
+            notice(*wording.conclusion(advised), large=True),
+            notice(Tone.CAUTION, unanswered, action=flags) if advised.unanswered else None,
             site_list(shell, visit),
             heading("Your decision"),
             self._decision,
             self._fields,
             aside("Research software, not a diagnosis.", "center"),
-            Row(
-                Button("Finish later", partial(self._quit, visit.leave), kind="quiet"),
-                Button("Discard exam", self._ask_to_discard, kind="quiet") if empty else None,
-            )
-            if not exam.decisions
-            else None,
+            None if exam.decisions else Row(later, discard),
         )
         self.footer.show(self._confirm)
         self._confirm.disabled = advised.action is None
@@ -111,18 +99,9 @@ class SummaryPage(ExamPage):
         shell, visit, action = self.shell, self._visit, self._decision.value
         assert action
         reason, to = (field.text if field.parent else "" for field in (self._reason, self._to))
-        shell.run(
-            lambda: visit.decide(action, reason, to), lambda _: shell.show(record.RecordPage(shell, visit))
-        )
+        shell.do(lambda: visit.decide(action, reason, to), shell.to(record.RecordPage, visit))
 
     def _ask_to_discard(self) -> None:
-        self.shell.ask(
-            "Discard this exam?",
-            "Its answers and impressions are lost.",
-            "Discard",
-            partial(self._quit, self._visit.discard),
-            loses=True,
-        )
-
-    def _quit(self, job: Callable[[], None]) -> None:
-        self.shell.run(job, lambda _: self.shell.show(patients.PatientsPage(self.shell)))
+        shell, lost = self.shell, "Its answers and impressions are lost."
+        discard = partial(shell.do, self._visit.discard, shell.to(patients.PatientsPage))
+        shell.ask("Discard this exam?", lost, "Discard", discard, loses=True)

@@ -1,14 +1,8 @@
 """The pictures of a pair, with a tab for each."""
 
-from collections.abc import Callable
-
-from kivy.metrics import dp
-
-from mdoc.photo import Pixels
 from mdoc_app.plates import Plate, Plates
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Choice
-from mdoc_app.ui.layout import Column
 from mdoc_app.ui.notices import Tag
 from mdoc_app.ui.picture import Picture
 from mdoc_app.wording import Tone
@@ -19,34 +13,30 @@ _LEGENDS = {
     Plate.RATIO: "Bright: fluorescence is lost",
     Plate.ATTENTION: "Colour: what raised the score",
 }
-Drawn = tuple[Pixels, float | None]  # and its width in mm
 
 
-def draw(shell: Shell, plates: Plates, plate: Plate) -> Drawn:
-    """For the worker."""
-    profile = shell.host.rig.profile_of(plates.pair.device)
-    return plates.draw(plate, shell.open, profile), plates.width_mm(profile)
+class Viewer(Choice[Plate]):
+    """The tabs that choose what `pictures` show, each of a pair of its own."""
 
+    def __init__(self, shell: Shell, *pictures: Picture) -> None:
+        super().__init__({plate: plate.value for plate in Plate}, None, self._switch, "View", tick=False)
+        self._shell, self._pictures = shell, pictures
+        self.legend = Tag()
 
-def tabs(on_choice: Callable[[Plate], object]) -> Choice[Plate]:
-    return Choice({plate: plate.value for plate in Plate}, None, on_choice, "View", tick=False)
+    def draw_plates(self, plate: Plate, *pairs: Plates) -> None:
+        """On the worker, before `present`."""
+        drawn = []
+        for plates in pairs:
+            profile = self._shell.host.rig.profile_of(plates.pair.device)
+            drawn.append((plates.draw(plate, self._shell.open, profile), plates.width_mm(profile)))
+        self._plate, self._pairs, self._drawn = plate, pairs, drawn
 
-
-class Viewer(Column):
-    def __init__(self, shell: Shell) -> None:
-        self._shell = shell
-        self._picture, self._legend = Picture("Photo", zoomable=True), Tag()
-        self._picture.crown(self._legend)
-        self._tabs = tabs(self._switch)
-        super().__init__(self._picture, self._tabs, gap=dp(8), size_hint=(1, 1))
-
-    def present(self, plates: Plates, plate: Plate, drawn: Drawn) -> None:
-        self._plates = plates
-        self._tabs.choose(plate)
-        self._tabs.allow(plates.available)
-        self._legend.say(_LEGENDS[plate], Tone.NEUTRAL)
-        self._picture.show(*drawn)
+    def present(self) -> None:
+        self.choose(self._plate)
+        self.allow([plate for plate in Plate if all(plate in each.available for each in self._pairs)])
+        self.legend.say(_LEGENDS[self._plate], Tone.NEUTRAL)
+        for picture, (pixels, width_mm) in zip(self._pictures, self._drawn, strict=True):
+            picture.show(pixels, width_mm)
 
     def _switch(self, plate: Plate) -> None:
-        shell, plates = self._shell, self._plates
-        shell.run(lambda: draw(shell, plates, plate), lambda drawn: self.present(plates, plate, drawn))
+        self._shell.do(lambda: self.draw_plates(plate, *self._pairs), self.present)

@@ -44,6 +44,7 @@ class Status:
     error: str | None = None
     refused: tuple[Refusal, ...] = ()
     offer: Offer | None = None
+    notices: tuple[str, ...] = ()  # withdrawals that this phone had missed, and exports that hold a patient
 
 
 class _Progress(BaseModel):
@@ -107,14 +108,8 @@ class Sync:
             return Status(error=self._error)
         refused = link.progress.refused
         waiting = {change.exam_id for change in self._changes(link.progress) if change.to_send}.union(refused)
-        return Status(
-            True, link.url, link.clinic, len(waiting), self._error, (*refused.values(),), link.offer
-        )
-
-    def notices(self) -> tuple[str, ...]:
-        """Withdrawals that this phone had missed, and the exports that already hold a patient."""
-        link = self._load()
-        return tuple(link.notices.values()) if link else ()
+        refusals, notices = tuple(refused.values()), tuple(link.notices.values())
+        return Status(True, link.url, link.clinic, len(waiting), self._error, refusals, link.offer, notices)
 
     def run_once(self) -> bool:
         """One round, and whether anything may have changed. What goes wrong is in `status`."""

@@ -5,13 +5,14 @@ from typing import Any, Generic, Literal, TypeVar
 
 from kivy.graphics import Color, Rectangle
 from kivy.metrics import dp, sp
+from kivy.properties import ObjectProperty
 from kivy.uix.behaviors import ButtonBehavior
 from kivy.uix.slider import Slider as KivySlider
 from kivy.uix.textinput import TextInput
 from kivy.uix.widget import Widget
 
 from mdoc_app.ui import art, theme
-from mdoc_app.ui.layout import UNSTYLED, Backdrop, Column, Icon, Row, Text, aside, stretch
+from mdoc_app.ui.layout import UNSTYLED, Backdrop, Column, Icon, Row, Text, aside, labelled, stretch
 from mdoc_app.ui.theme import Colour
 from mdoc_app.wording import Tone
 
@@ -52,7 +53,7 @@ class Button(Tappable):
             "danger": (theme.LOOKS[Tone.DANGER].wash, theme.LOOKS[Tone.DANGER].ink),
         }[kind]
         self._label = Text(text, theme.STRONG, ink, snug=True)
-        words = Row(Icon(icon, ink, dp(20)) if icon else None, self._label, gap=dp(8), snug=True)
+        words = Row(Icon(icon, ink, dp(20)) if icon else None, self._label, snug=True)
         super().__init__(text, action, stretch(), words, stretch(), gap=0, fill=fill, least=dp(52))
 
     def say(self, text: str) -> None:
@@ -91,7 +92,7 @@ class Shutter(Tappable):
 
 
 class Item(Tappable):
-    """A line of a list that leads somewhere."""
+    """A line of a list that leads somewhere. `lead` is a widget, or the name of an icon."""
 
     def __init__(
         self,
@@ -113,7 +114,7 @@ class Item(Tappable):
                 gap=dp(1),
             ),
             trail or Icon("next", theme.MUTED, dp(18)),
-            gap=dp(12),
+            gap=theme.WIDE_GAP,
             pad=(dp(12), dp(10), dp(10), dp(10)),
             fill=theme.SURFACE,
             least=dp(56),
@@ -134,7 +135,7 @@ class Listing(Column):
                     Button(f"Show more ({left})", lambda: extend(stop, stop + _MORE), kind="quiet")
                 )
 
-        super().__init__(gap=dp(8))
+        super().__init__()
         extend(0, first)
 
 
@@ -161,6 +162,8 @@ class Chip(Tappable):
 
 class Choice(Column, Generic[T]):
     """One of a few options, or none yet. Those that need several lines wrap their words."""
+
+    value: T | None = ObjectProperty(None, allownone=True)
 
     def __init__(
         self,
@@ -220,25 +223,6 @@ class Check(Tappable):
         self._tick.show("check", theme.BACKGROUND if value else theme.CLEAR)
 
 
-class Entry(TextInput):
-    def __init__(self, name: str, **options: Any) -> None:
-        self.name = name
-        super().__init__(
-            multiline=False,
-            write_tab=False,
-            font_size=sp(16),
-            size_hint_y=None,
-            height=dp(52),
-            padding=(0, (dp(52) - sp(19)) / 2),
-            background_color=theme.CLEAR,
-            foreground_color=theme.INK,
-            hint_text_color=theme.MUTED,
-            cursor_color=theme.ACCENT,
-            selection_color=(*theme.ACCENT[:3], 0.35),
-            **options,
-        )
-
-
 class Field(Column):
     """A line to type in, under its label. With an icon, the label is its hint instead."""
 
@@ -252,16 +236,31 @@ class Field(Column):
         numeric: bool = False,
         on_enter: Action = lambda: None,
     ) -> None:
-        self.entry = Entry(label, text=text, hint_text=label if icon else hint, password=secret)
-        # Android's keyboard must learn neither names nor passphrases from what is typed.
-        self.entry.input_type = "number" if numeric else "null" if secret else "text"
-        self.entry.keyboard_suggestions = False
-        self.entry.password_mask = "•"
-        box = Row(
-            Icon(icon, theme.MUTED, dp(20)) if icon else None, self.entry, pad=(dp(14), 0), fill=theme.SURFACE
+        self.entry = TextInput(
+            text=text,
+            hint_text=label if icon else hint,
+            password=secret,
+            password_mask="•",
+            # Android's keyboard must learn neither names nor passphrases from what is typed.
+            input_type="number" if numeric else "null" if secret else "text",
+            keyboard_suggestions=False,
+            multiline=False,
+            write_tab=False,
+            font_size=sp(16),
+            size_hint_y=None,
+            height=dp(52),
+            padding=(0, (dp(52) - sp(19)) / 2),
+            background_color=theme.CLEAR,
+            foreground_color=theme.INK,
+            hint_text_color=theme.MUTED,
+            cursor_color=theme.ACCENT,
+            selection_color=(*theme.ACCENT[:3], 0.35),
         )
+        self.entry.name = label
+        sign = Icon(icon, theme.MUTED, dp(20)) if icon else None
+        box = Row(sign, self.entry, pad=(dp(14), 0), fill=theme.SURFACE)
         edge = Backdrop(box, theme.LINE, stroke=dp(1))
-        super().__init__(None if icon else Text(label, theme.LABEL, theme.MUTED), box, gap=dp(5))
+        super().__init__(box if icon else labelled(label, box))
         self.entry.bind(
             focus=lambda _, focus: setattr(edge.colour, "rgba", theme.ACCENT if focus else theme.LINE),
             on_text_validate=lambda _: on_enter(),

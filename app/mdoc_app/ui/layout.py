@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from kivy.effects.scroll import ScrollEffect
 from kivy.graphics import BorderImage, Color, Rectangle
 from kivy.metrics import dp, sp
 from kivy.uix.boxlayout import BoxLayout
 from kivy.uix.label import Label
+from kivy.uix.scrollview import ScrollView
 from kivy.uix.widget import Widget
 
 from mdoc_app.ui import art, theme
@@ -94,7 +96,7 @@ class Icon(Widget):
 
 
 class Column(BoxLayout):
-    """Children that are None or False are left out, so that a screen can say `condition and Widget()`."""
+    """Children that are None are left out, so that a screen can say `Widget() if condition else None`."""
 
     direction = "vertical"
 
@@ -135,8 +137,15 @@ class Row(Column):
     direction = "horizontal"
 
 
-def card(*children: Widget | None, gap: float = theme.GAP) -> Column:
-    return Column(*children, gap=gap, pad=theme.MARGIN, fill=theme.SURFACE)
+def scrolling(content: Widget, **options: Any) -> ScrollView:
+    view = ScrollView(do_scroll_x=False, effect_cls=ScrollEffect, scroll_wheel_distance=dp(60), **options)
+    view.bar_width, view.bar_color, view.bar_inactive_color = dp(3), theme.MUTED, theme.LINE
+    view.add_widget(content)
+    return view
+
+
+def card(*children: Widget | None) -> Column:
+    return Column(*children, pad=theme.MARGIN, fill=theme.SURFACE)
 
 
 def heading(text: str) -> Column:
@@ -147,15 +156,14 @@ def aside(text: str, align: str = "left") -> Text:
     return Text(text, theme.SMALL, theme.MUTED, align)
 
 
+def labelled(label: str, control: Widget) -> Column:
+    return Column(Text(label, theme.LABEL, theme.MUTED), control, gap=dp(5))
+
+
 def rule() -> Widget:
     """A hairline, to lead the eye along a wide row."""
     line = Widget(size_hint_y=None, height=max(1, int(dp(1))))
-    with line.canvas:
-        Color(*theme.RAISED)
-        shape = Rectangle()
-    line.bind(
-        pos=lambda _, pos: setattr(shape, "pos", pos), size=lambda _, size: setattr(shape, "size", size)
-    )
+    Backdrop(line, theme.RAISED, radius=0)
     return line
 
 

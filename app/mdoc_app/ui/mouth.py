@@ -31,13 +31,9 @@ class Mouth(Widget):
             Color(1, 1, 1)
             self._sheet = Rectangle(texture=art.texture_of(painting(2 if dp(1) < 2 else 4, ground)))
         self._pinned = [(self._target(region, marks), region.middle) for region in REGIONS]
-        for side, x in ("Right", 20), ("Left", WIDTH - 20):
-            self._pinned.append(
-                (
-                    Text(f"Patient's\n{side.lower()}", theme.CAPTION, theme.MUTED, "center", snug=True),
-                    (x + (6 if x < MIDDLE else -6), 18),
-                )
-            )
+        for side, x in ("right", 26), ("left", WIDTH - 26):
+            label = Text(f"Patient's\n{side}", theme.CAPTION, theme.MUTED, "center", snug=True)
+            self._pinned.append((label, (x, 18)))
         for widget, _ in self._pinned:
             self.add_widget(widget)
             widget.bind(size=self._place)
@@ -45,10 +41,11 @@ class Mouth(Widget):
 
     def _target(self, region: Region, marks: Sequence[tuple[Place, Tone]]) -> Tappable:
         place = region.place
+        # Unless the region is one of a pair, it stands for both sides.
         tones = (
             tone
             for seen, tone in marks
-            if (seen if place.paired else replace(seen, side=place.side)) == place
+            if place == (seen if place.paired else replace(seen, side=place.side))
         )
         badge = None
         if tone := next(tones, None):

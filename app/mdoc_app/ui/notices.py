@@ -1,12 +1,14 @@
 """Ways of telling the user something: a tag, a notice, a labelled fact, and steps taken so far."""
 
+from typing import Any
+
 from kivy.metrics import dp
 from kivy.uix.widget import Widget
 
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Action, Tappable
 from mdoc_app.ui.layout import Backdrop, Column, Icon, Row, Text, aside
-from mdoc_app.wording import Message, Tone
+from mdoc_app.wording import Tone
 
 
 class Tag(Row):
@@ -27,61 +29,40 @@ class Tag(Row):
         self._label.text, self._label.color = text, look.ink
 
 
-class Verdict(Row):
-    """The answer of a page, large. It can say something else without being built anew."""
-
-    def __init__(self, message: Message | None = None) -> None:
-        self._icon, self._title, self._text = (
-            Icon("info", side=dp(30)),
-            Text(style=theme.TITLE),
-            Text(style=theme.SMALL),
-        )
-        words = Column(self._title, self._text, gap=dp(1))
-        super().__init__(self._icon, words, pad=(dp(14), dp(10)), fill=theme.CLEAR)
-        if message:
-            self.say(message)
-
-    def say(self, message: Message) -> None:
-        look = theme.LOOKS[message.tone]
-        assert self.backdrop
-        self.backdrop.colour.rgba = look.wash
-        self._icon.show(look.icon, look.ink)
-        self._title.text, self._title.color, self._text.text = message.title, look.ink, message.text
-
-
-def notice(message: Message, action: Action | None = None, icon: str = "") -> Row:
-    """A tinted panel. With an action, all of it can be tapped."""
-    look = theme.LOOKS[message.tone]
-    parts = (
-        Icon(icon or look.icon, look.ink),
-        Column(
-            Text(message.title, theme.STRONG, look.ink) if message.title else None,
-            Text(message.text, theme.SMALL) if message.text else None,
-            gap=dp(1),
-        ),
+def notice(
+    tone: Tone,
+    title: str = "",
+    text: str = "",
+    action: Action | None = None,
+    icon: str = "",
+    large: bool = False,
+) -> Row:
+    """A tinted panel; a `large` one is the answer of its page. With an action, all of it can be tapped."""
+    look = theme.LOOKS[tone]
+    sign = Icon(icon or look.icon, look.ink, dp(30 if large else 22))
+    words = Column(
+        Text(title, theme.TITLE if large else theme.STRONG, look.ink) if title else None,
+        Text(text, theme.SMALL) if text else None,
+        gap=dp(1),
     )
-    pad = dp(14), dp(10)
+    panel: dict[str, Any] = {"gap": theme.WIDE_GAP, "pad": (dp(14), dp(10)), "fill": look.wash}
     if action:
-        onward = Icon("next", look.ink, dp(18))
-        return Tappable(message.title, action, *parts, onward, pad=pad, fill=look.wash)
-    return Row(*parts, pad=pad, fill=look.wash)
+        return Tappable(title, action, sign, words, Icon("next", look.ink, dp(18)), **panel)
+    return Row(sign, words, **panel)
 
 
 def fact(label: str, value: str) -> Row:
     return Row(Column(aside(label), size_hint=(0.8, None)), Text(value, theme.OPTION, align="right"), gap=0)
 
 
-def emblem(icon: str, tone: Tone | None = None, side: float = dp(72)) -> Row:
+def hero(icon: str, title: str, text: str, tone: Tone | None = None) -> Column:
     """An icon on a disc, at the head of a page that has one thing to say."""
     ink, wash = (theme.LOOKS[tone].ink, theme.LOOKS[tone].wash) if tone else (theme.ACCENT, theme.ACCENT_WASH)
-    return Row(Icon(icon, ink, side / 2), pad=side / 4, fill=wash, radius=side / 2 - 1, snug=True)
-
-
-def hero(icon: str, title: str, text: str, tone: Tone | None = None) -> Column:
     return Column(
-        emblem(icon, tone),
+        Row(Icon(icon, ink, dp(36)), pad=dp(18), fill=wash, radius=dp(36) - 1, snug=True),
         Text(title, theme.DISPLAY, align="center"),
         Text(text, colour=theme.MUTED, align="center") if text else None,
+        gap=theme.WIDE_GAP,
         pad=(0, dp(20), 0, dp(8)),
     )
 

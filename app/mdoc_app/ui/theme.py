@@ -26,7 +26,8 @@ CLEAR = colour(0x000000, 0)
 
 TOUCH = dp(48)  # the least side of anything that can be tapped
 MARGIN = dp(16)
-GAP = dp(12)
+GAP = dp(8)
+WIDE_GAP = dp(12)  # between the parts of a page, and after an icon
 RADIUS = dp(14)
 WIDEST = dp(640)  # of a page's column, on a tablet
 WIDEST_PHOTO = dp(760)

@@ -13,7 +13,7 @@ from mdoc.errors import MdocError
 from mdoc.records.schema import Note
 from mdoc.records.store import Store
 from mdoc.wire import secure_url
-from mdoc_app import backups
+from mdoc_app import restoring
 from mdoc_app.host import Document
 from mdoc_app.sync import Status, Sync, remote
 from mdoc_server import backup, intake
@@ -193,7 +193,7 @@ def test_withdrawals_reach_the_server_and_the_exports_are_named(clinic, store, s
     store.delete_patient(deleted.id)
     assert after_a_round(sync).error is None
     assert [(row.uid, row.research) for row in clinic.rows("exams")] == [(exams[1].id, False)]
-    (notice,) = sync.notices()
+    (notice,) = sync.status().notices
     assert f"{withdraws.study_code} withdrew consent, but is already in: Dataset 1, by researcher1" in notice
     store.update_patient(withdraws.id, consent=CONSENT)
     assert after_a_round(sync).refused == ()
@@ -232,8 +232,8 @@ def test_edits_on_a_restored_phone_undo_no_later_photo_and_no_withdrawal(clinic,
     sync.run_once()
 
     host = SimpleNamespace(folder=tmp_path / "new phone", simulation=True)
-    backups.unpack(Document("backup", partial((tmp_path / "backup").open, "rb")), host, code)
-    with backups.adopt(host.folder, code) as restored:
+    unpacked = restoring.unpack(Document("backup", partial((tmp_path / "backup").open, "rb")), host, code)
+    with restoring.adopt(unpacked, code) as restored:
         again = Sync(restored)
         finished(restored), finished(restored)  # its count of revisions passes the old phone's
         for note in ("First", "Second"):
@@ -271,7 +271,7 @@ def test_a_restored_phone_sends_a_withdrawn_patient_only_after_fresh_consent(cli
         held = {row.uid: row.research for row in clinic.rows("exams")}
         assert held == {others[0].id: False, reviewed.id: False, others[1].id: True}
         assert restored.patient(left.id).consent == CONSENT.replace(review="no")
-        assert len(again.notices()) == 2
+        assert len(again.status().notices) == 2
         again.send_again(new.id)
         again.run_once()
         assert on_server(clinic).keys() == held.keys()
