@@ -21,6 +21,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from benchmarks.cost import cost
 from benchmarks.paper_stack import PaperStack
 from mdoc import Scorer
 from mdoc.bundle import read_bundle
@@ -127,7 +128,7 @@ def photo() -> None:
 
 
 def ours(dataset: Path) -> list[object]:
-    return [MDOC, "score", dataset, "--model", "phantom", "--out", WORK / "out", "--overwrite"]
+    return ["score", dataset, "--model", "phantom", "--out", WORK / "out", "--overwrite"]
 
 
 def commands(title: str, count: int, rounds: int) -> None:
@@ -135,20 +136,9 @@ def commands(title: str, count: int, rounds: int) -> None:
     theirs = [sys.executable, "-m", "benchmarks.paper_stack", dataset, WORK / "out"]
     contenders = {
         name: lambda _, command=command: subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        for name, command in (("the paper's stack", theirs), ("mdoc score", ours(dataset)))
+        for name, command in (("the paper's stack", theirs), ("mdoc score", [MDOC, *ours(dataset)]))
     }
     compare(title, contenders, rounds, warm=count == 1)
-
-
-def cost(*command: object) -> str:
-    """Through a small parent: on Linux a child's peak starts at that of the process that forked it."""
-    watch = (
-        "import resource, subprocess, sys, time; start = time.perf_counter(); "
-        "subprocess.run(sys.argv[1:], check=True, stdout=-3, stderr=-3); "
-        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    seconds, peak = subprocess.check_output([sys.executable, "-c", watch, *map(str, command)]).split()
-    return f"{float(seconds):.1f} s, {int(peak) / 1024:.0f} MB"
 
 
 def one_photo(megapixels: float, suffix: str) -> Path:
@@ -163,15 +153,15 @@ def sizes() -> None:
     out = "--out", WORK / "out", "--overwrite"
     onnx = "--out", WORK / "mucosa.onnx", "--overwrite"
     jobs = {
-        "score, a JPEG of {} MP": ((0.1, 12, 120), lambda n: [MDOC, "score", one_photo(n, ".jpg"), *out]),
-        "score, a PNG of {} MP": ((0.1, 12, 120), lambda n: [MDOC, "score", one_photo(n, ".png"), *out]),
+        "score, a JPEG of {} MP": ((0.1, 12, 120), lambda n: ["score", one_photo(n, ".jpg"), *out]),
+        "score, a PNG of {} MP": ((0.1, 12, 120), lambda n: ["score", one_photo(n, ".png"), *out]),
         "score, {} pairs of 8 MP": ((1, 200, 2000), lambda n: ours(dataset_of(n))),
         "segmenter, 10 steps on {} photos of 8 MP": (
             (11, 110, 1100),
-            lambda n: [MDOC, "segmenter", dataset_of(n), "--steps=10", *onnx],
+            lambda n: ["segmenter", dataset_of(n), "--steps=10", *onnx],
         ),
     }
-    print(f"\nTime and peak memory of each command. mdoc --help: {cost(MDOC, '--help')}")
+    print(f"\nTime and peak memory of each command. mdoc --help: {cost('--help')}")
     for title, (counts, command) in jobs.items():
         costs = " | ".join(cost(*command(count)) for count in counts)
         print(f"  {title.format(' / '.join(map(str, counts)))} | {costs}", flush=True)

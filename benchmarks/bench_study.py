@@ -8,15 +8,13 @@ The photos are drawn blotches of 640 x 480 pixels, in class folders, each with a
 
 import argparse
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
 import numpy as np
+
+from benchmarks.cost import cost
 
 COMMANDS = {
     "import": "dataset import {photos} --out study",
@@ -44,18 +42,6 @@ def draw_study(folder: Path, pairs: int) -> None:
             photo.with_suffix(".json").write_text(json.dumps({"imagePath": photo.name, "shapes": OUTLINE}))
 
 
-def measure(command: list[str], folder: Path) -> str:
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, "-m", "mdoc", *command], cwd=folder, stdout=subprocess.DEVNULL
-    ) as process:
-        _, status, used = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"mdoc {' '.join(command)} failed")
-    seconds, cpu = time.perf_counter() - start, used.ru_utime + used.ru_stime
-    return f"{seconds:.1f} s ({cpu:.0f} s of CPU), {used.ru_maxrss // 1024} MB"
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, nargs="+", default=[40, 400, 4000])
@@ -69,7 +55,7 @@ def main() -> None:
                 draw_study(photos, pairs)
             for name in dict.fromkeys(["import", *options.commands]):
                 command = [word.format(photos=photos) for word in COMMANDS[name].split()]
-                print(f"{pairs} pairs, {name}: {measure(command, Path(scratch))}", flush=True)
+                print(f"{pairs} pairs, {name}: {cost(*command, folder=scratch)}", flush=True)
 
 
 if __name__ == "__main__":
