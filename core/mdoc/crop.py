@@ -5,7 +5,7 @@ from typing import cast
 
 import cv2
 
-from mdoc.mask import WHOLE, Box, binary, bounding_box
+from mdoc.mask import Box, binary, bounding_box
 from mdoc.photo import Photo, Pixels
 
 SIDE = 224
@@ -40,9 +40,7 @@ def resize(image: Pixels, width: int, height: int) -> Pixels:
     return cast(Pixels, cv2.resize(image, (width, height), interpolation=method))
 
 
-def prepare(photo: Photo, mask: Pixels | None, side: int = SIDE) -> Crop:
-    """With no mask, the whole photo."""
-    mask = WHOLE if mask is None else mask
+def prepare(photo: Photo, mask: Pixels, side: int = SIDE) -> Crop:
     box = bounding_box(mask)
     return Crop(view_of(photo, box, side, side), mask_in(mask, box, side, side), box)
 

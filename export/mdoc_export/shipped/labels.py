@@ -16,8 +16,6 @@ from numpy.typing import NDArray
 from mdoc.photo import Pixels
 from mdoc.tables import read_table
 
-SURFACES = ("mucosa", "teeth", "skin", "other")
-
 
 class Look(StrEnum):
     # In the set's `benign` folder:
@@ -37,7 +35,7 @@ class Labelled:
     group: str
     look: Look
     boxes: NDArray[np.float64]
-    points: tuple[NDArray[np.float64], ...]  # in the order of SURFACES
+    points: tuple[NDArray[np.float64], ...]  # on mucosa, teeth, skin and other things
 
     def lesion(self, width: int, height: int, scale: float = 1) -> Pixels:
         mask = np.zeros((height, width), np.uint8)

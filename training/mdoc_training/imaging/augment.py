@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mdoc.crop import SIDE, masked, resize
 from mdoc.mask import Box, binary
 from mdoc.photo import Pixels
-from mdoc_training.imaging.painting import over, softened
+from mdoc_training.imaging.painting import fill_oval, over, softened
 from mdoc_training.imaging.recipes import Recipe
 
 
@@ -124,7 +124,7 @@ def graft(host: Sample, donor: Sample, rng: np.random.Generator) -> Sample:
         (np.s_[y : y + height, x : x + width] for y, x in corners), key=lambda p: cv2.mean(host.mask[p])[0]
     )
     oval = np.zeros_like(tissue)
-    cv2.ellipse(oval, ((width / 2, height / 2), (0.8 * width, 0.8 * height), 0), 255, cv2.FILLED)
+    fill_oval(oval, np.array([width, height]) / 2, 0.8 * np.array([width, height]))
     shown = oval & binary(tissue) & host.mask[place]
     if cv2.countNonZero(shown) < 0.7 * cv2.countNonZero(oval):
         return host
