@@ -52,7 +52,8 @@ def write_photos(folder: Path) -> None:
 
 
 def cost(command: str, folder: Path) -> str:
-    arguments, start = [sys.executable, "-m", "mdoc", "calibrate", *command.split()], time.perf_counter()
+    """The time and peak memory of one mdoc command."""
+    arguments, start = [sys.executable, "-m", "mdoc", *command.split()], time.perf_counter()
     with subprocess.Popen(
         arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     ) as process:
@@ -64,10 +65,13 @@ def cost(command: str, folder: Path) -> str:
 def measure(folder: Path) -> None:
     print(" " * 12, *(f"{megapixels:14} MP" for megapixels in MEGAPIXELS))
     for command in COMMANDS:
-        print(f"{command.split()[0]:12}", *(cost(command, folder / str(size)) for size in MEGAPIXELS))
+        print(
+            f"{command.split()[0]:12}",
+            *(cost(f"calibrate {command}", folder / str(size)) for size in MEGAPIXELS),
+        )
     with tempfile.TemporaryDirectory() as out:
         for command in ("limits", "target", "--simulate", "irradiance calibration/photos/irradiance.csv"):
-            print(f"{command.split()[0]:12}", cost(command, Path(out)))
+            print(f"{command.split()[0]:12}", cost(f"calibrate {command}", Path(out)))
 
 
 def simulate(pairs: int, size: tuple[int, int]) -> None:

@@ -4,14 +4,13 @@ The camera hands over ready-made full-size photos at once. The light is the real
 pyserial. A pty is faster than a cable, so the time that the bytes would spend at 115200 baud is added.
 """
 
-import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 
+from benchmarks.bench_calibration import cost
 from mdoc_device.camera import Frame, Shot
 from mdoc_device.capture import capture_pair
 from mdoc_device.illuminator import Illuminator
@@ -85,20 +84,9 @@ def measure(size: tuple[int, int]) -> None:
     )
 
 
-def run(command: str) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        start, quiet = time.perf_counter(), subprocess.DEVNULL
-        with subprocess.Popen(
-            [sys.executable, "-m", "mdoc", *command.split()], cwd=folder, stdout=quiet, stderr=quiet
-        ) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            raise SystemExit(f"mdoc {command} failed")
-        print(f"mdoc {command}: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 1024:.0f} MB")
-
-
 if __name__ == "__main__":
     for command in COMMANDS:  # first, since a child's peak memory counts its parent's
-        run(command)
+        with tempfile.TemporaryDirectory() as folder:
+            print(f"mdoc {command}: {cost(command, Path(folder))}")
     for size in ((720, 1280), (2448, 3280), (3000, 4000)):
         measure(size)

@@ -66,10 +66,17 @@ def capture_pair(camera: Camera, led: Illuminator | None, on_photo: OnPhoto = la
     """
     if led and (fault := led.status().fault):
         raise DeviceError(fault, led.port)
-    white = _white_light(camera)
-    on_photo("wl", Photo.open(white.wl))
+    wl = camera.photograph(flash=True)
+    details = CaptureDetails(
+        taken_at=datetime.now(UTC),
+        camera=camera.name,
+        simulated=camera.simulated,
+        zoom=camera.zoom,
+        wl_exposure=wl.exposure,
+    )
+    on_photo("wl", Photo.open(wl.jpeg))
     if led is None:
-        return white
+        return Pair(wl.jpeg, None, details)
     with ThreadPoolExecutor(1) as decoder:  # it works while we wait for the board and the camera
         with led.on() as status:
             af = camera.photograph(flash=False)
@@ -84,25 +91,13 @@ def capture_pair(camera: Camera, led: Illuminator | None, on_photo: OnPhoto = la
         "brightness": status.brightness,
         "room_light": round(room_light(dark, photo), 3),
     }
-    return Pair(white.wl, af.jpeg, white.details.model_copy(update=fluorescence))
+    return Pair(wl.jpeg, af.jpeg, details.model_copy(update=fluorescence))
 
 
-def room_light(dark: Frame, af: bytes | Photo) -> float:
+def room_light(dark: Frame, af: Photo) -> float:
     """The share of the AF photo's light that is there without the LED."""
     stray = _mean_light(dark)
-    return stray / max(_mean_light(Photo.open(af).pixels(_SAMPLES)), stray, _BLACK)
-
-
-def _white_light(camera: Camera) -> Pair:
-    wl = camera.photograph(flash=True)
-    details = CaptureDetails(
-        taken_at=datetime.now(UTC),
-        camera=camera.name,
-        simulated=camera.simulated,
-        zoom=camera.zoom,
-        wl_exposure=wl.exposure,
-    )
-    return Pair(wl.jpeg, None, details)
+    return stray / max(_mean_light(af.pixels(_SAMPLES)), stray, _BLACK)
 
 
 def _mean_light(frame: Frame) -> float:

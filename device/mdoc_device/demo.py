@@ -1,16 +1,12 @@
 """`mdoc demo`: one simulated exam, from capture to referral."""
 
-import io
 import itertools
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
-
-from mdoc.decision import DISCLAIMER, Outcome
+from mdoc.decision import DISCLAIMER
 from mdoc.files import refuse_to_overwrite, write_atomically
 from mdoc.records.schema import Consent, RedFlags, RiskFactors, Site
 from mdoc.records.store import Store
@@ -18,10 +14,10 @@ from mdoc.records.terms import Action, Anatomy, Answer, Habit, Impression, Side
 from mdoc.referral import wording
 from mdoc.referral.fhir import bundle
 from mdoc.referral.letter import letter
-from mdoc.referral.pdf import BOLD, REGULAR
 from mdoc.result import Result
 from mdoc.scorer import Scorer
 from mdoc_device.capture import capture_pair
+from mdoc_device.demo_panel import draw_panel
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.simulated_camera import Mouth, SimulatedCamera
 from mdoc_device.simulator import Finding, Scene
@@ -30,11 +26,6 @@ from mdoc_device.stand_in import StandInBoard
 PASSPHRASE = "simulated"  # of the demo's store, which holds no real patient
 _PHOTO_SIZE = (1200, 900)
 _WRITTEN = ("panel.png", "referral.pdf", "referral.fhir.json", "store")
-
-_TILE, _GAP, _TEXT_WIDTH, _TOP, _BOTTOM = (400, 280), 12, 330, 64, 48  # pixels
-_DARK, _LIGHT, _GREY = (16, 21, 29), (236, 240, 245), (150, 162, 178)
-_COLOURS = {Outcome.REFER: (255, 122, 112), Outcome.NO_REFERRAL: (104, 214, 172)}
-_AMBER = (255, 196, 92)
 
 
 @dataclass(frozen=True)
@@ -97,11 +88,12 @@ def demo(*, out: Path | None = None, overwrite: bool = False) -> None:
         store.decide(exam_id, advised.action or Action.REFER, to="Simulated oral medicine department")
         write_atomically(pdf, letter(store, exam_id))
         write_atomically(fhir, bundle(store, exam_id))
-    write_atomically(panel, _panel(results))
+    rows = [(stop.site.name, stop.truth, result) for stop, result in zip(_TOUR, results, strict=True)]
+    write_atomically(panel, draw_panel(rows))
 
     print("A simulated exam, scored by the phantom model.\n")
-    for stop, result in zip(_TOUR, results, strict=True):
-        print(f"  {stop.site.name:<24}{stop.truth:<32}{wording.verdict(result.assessment)}")
+    for site, truth, result in rows:
+        print(f"  {site:<24}{truth:<32}{wording.verdict(result.assessment)}")
     print(f"\n{advised.advice.text} {' '.join(advised.reasons)}\n{DISCLAIMER}\n")
     print(f"  Letter  {pdf}\n  Photos  {panel}\n  FHIR    {fhir}")
     print(f'  Store   {folder} (passphrase "{PASSPHRASE}")')
@@ -139,29 +131,3 @@ def _examine(store: Store, exam_id: str, scorer: Scorer) -> list[Result]:
             results.append(scorer.score(shots.wl, shots.af, problems=pair.problems))
             store.add_result(exam_id, pair.id, results[-1])
     return results
-
-
-def _panel(results: Sequence[Result]) -> bytes:
-    across, down = (side + _GAP for side in _TILE)
-    panel = Image.new("RGB", (_TEXT_WIDTH + 3 * across + _GAP, _TOP + len(results) * down + _BOTTOM), _DARK)
-
-    def write(
-        x: int, y: int, text: str, size: int, colour: tuple[int, int, int], font: Path = REGULAR
-    ) -> None:
-        ImageDraw.Draw(panel).text((x, y), text, colour, ImageFont.truetype(font, size), anchor="lm")
-
-    for column, title in enumerate(("White light", "Autofluorescence, 405 nm", "Where the model looked")):
-        write(_TEXT_WIDTH + column * across, _TOP - 26, title, 22, _LIGHT, BOLD)
-    for row, (stop, result) in enumerate(zip(_TOUR, results, strict=True)):
-        top, size = _TOP + row * down, 2 * max(_TILE)
-        pictures = (result.crop("wl", size), result.crop("af", size), result.overlay(size))
-        for column, picture in enumerate(pictures):
-            panel.paste(ImageOps.fit(Image.fromarray(picture), _TILE), (_TEXT_WIDTH + column * across, top))
-        middle, colour = top + _TILE[1] // 2, _COLOURS.get(result.outcome, _AMBER)
-        write(24, middle - 40, stop.site.name, 26, _LIGHT, BOLD)
-        write(24, middle - 4, stop.truth, 20, _GREY)
-        write(24, middle + 40, wording.verdict(result.assessment), 22, colour, BOLD)
-    write(24, panel.height - _BOTTOM // 2 - 4, f"Simulated photos. {DISCLAIMER}", 19, _GREY)
-    file = io.BytesIO()
-    panel.save(file, "PNG", compress_level=3)
-    return file.getvalue()

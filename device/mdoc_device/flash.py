@@ -18,23 +18,11 @@ _GET_SYNC, _IN_SYNC = b"0 ", b"\x14\x10"  # STK500
 
 
 def avrdude_command(port: str, baud: int, firmware: Path) -> list[str]:
-    return [
-        "avrdude",
-        "-p",
-        "m328p",
-        "-c",
-        "arduino",
-        "-P",
-        port,
-        "-b",
-        str(baud),
-        "-D",
-        "-U",
-        f"flash:w:{firmware}:i",
-    ]
+    board = ["-p", "m328p", "-c", "arduino", "-P", port, "-b", str(baud)]
+    return ["avrdude", *board, "-D", "-U", f"flash:w:{firmware}:i"]
 
 
-def write_firmware(port: str, firmware: Path = FIRMWARE) -> None:
+def write_firmware(port: str, firmware: Path) -> None:
     """avrdude reads back what it wrote. The EEPROM, and so the calibration, is left as it is."""
     with firmware.open("rb") as file:
         if file.read(1) != b":":

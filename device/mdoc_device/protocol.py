@@ -52,14 +52,6 @@ class Status:
     calibrated_brightness: int | None
     serial_number: str | None
 
-    @property
-    def lit(self) -> bool:
-        return self.brightness > 0
-
-    @property
-    def calibrated(self) -> bool:
-        return self.calibrated_brightness is not None
-
     @classmethod
     def parse(cls, text: str) -> Self:
         brightness, fault, ended, battery_mv, temperature_c, budget_ms, calibrated, serial = text.split()

@@ -86,7 +86,7 @@ def test_it_says_what_it_is(board):
 
 def test_it_starts_dark_and_ready(board):
     state = status(board)
-    assert (state.lit, state.fault, state.ended, state.budget_s) == (False, None, "BOOT", 5)
+    assert (state.brightness, state.fault, state.ended, state.budget_s) == (0, None, "BOOT", 5)
     assert 6.6 < state.battery_v < 8.6
     assert 5 < state.temperature_c < 60
     assert board.brightness == 0
@@ -139,7 +139,7 @@ def test_a_bad_request_is_refused_and_puts_the_light_out(board, request_text):
 
 def test_an_uncalibrated_board_says_so_and_lights_only_for_the_technician(board):
     assert accepts(board, "BRIGHTNESS 0")
-    assert (status(board).fault, status(board).calibrated) == (Fault.UNCALIBRATED, False)
+    assert (status(board).fault, status(board).calibrated_brightness) == (Fault.UNCALIBRATED, None)
     assert board.link.ask("ON 500") == "NO UNCALIBRATED"
     assert board.brightness == 0
     assert accepts(board, "TEST 500 40")

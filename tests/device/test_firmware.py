@@ -186,7 +186,7 @@ def test_brightness_is_the_duty_cycle_of_a_20_khz_wave(nano, link, brightness):
 
 def test_a_new_board_is_uncalibrated_and_will_not_light_for_a_patient():
     with SimulatedNano(None, None) as nano, Illuminator(nano.open) as led:
-        assert (led.status().serial_number, led.status().calibrated) == (None, False)
+        assert (led.status().serial_number, led.status().calibrated_brightness) == (None, None)
         with pytest.raises(DeviceError) as caught, led.on():
             pass
         assert caught.value.fault is Fault.UNCALIBRATED

@@ -1,6 +1,7 @@
 """Depth of field: how far a USAF target can move, with the focus held, and still show its bars."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,14 @@ class Position(Frozen):
 
 class Depth(Measurement):
     series: tuple[Position, ...]
+
+
+class _Span(NamedTuple):
+    """The offsets between which a feature is resolved without a break, and whether it may go on beyond."""
+
+    near: float
+    far: float
+    open_ended: bool
 
 
 def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hint) -> Depth:
@@ -64,21 +73,8 @@ def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hin
             f"the target is still sharp after {travel:g} mm, so the camera refocused: lock its focus"
         )
 
-    figures, spans = [], {}
-    for feature, least in limits.depth_um_mm:
-        span = span_of(series, feature)
-        depth = round(span[1] - span[0], 1) if span else None
-        figures.append(
-            Figure(
-                name=f"Depth for {feature:g} µm",
-                value=depth,
-                unit="mm",
-                least=least,
-                bound="at least" if span and span[2] else None,
-            )
-        )
-        if span:
-            spans[feature] = span[:2]
+    spans = {feature: span for feature, _ in limits.depth_um_mm if (span := _span(series, feature))}
+    figures = [_figure(feature, least, spans.get(feature)) for feature, least in limits.depth_um_mm]
     short = any(figure.bound and not figure.passed for figure in figures)
     return Depth(
         check=Check.DEPTH,
@@ -89,8 +85,17 @@ def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hin
     )
 
 
-def span_of(series: list[Position], feature_um: float) -> tuple[float, float, bool] | None:
-    """The offsets between which the feature is resolved without a break, and whether it may go on beyond."""
+def _figure(feature_um: float, least_mm: float, span: _Span | None) -> Figure:
+    return Figure(
+        name=f"Depth for {feature_um:g} µm",
+        value=round(span.far - span.near, 1) if span else None,
+        unit="mm",
+        least=least_mm,
+        bound="at least" if span and span.open_ended else None,
+    )
+
+
+def _span(series: list[Position], feature_um: float) -> _Span | None:
     widths = [position.resolution_um or np.inf for position in series]
     best = min(range(len(series)), key=lambda index: (widths[index], abs(series[index].offset_mm)))
     if widths[best] > feature_um:
@@ -109,17 +114,17 @@ def span_of(series: list[Position], feature_um: float) -> tuple[float, float, bo
             ends.append(
                 float(np.interp(feature_um, (widths[last], beyond.resolution_um), (inside, beyond.offset_mm)))
             )
-    return ends[0], ends[1], open_ended
+    return _Span(ends[0], ends[1], open_ended)
 
 
-def _plot(series: list[Position], spans: Mapping[float, tuple[float, float]]) -> plots.Panel:
+def _plot(series: list[Position], spans: Mapping[float, _Span]) -> plots.Panel:
     points = [(each.offset_mm, each.resolution_um) for each in series if each.resolution_um]
     top = 1.12 * max(*(width for _, width in points), *spans, 1)
     near, far = series[0].offset_mm, series[-1].offset_mm
     plot = plots.plot_panel(
         "mm from the working distance", (near - 2, far + 2), "Finest resolved bar, um", (0, top)
     )
-    for feature, (start, end) in spans.items():
+    for feature, (start, end, _) in spans.items():
         plot.line([(start, feature), (end, feature)], plots.ORANGE, 3)
         plot.label(f"{feature:g} um", ((start + end) / 2, feature), plots.ORANGE, nudge=(0, -13))
     plot.line(points, plots.BLUE, 1)

@@ -60,8 +60,6 @@ class Grey:
         return float((burnt.any(axis=2) if burnt.ndim == 3 else burnt).mean())
 
 
-def stretched(plane: Plane) -> NDArray[np.uint8]:
+def stretched(plane: np.ndarray) -> NDArray[np.uint8]:
     """From its darkest to its brightest, as bytes."""
-    low, high = float(plane.min()), float(plane.max())
-    gain = 255 / max(high - low, 1e-6)
-    return np.asarray(cv2.convertScaleAbs(plane, alpha=gain, beta=-low * gain), np.uint8)
+    return np.asarray(cv2.normalize(plane, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), np.uint8)

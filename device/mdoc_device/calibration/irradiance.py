@@ -6,10 +6,12 @@ from itertools import combinations, pairwise
 from pathlib import Path
 
 import numpy as np
+from numpy.polynomial import Polynomial
 
 from mdoc.errors import MdocError
 from mdoc.tables import read_numbers, read_table
 from mdoc_device.calibration import plots
+from mdoc_device.calibration.grey import Floats
 from mdoc_device.calibration.limits import Limits
 from mdoc_device.calibration.measurement import Check, Figure, Frozen, Measurement
 from mdoc_device.protocol import MAX_BRIGHTNESS
@@ -117,23 +119,12 @@ def measure_irradiance(readings: Sequence[Reading], limits: Limits) -> Irradianc
     if distinct < 3 and values[-1] <= target and (values[0] < least or levels[0] > FIRST_BRIGHTNESS):
         raise MdocError("a fit needs readings at three brightnesses or more: add some at lower ones")
 
-    right, top = 1.1 * max(levels[-1], 1), 1.15 * max(target, values.max())
-    plot = plots.plot_panel("brightness", (0, right), "Irradiance, mW/cm2", (0, top), 2 * plots.SIDE)
-    plot.line([(0, target), (1.1 * levels[-1], target)], plots.ORANGE, 1)
-    plot.label("ceiling", (0, target), plots.ORANGE, "left", (12, -13))
-    brightness = irradiance = misfit = None
+    fit = brightness = irradiance = misfit = None
     if distinct >= 3:
-        fit = np.polynomial.Polynomial.fit(levels, values, min(2, distinct - 2))
+        fit = Polynomial.fit(levels, values, min(2, distinct - 2))
         misfit = round(float(100 * np.abs(fit(levels) - values).max() / target), 1)
-        tried = np.arange(max(int(levels[0]), 1), min(int(levels[-1] * (1 + _CLOSE)), MAX_BRIGHTNESS) + 1)
-        # Neither the fit nor any one reading, scaled up to it, may put the brightness over the target.
-        over = (fit(tried) > target) | (np.interp(tried, levels, values) > target)
-        over |= (tried > levels[-1]) & (values[-1] * tried > target * levels[-1])
-        if (safe := tried[~np.logical_or.accumulate(over)]).size:
-            brightness = int(safe[-1])
+        if brightness := _highest_within(target, levels, values, fit):
             irradiance = math.floor(100 * float(fit(brightness))) / 100
-        plot.line(np.column_stack([tried, fit(tried)]), plots.BLUE, 1)
-    plot.dots(np.column_stack([levels, values]), plots.BLUE)
 
     figures = (
         Figure(name="Irradiance, fitted", value=irradiance, unit="mW/cm²", least=least, most=target),
@@ -151,8 +142,28 @@ def measure_irradiance(readings: Sequence[Reading], limits: Limits) -> Irradianc
         check=Check.IRRADIANCE,
         figures=figures,
         notes=(note,),
-        picture=plots.picture(plot),
+        picture=_picture(target, levels, values, fit),
         brightness=brightness,
         irradiance_mw_cm2=irradiance,
         readings=tuple(readings),
     )
+
+
+def _highest_within(target: float, levels: Floats, values: Floats, fit: Polynomial) -> int | None:
+    """Neither the fit nor any one reading, scaled up to it, may put the brightness over the target."""
+    tried = np.arange(max(int(levels[0]), 1), min(int(levels[-1] * (1 + _CLOSE)), MAX_BRIGHTNESS) + 1)
+    over = (fit(tried) > target) | (np.interp(tried, levels, values) > target)
+    over |= (tried > levels[-1]) & (values[-1] * tried > target * levels[-1])
+    safe = tried[~np.logical_or.accumulate(over)]
+    return int(safe[-1]) if safe.size else None
+
+
+def _picture(target: float, levels: Floats, values: Floats, fit: Polynomial | None) -> bytes:
+    right, top = 1.1 * max(levels[-1], 1), 1.15 * max(target, values.max())
+    plot = plots.plot_panel("brightness", (0, right), "Irradiance, mW/cm2", (0, top), 2 * plots.SIDE)
+    plot.line([(0, target), (right, target)], plots.ORANGE, 1)
+    plot.label("ceiling", (0, target), plots.ORANGE, "left", (12, -13))
+    if fit is not None:
+        plot.line(np.column_stack(fit.linspace()), plots.BLUE, 1)
+    plot.dots(np.column_stack([levels, values]), plots.BLUE)
+    return plots.picture(plot)

@@ -48,15 +48,11 @@ def measure_evenness(source: PhotoSource, light: Light, limits: Limits) -> Evenn
     shape = np.where(faint, level[..., None], cells)
     centre = shape[rows // 2 - 1 : rows // 2 + 1, columns // 2 - 1 : columns // 2 + 1].mean(axis=(0, 1))
     gains = np.clip(centre / np.maximum(shape, 1e-6), 1 / _MOST_GAIN, _MOST_GAIN).astype(np.float64)
+    least = 100 * limits.evenness
     return Evenness(
         check=Check.WL_EVENNESS if light == "wl" else Check.AF_EVENNESS,
         figures=(
-            Figure(
-                name="Least light, of the most",
-                value=round(100 * evenness, 1),
-                unit="%",
-                least=100 * limits.evenness,
-            ),
+            Figure(name="Least light, of the most", value=round(100 * evenness, 1), unit="%", least=least),
         ),
         picture=plots.picture(plots.photo_panel(pixels), _light_map(level)),
         evenness=evenness,
@@ -93,12 +89,7 @@ def measure_leak(source: PhotoSource, limits: Limits) -> Leak:
     )
     plot.line([(0, 100 * limits.leak), (100, 100 * limits.leak)], plots.ORANGE, 1)
     plot.line(np.column_stack([np.linspace(0, 100, len(across)), across]), plots.BLUE)
-    figure = Figure(
-        name="Light from foil, of that from paper",
-        value=round(100 * leak, 2),
-        unit="%",
-        most=100 * limits.leak,
-    )
+    figure = _percent("Light from foil, of that from paper", leak, limits.leak)
     remedy = "Check that the room is dark, and the long-pass filter clean and seated."
     return Leak(
         check=Check.LEAK,
@@ -117,9 +108,7 @@ def measure_room_light(lit: PhotoSource, dark: PhotoSource, limits: Limits) -> R
     panels = plots.photo_panel(with_led), plots.photo_panel(without)
     for panel, caption in zip(panels, ("LED on", "LED off"), strict=True):
         panel.label(caption, (6, 8), align="left")
-    figure = Figure(
-        name="Room light in the AF photo", value=round(100 * share, 2), unit="%", most=100 * limits.room_light
-    )
+    figure = _percent("Room light in the AF photo", share, limits.room_light)
     return RoomLight(
         check=Check.ROOM_LIGHT,
         figures=(figure,),
@@ -127,6 +116,10 @@ def measure_room_light(lit: PhotoSource, dark: PhotoSource, limits: Limits) -> R
         picture=plots.picture(*panels),
         room_light=share,
     )
+
+
+def _percent(name: str, share: float, most: float) -> Figure:
+    return Figure(name=name, value=round(100 * share, 2), unit="%", most=100 * most)
 
 
 def _shrunk(photo: Photo) -> tuple[Pixels, Plane]:

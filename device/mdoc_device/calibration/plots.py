@@ -1,7 +1,6 @@
 """The picture of a measurement: a photo and a plot side by side, drawn with OpenCV, which the phone has."""
 
 import math
-from collections.abc import Sequence
 from typing import Literal
 
 import cv2
@@ -96,12 +95,9 @@ def picture(*panels: Panel) -> bytes:
     return encode_jpeg(np.hstack([panel.pixels for panel in panels]), quality=88)
 
 
-def _round_below(value: float) -> float:
-    """The largest of 1, 2, 5, 10, 20... and 0.5, 0.2... that is at most `value`."""
-    power = 10.0 ** math.floor(math.log10(value))
-    return max(step * power for step in (1, 2, 5) if step * power <= value * (1 + 1e-9))
-
-
-def _ticks(low: float, high: float) -> Sequence[float]:
-    step = _round_below((high - low) / 4)
+def _ticks(low: float, high: float) -> list[float]:
+    """Four or more, in steps of 1, 2 or 5 times a power of ten."""
+    widest = (high - low) / 4
+    power = 10.0 ** math.floor(math.log10(widest))
+    step = max(each * power for each in (1, 2, 5) if each * power <= widest * (1 + 1e-9))
     return [round(n * step, 9) for n in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]

@@ -114,9 +114,9 @@ class Profile(Identity):
         zooms, sides = np.array(self.short_sides_mm).T
         return float(np.interp(zoom, zooms, zooms * sides)) / zoom
 
-    def flat_field(self, zoom: float | None = None) -> NDArray[np.float32] | None:
+    def flat_field(self, zoom: float) -> NDArray[np.float32] | None:
         """RGB gains on linear light over the whole frame. None for a wider view than was measured."""
-        share = self.limits.zoom / (zoom or self.limits.zoom)
+        share = self.limits.zoom / zoom
         if not self.af_gains or share > 1:
             return None
         gains = np.array(self.af_gains, np.float32)
@@ -136,13 +136,13 @@ class Standing(Term):
     CHANGED = "changed", "The light's brightness is not the certified one: ask a technician to calibrate it."
 
     @classmethod
-    def of(cls, profile: Profile | None, brightness: int | None, today: date | None = None) -> "Standing":
+    def of(cls, profile: Profile | None, brightness: int | None) -> "Standing":
         """`brightness` is the one that the board holds now."""
         if profile is None:
             return cls.MISSING
         if profile.verdict != "passed":
             return cls(profile.verdict)
-        if (today or datetime.now(UTC).astimezone().date()) > profile.due:
+        if datetime.now(UTC).astimezone().date() > profile.due:
             return cls.OVERDUE
         return cls.VALID if brightness == profile.brightness else cls.CHANGED
 

@@ -102,9 +102,7 @@ def _dots(grey: Grey) -> Floats:
     # The paper's brightness at each place, from a window that is wider than any dot.
     coarse = cv2.resize(image, (64, 64), interpolation=cv2.INTER_AREA)
     paper = cv2.blur(cv2.dilate(coarse, np.ones((15, 15), np.uint8)), (15, 15))
-    even = stretched(
-        np.asarray(cv2.blur(image, (3, 3)) / (cv2.resize(paper, image.shape[::-1]) + 1e-3), np.float32)
-    )
+    even = stretched(cv2.blur(image, (3, 3)) / (cv2.resize(paper, image.shape[::-1]) + 1e-3))
     ink = cv2.threshold(even, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
     _, _, boxes, centres = cv2.connectedComponentsWithStats(ink)
     left, top, width, height, area = np.asarray(boxes, np.float64)[1:].T

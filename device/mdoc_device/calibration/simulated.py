@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from mdoc.decision import Light
-from mdoc_device.calibration.grey import Floats, Plane
+from mdoc_device.calibration.grey import Plane
 from mdoc_device.calibration.limits import Limits
 from mdoc_device.calibration.measurement import Check
 from mdoc_device.calibration.numbering import bar_um
@@ -58,14 +58,11 @@ class SimulatedBench:
         self.step = lambda: procedure.step
         return procedure
 
-    def irradiance_at(self, brightness: int) -> float:
-        """The truth, in mW/cm2. The LED droops a little as it is driven harder."""
-        share = brightness / NOMINAL_BRIGHTNESS
-        return (4.2 if Flaw.DIM in self.flaws else 10) * share * (1.06 - 0.06 * share)
-
     def meter(self) -> str:
-        """What the power meter showed when the LED was last on."""
-        return f"{self.irradiance_at(self._shone_at) * self._random.normal(1, 0.002):.2f}"
+        """What the power meter showed when the LED was last on. An LED droops as it is driven harder."""
+        share = self._shone_at / NOMINAL_BRIGHTNESS
+        truth = (4.2 if Flaw.DIM in self.flaws else 10) * share * (1.06 - 0.06 * share)
+        return f"{truth * self._random.normal(1, 0.002):.2f}"
 
     def view(self, light: Light, zoom: float, size: tuple[int, int]) -> Frame:
         step = self.step()
@@ -137,7 +134,7 @@ def _usaf(size: tuple[int, int], px_per_mm: float, degrees: float) -> Plane:
     turn = cv2.getRotationMatrix2D((0, 0), degrees, px_per_mm * _FINE)[:, :2]
     ink = np.zeros((size[1] * _FINE, size[0] * _FINE), np.uint8)
     for left, top, width, height in _usaf_boxes():
-        corners: Floats = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width, height) + (left, top)
+        corners = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width, height) + (left, top)
         placed = corners @ turn.T + np.multiply(size, _FINE / 2)
         cv2.fillConvexPoly(ink, np.rint(placed * 256).astype(np.int32), 255, shift=8)
     return np.asarray(cv2.resize(ink, size, interpolation=cv2.INTER_AREA) / np.float32(255), np.float32)

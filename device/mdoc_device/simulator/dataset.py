@@ -8,15 +8,11 @@ import numpy as np
 from mdoc.records.visits import encode_mask
 from mdoc.tables import write_table
 from mdoc_device.simulator.findings import draw_finding
-from mdoc_device.simulator.scene import SMALL_SIZE, Scene, ShotPair, Size
+from mdoc_device.simulator.scene import Scene, ShotPair, Size
 
 
 def write_dataset(
-    folder: Path,
-    patients: int = 40,
-    seed: int = 0,
-    size: Size = SMALL_SIZE,
-    advance: Callable[[], None] = lambda: None,
+    folder: Path, patients: int, seed: int, size: Size, advance: Callable[[], None] = lambda: None
 ) -> int:
     """Give the number of pairs. The manifest comes last, so an interrupted run leaves no dataset."""
     manifest = folder / "manifest.csv"

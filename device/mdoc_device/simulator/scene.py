@@ -102,10 +102,8 @@ class Scene:
         )
         return Shot(pixels, mucosa, lesion, to_mm)
 
-    def pair(
-        self, size: Size = SMALL_SIZE, zoom: float = 3.0, take: int = 0, defocus: float = 0.0
-    ) -> ShotPair:
-        wl, af = (self.render(light, size, zoom, take, defocus) for light in (Light.FLASH, Light.LED))
+    def pair(self, size: Size = SMALL_SIZE, take: int = 0) -> ShotPair:
+        wl, af = (self.render(light, size, take=take) for light in (Light.FLASH, Light.LED))
         return ShotPair(wl, af)
 
     def _random(self, *stream: int) -> np.random.Generator:

@@ -34,7 +34,7 @@ def test_a_flaw_in_the_light_fails_its_own_check(flaw, checks):
     procedure = bench.procedure("technician", checks=LIGHTS)
     session.run_unattended(procedure, bench.meter)
     assert procedure.profile().failed == checks
-    assert bench.led.status().calibrated is (flaw is not Flaw.DIM)
+    assert (bench.led.status().calibrated_brightness is None) == (flaw is Flaw.DIM)
 
 
 @pytest.mark.slow
@@ -81,7 +81,7 @@ def test_a_ramp_that_is_given_up_does_not_leave_the_old_brightness_in_use():
     procedure = bench.procedure("technician", checks=[Check.IRRADIANCE, Check.LEAK])
     read(procedure, "4")  # at 50, so 300 would give 24 mW/cm2
     procedure.skip()
-    assert not bench.led.status().calibrated
+    assert bench.led.status().calibrated_brightness is None
     with pytest.raises(MdocError, match="no safe brightness"):
         procedure.run()
 
@@ -120,7 +120,7 @@ def test_a_light_over_the_ceiling_is_left_uncalibrated_and_is_not_lit_again():
     bench = SimulatedBench(board=StandInBoard(), size=SMALL)
     procedure = bench.procedure("technician", checks=[Check.IRRADIANCE, Check.LEAK])
     assert not read(procedure, "14").passed
-    assert not bench.led.status().calibrated
+    assert bench.led.status().calibrated_brightness is None
     with pytest.raises(MdocError, match="no safe brightness"):
         procedure.run()
 

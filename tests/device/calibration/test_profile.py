@@ -1,5 +1,5 @@
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -20,7 +20,7 @@ def profile():
 def test_a_profile_of_format_1_opens_whole(profile):
     assert json.loads(profile.to_bytes()) == json.loads(FORMAT_1.read_bytes())
     assert (profile.device, profile.verdict, profile.brightness) == ("SIM-0001", "passed", 300)
-    assert profile.flat_field().shape == (32, 24, 3)
+    assert profile.flat_field(3).shape == (32, 24, 3)
 
 
 def test_a_newer_or_damaged_profile_is_refused():
@@ -52,12 +52,16 @@ def test_a_failed_check_is_not_mended_by_skipping_it(profile, tmp_path):
 
 
 def test_the_standing_names_what_is_wrong(profile):
-    failed, incomplete = failing_and_skipping_the_first_check(profile)
-    assert Standing.of(profile, 300, profile.due) is Standing.VALID
-    assert Standing.of(profile, 300, profile.due + timedelta(1)) is Standing.OVERDUE
-    assert Standing.of(profile, 310, profile.due) is Standing.CHANGED
-    assert Standing.of(failed, 300, profile.due) is Standing.FAILED
-    assert Standing.of(incomplete, 300, profile.due) is Standing.INCOMPLETE
+    def made(days_ago):
+        noon = datetime.now(UTC).astimezone().replace(hour=12)  # clear of summer time's hour
+        return profile.model_copy(update={"made_at": noon - timedelta(days_ago)})
+
+    failed, incomplete = failing_and_skipping_the_first_check(made(0))
+    assert Standing.of(made(180), 300) is Standing.VALID
+    assert Standing.of(made(181), 300) is Standing.OVERDUE
+    assert Standing.of(made(0), 310) is Standing.CHANGED
+    assert Standing.of(failed, 300) is Standing.FAILED
+    assert Standing.of(incomplete, 300) is Standing.INCOMPLETE
     assert Standing.of(None, 300) is Standing.MISSING
 
 
