@@ -72,14 +72,13 @@ def paired(database: Database, token: str) -> Actor | None:
 
 
 def revoke(db: Connection, actor: Actor, phone_id: int) -> None:
-    ours = (phones.c.id == phone_id) & (phones.c.clinic_id == actor.clinic_id)
-    name = db.scalar(
-        update(phones).where(ours).values(code_hash=None, token_hash=None).returning(phones.c.name)
-    )
-    if name is None:
+    phone = db.execute(select(phones).filter_by(id=phone_id, clinic_id=actor.clinic_id)).first()
+    if phone is None:
         raise Refused(404, "This clinic has no such phone.")
-    decisions.issue_again(db, phone_id)
-    actor.log(db, "revoked phone", name)
+    if phone.code_hash or phone.token_hash:  # or it is revoked already, and its alerts would be repeated
+        db.execute(update(phones).filter_by(id=phone_id).values(code_hash=None, token_hash=None))
+        decisions.issue_again(db, phone_id)
+        actor.log(db, "revoked phone", phone.name)
 
 
 def count_exam(db: Connection, phone: Actor) -> None:

@@ -233,6 +233,9 @@ def test_a_lost_phones_alert_reaches_another_that_had_passed_it_over_and_then_le
     assert missed.study_code in clinician.get("/overview").text
     other.remote.inbox(alert.revision)
     assert missed.study_code not in clinician.get("/overview").text
+    assert clinician.post("/phones/1/revoke").status_code == 303  # a double click, or a page left open
+    assert other.remote.inbox(alert.revision).reviews == ()
+    assert len(clinic.rows("audit", action="revoked phone")) == 1
 
 
 def test_the_overview_lists_every_alert_that_is_undelivered(clinic):
