@@ -71,7 +71,9 @@ def restore(server: Server, path: Path) -> int:
                 raise MdocError(f"{path} is damaged, or is no server's backup: use another copy") from error
             raise
         server.new_epoch(db)
-        return db.execute(select(func.count()).select_from(tables.exams)).scalar_one()
+        exams = db.execute(select(func.count()).select_from(tables.exams)).scalar_one()
+    server.prepare()
+    return exams
 
 
 def _unpack(db: Connection, archive: ZipFile, data: Path) -> None:

@@ -15,7 +15,9 @@ from mdoc_server.tables import installation
 
 FOLDERS = ("pictures", "models")
 SETTINGS_VARIABLE = "MDOC_SERVER_SETTINGS"  # how a worker process gets them
+# Neither a PostgreSQL database nor its folder is whole without the other, so both hold the epoch.
 MARK_FILE = "postgresql-epoch"
+_DRAFT_FILE = f"{MARK_FILE}.new"  # binds the folder to nothing until its database has committed
 
 
 class Refused(MdocError):
@@ -43,34 +45,38 @@ class Server:
     def prepare(self) -> Self:
         """Create or upgrade the folder and the database. Run once, before any worker starts."""
         self.make_folder()
+        mark, draft = self.settings.data / MARK_FILE, self.settings.data / _DRAFT_FILE
         with self.database.setting_up() as db:
             migrate(db, "head")
             epoch = db.scalar(select(installation.c.epoch))
-            if not self.database.is_sqlite and epoch != self._marked():
+            if epoch is None and not mark.exists():
+                db.execute(insert(installation).values(simulated=self.settings.simulated, epoch=""))
+                epoch = self.new_epoch(db)
+            if self.database.is_sqlite:
+                return self
+            marked = mark if mark.exists() else draft
+            if not marked.exists() or marked.read_text() != epoch:
                 raise MdocError(
                     f"{self.settings.data} is not the folder of {self.database.engine.url}: "
                     "check --data and --database"
                 )
-            if epoch is None:
-                db.execute(insert(installation).values(simulated=self.settings.simulated, epoch=""))
-                self.new_epoch(db)
+        if marked is draft:
+            draft.replace(mark)
         return self
 
-    def new_epoch(self, db: Connection) -> None:
-        """It also ties a PostgreSQL database to this folder, since neither is whole without the other."""
-        db.execute(update(installation).values(epoch=(epoch := secrets.token_hex(8))))
+    def new_epoch(self, db: Connection) -> str:
+        """On PostgreSQL, the next `prepare` after the commit ties the folder to it."""
+        epoch = secrets.token_hex(8)
+        db.execute(update(installation).values(epoch=epoch))
         if not self.database.is_sqlite:
-            write_atomically(mark := self.settings.data / MARK_FILE, epoch.encode())
-            mark.chmod(0o600)
-
-    def _marked(self) -> str | None:
-        mark = self.settings.data / MARK_FILE
-        return mark.read_text() if mark.exists() else None
+            write_atomically(draft := self.settings.data / _DRAFT_FILE, epoch.encode())
+            draft.chmod(0o600)
+        return epoch
 
     def make_folder(self) -> None:
         """Patients' data is for this user alone, also in a folder that others can read or that was copied."""
         data = self.settings.data
-        if self.database.is_sqlite and self._marked():
+        if self.database.is_sqlite and (data / MARK_FILE).exists():
             raise MdocError(f"{data} belongs to a PostgreSQL database: add --database, or use other --data")
         if not self.database.is_sqlite and (data / SQLITE_FILE).exists():
             raise MdocError(f"{data} holds a SQLite server: to move it, restore its backup into other --data")

@@ -1,4 +1,5 @@
 import json
+from contextlib import contextmanager
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -9,6 +10,7 @@ from sqlalchemy import text
 
 from mdoc.errors import MdocError
 from mdoc_server import backup, tables
+from mdoc_server.database import Database
 from mdoc_server.server import Server, Settings
 from tests.server.clinic import PASSWORD, Phone, decide, exam, queue, running, text_of
 
@@ -100,6 +102,29 @@ def test_a_folder_opens_only_with_its_own_database(cluster, tmp_path):
         restore(Settings(tmp_path / "first", empty), FORMAT_1 / "backup.zip")
     for each in (*servers, ("new", empty)):
         prepare(*each)
+
+
+@pytest.mark.parametrize("committed", [False, True])
+def test_a_crash_around_postgresqls_first_commit_needs_no_repair(committed, cluster, tmp_path, monkeypatch):
+    settings, setting_up = Settings(tmp_path, cluster.new_database()), Database.setting_up
+
+    @contextmanager
+    def crashing(database):
+        with setting_up(database) as db:
+            yield db
+            if committed:
+                db.commit()
+            raise SystemExit
+
+    with Server(settings) as server:
+        with monkeypatch.context() as patch:
+            patch.setattr(Database, "setting_up", crashing)
+            with pytest.raises(SystemExit):
+                server.prepare()
+        server.prepare().prepare()
+    with Server(Settings(tmp_path, cluster.new_database())) as other:
+        with pytest.raises(MdocError, match="is not the folder of"):
+            other.prepare()
 
 
 def test_a_restore_does_not_pass_on_what_a_revoked_phone_had_fetched(clinic, tmp_path):
