@@ -1,17 +1,13 @@
 """Each `mdoc calibrate` command on photos of three sizes, from its start to its end; and the simulator."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 import timeit
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import cv2
 
+from benchmarks.cost import cost
 from mdoc.photo import Photo, encode_jpeg
 from mdoc_device.calibration.measurement import Check
 from mdoc_device.calibration.simulated import SimulatedBench
@@ -51,17 +47,6 @@ def write_photos(folder: Path) -> None:
             (sized / f"depth_{offset}.jpg").hardlink_to(sized / "resolution.jpg")
 
 
-def cost(command: str, folder: Path) -> str:
-    """The time and peak memory of one mdoc command."""
-    arguments, start = [sys.executable, "-m", "mdoc", *command.split()], time.perf_counter()
-    with subprocess.Popen(
-        arguments, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return f"{time.perf_counter() - start:6.2f} s {usage.ru_maxrss / 1000:5.0f} MB"
-
-
 def measure(folder: Path) -> None:
     print(" " * 12, *(f"{megapixels:14} MP" for megapixels in MEGAPIXELS))
     for command in COMMANDS:
@@ -82,8 +67,7 @@ def simulate(pairs: int, size: tuple[int, int]) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        with ProcessPoolExecutor(1) as other:  # a command would count this process's peak memory as its own
-            other.submit(write_photos, Path(folder)).result()
+        write_photos(Path(folder))
         measure(Path(folder))
     for pairs, size in ((10, SMALL_SIZE), (1, FULL_SIZE)):
         rounds = timeit.repeat(partial(simulate, pairs, size), number=1, repeat=3)
