@@ -63,15 +63,22 @@ class Database:
             return checked.execute(query, values).first()
 
     @contextmanager
-    def writing(self, clinic_id: int) -> Iterator[Connection]:
-        """A clinic's writes take turns, across workers too, so what one has read stays true until it ends."""
+    def writing(self, clinic_id: int, exam_uid: str | None = None) -> Iterator[Connection]:
+        """A clinic's writes take turns, across workers too, so what one has read stays true until it ends.
+
+        On PostgreSQL, uploads name their exam, and those of different exams go side by side.
+        """
         if self.is_sqlite:
             with self._turn, self.engine.begin() as db:  # SQLite's own wait for its lock sleeps and polls
                 db.exec_driver_sql("BEGIN IMMEDIATE")
                 yield db
         else:
+            locks = f"pg_advisory_xact_lock({clinic_id:d})"
+            if exam_uid:
+                exam_lock = f"pg_advisory_xact_lock({clinic_id:d}, {int(exam_uid[:7], 16)})"
+                locks = f"pg_advisory_xact_lock_shared({clinic_id:d}), {exam_lock}"
             with self.engine.begin() as db:
-                db.exec_driver_sql(f"BEGIN; SELECT pg_advisory_xact_lock({clinic_id:d})")
+                db.exec_driver_sql(f"BEGIN; SELECT {locks}")
                 yield db
 
     @contextmanager

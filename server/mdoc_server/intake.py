@@ -40,7 +40,7 @@ def receive_exam(server: Server, phone: Actor, uid: str, body: bytes, restored: 
     basis = exam.revision if restored is None else min(restored, exam.revision)
     this, pictures = {"clinic": phone.clinic_id, "exam": uid}, server.pictures(phone.clinic_id, uid)
     research = exam.consent.research is Answer.YES
-    with server.database.writing(phone.clinic_id) as db:
+    with server.database.writing(phone.clinic_id, uid) as db:
         phones.count_exam(db, phone)
         if basis <= (withdrawn := consent.withdrawn_at(db, phone.clinic_id, exam.study_code)):
             raise Conflict("This patient's consent was withdrawn after this version of the exam.", withdrawn)
@@ -104,7 +104,7 @@ def receive_picture(server: Server, phone: Actor, uid: str, sha256: str, content
 def _complete(server: Server, phone: Actor, uid: str) -> None:
     """Show the pending revision if it is whole, and delete the pictures that no revision names."""
     this, pictures = {"clinic": phone.clinic_id, "exam": uid}, server.pictures(phone.clinic_id, uid)
-    with server.database.writing(phone.clinic_id) as db:
+    with server.database.writing(phone.clinic_id, uid) as db:
         row = db.execute(_EXAM, this).first()
         if row is None:
             pictures.delete()

@@ -122,9 +122,11 @@ def test_a_crash_around_postgresqls_first_commit_needs_no_repair(committed, clus
             with pytest.raises(SystemExit):
                 server.prepare()
         server.prepare().prepare()
-    with Server(Settings(tmp_path, cluster.new_database())) as other:
-        with pytest.raises(MdocError, match="is not the folder of"):
-            other.prepare()
+    with (
+        Server(Settings(tmp_path, cluster.new_database())) as other,
+        pytest.raises(MdocError, match="not the folder"),
+    ):
+        other.prepare()
 
 
 def test_a_restore_does_not_pass_on_what_a_revoked_phone_had_fetched(clinic, tmp_path):

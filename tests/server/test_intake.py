@@ -1,11 +1,13 @@
 import json
 import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import replace
+from functools import partial
 
 import httpx
 import pytest
+from sqlalchemy import text
 
 from mdoc_server import intake, phones
 from mdoc_server.server import Settings
@@ -161,6 +163,20 @@ def test_a_database_that_hangs_holds_up_only_those_who_need_it(cluster, tmp_path
             finally:
                 freed.set()
             assert upload.result().status_code == 200
+
+
+def test_on_postgresql_an_upload_holds_up_only_its_own_exam_and_the_clinics_other_writes(cluster, tmp_path):
+    with running(Settings(tmp_path, cluster.new_database(), simulated=True)) as clinic:
+        phone, held, other = clinic.phone(), exam(id="a" * 32), exam(id="b" * 32)
+        waiting = text("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+        with ThreadPoolExecutor(2) as pool, clinic.server.database.writing(clinic.id, held.id) as db:
+            assert phone.send(other)
+            withdrawal = partial(phone.remote.withdraw, other.study_code, "review", 2)
+            for count, job in enumerate((partial(phone.announce, held), withdrawal), 1):
+                request = pool.submit(job)
+                while db.scalar(waiting) < count:
+                    assert not wait([request], timeout=0.01).done
+        assert [row.uid for row in clinic.rows("exams")] == [held.id]
 
 
 def test_a_pairing_code_works_once_as_typed_and_not_for_long(clinic):

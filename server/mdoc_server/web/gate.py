@@ -1,11 +1,11 @@
 """The gate that every request passes before its body is read. What it does not list is closed."""
 
+import asyncio
 import secrets
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from sqlalchemy.exc import OperationalError
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect, Request
@@ -113,11 +113,11 @@ class Gate:
             if self.database.is_sqlite:  # it never waits to read, and a thread would cost more than the read
                 request.state.actor = phones.paired(self.database, token)
             else:  # on the event loop, a PostgreSQL that hangs would stop the whole worker
-                request.state.actor = await run_in_threadpool(phones.paired, self.database, token)
+                request.state.actor = await asyncio.to_thread(phones.paired, self.database, token)
             if request.state.actor is None:
                 raise Refused(401, "This phone is not paired, or has been revoked: pair it again.")
             return request.receive
-        user = await run_in_threadpool(accounts.signed_in, self.database, request.cookies.get(COOKIE, ""))
+        user = await asyncio.to_thread(accounts.signed_in, self.database, request.cookies.get(COOKIE, ""))
         if user is None:
             raise Refused(401, "Sign in first.")
         request.state.actor = user
