@@ -50,13 +50,11 @@ def write_photos(folder: Path) -> None:
 def measure(folder: Path) -> None:
     print(" " * 12, *(f"{megapixels:14} MP" for megapixels in MEGAPIXELS))
     for command in COMMANDS:
-        print(
-            f"{command.split()[0]:12}",
-            *(cost(f"calibrate {command}", folder / str(size)) for size in MEGAPIXELS),
-        )
+        costs = (cost("calibrate", *command.split(), folder=folder / str(size)) for size in MEGAPIXELS)
+        print(f"{command.split()[0]:12}", *(f"{each:>17}" for each in costs))
     with tempfile.TemporaryDirectory() as out:
         for command in ("limits", "target", "--simulate", "irradiance calibration/photos/irradiance.csv"):
-            print(f"{command.split()[0]:12}", cost(f"calibrate {command}", Path(out)))
+            print(f"{command.split()[0]:12}", cost("calibrate", *command.split(), folder=out))
 
 
 def simulate(pairs: int, size: tuple[int, int]) -> None:

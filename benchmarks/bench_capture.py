@@ -8,9 +8,8 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 
-from benchmarks.bench_calibration import cost
+from benchmarks.cost import cost
 from mdoc_device.camera import Frame, Shot
 from mdoc_device.capture import capture_pair
 from mdoc_device.illuminator import Illuminator
@@ -85,8 +84,8 @@ def measure(size: tuple[int, int]) -> None:
 
 
 if __name__ == "__main__":
-    for command in COMMANDS:  # first, since a child's peak memory counts its parent's
+    for command in COMMANDS:
         with tempfile.TemporaryDirectory() as folder:
-            print(f"mdoc {command}: {cost(command, Path(folder))}")
+            print(f"mdoc {command}: {cost(*command.split(), folder=folder)}")
     for size in ((720, 1280), (2448, 3280), (3000, 4000)):
         measure(size)

@@ -16,15 +16,12 @@ class Light(StrEnum):
     FLASH = "flash"
     LED = "led"  # 405 nm, seen through the long-pass filter
     ROOM = "room"
-    DARK = "dark"
 
 
 def illuminate(
     canvas: Canvas, surface: Surface, light: Light, random: np.random.Generator
 ) -> NDArray[np.uint8]:
     """The noiseless picture. `random` sets the exposure, the colour cast and where the light stands."""
-    if light is Light.DARK:
-        return np.full((*surface.blood.shape, 3), 2, np.uint8)
     per_mm = 1 / (8 * canvas.pixel_mm)
     lean_x, lean_y = random.normal(0, 0.1, 2).tolist()
     slope_x = np.asarray(cv2.Sobel(surface.height, cv2.CV_32F, 1, 0, scale=per_mm, delta=lean_x), np.float32)

@@ -21,7 +21,7 @@ FULL_SIZE = (2448, 3280)
 FIELD_MM = 75.0  # the short side at zoom 1, which makes the paper's 25 mm at zoom 3
 _MARGIN = 1.09  # painted beyond the frame, for the hand to shake into
 _FINEST_PX = 900  # on the short side; larger photos are enlarged from this
-_NOISE = {Light.FLASH: 3.0, Light.LED: 3.4, Light.ROOM: 4.0, Light.DARK: 2.0}  # grey levels
+_NOISE = {Light.FLASH: 3.0, Light.LED: 3.4, Light.ROOM: 4.0}  # grey levels
 
 
 @dataclass(frozen=True)

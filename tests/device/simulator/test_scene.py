@@ -85,14 +85,13 @@ def test_zooming_in_shows_the_middle_of_the_same_mouth():
     assert cv2.absdiff(cv2.blur(enlarged, (9, 9)), cv2.blur(close.pixels, (9, 9))).mean() < 3
 
 
-def test_defocus_takes_away_detail_and_darkness_everything():
+def test_defocus_takes_away_detail():
     scene = Scene(1)
     sharp, soft = (scene.render(Light.FLASH, TINY, defocus=blur).pixels for blur in (0, 0.5))
     detail = [
         cv2.Laplacian(cv2.GaussianBlur(each.astype(float), (0, 0), 1.5), -1).std() for each in (sharp, soft)
     ]
     assert detail[1] < 0.6 * detail[0]
-    assert scene.render(Light.DARK, TINY).pixels.mean() < 4
 
 
 @pytest.mark.slow
