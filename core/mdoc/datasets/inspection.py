@@ -111,10 +111,7 @@ def _read_shot(
 
 
 def _read_lesion(found: Inspection, wl: _Shot | None) -> Pixels | None:
-    row = found.row
-    if not (row.wl and row.label and row.refers):  # a healthy site's may be empty
-        return None
-    lesion = _read_mask(found, "lesion_mask", row.lesion_mask, wl.photo if wl else None)
+    lesion = _read_mask(found, "lesion_mask", found.row.referred_lesion, wl.photo if wl else None)
     if wl and wl.mask is not None and lesion is not None:
         mucosa_on_lesion = cv2.mean(resize(wl.mask, *lesion.shape[::-1]), lesion)[0] / 255
         if mucosa_on_lesion < 0.5:

@@ -68,6 +68,11 @@ class Row:
             raise MdocError(f"manifest, row {self.number}: the label is empty: fill it in")
         return self.label.refers
 
+    @property
+    def referred_lesion(self) -> Path | None:
+        """The lesion mask where it counts: a healthy site's may be empty."""
+        return self.lesion_mask if self.wl and self.label and self.label.refers else None
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -8,6 +8,8 @@ from datetime import date
 
 _MISSING = {"", "-", "--", "\u2013", "\u2014", ".", "?"}
 _MISSING |= {"na", "n/a", "n.a.", "#n/a", "nan", "null", "missing"}
+# The minus sign, and the full-width point. NFKC would also turn 10² into 102.
+_SIGNS = str.maketrans("\u2212\uff0e", "-.")
 _NUMBER = {
     mark: re.compile(
         rf"[-+]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{group}'\u2019\s]\d{{3}})+)([{mark}]\d*)?([eE][-+]?\d+)?"
@@ -40,7 +42,7 @@ def settled(readings: Iterable[Collection[str]]) -> set[str]:
 
 def number_readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits. Accountants write -1.2 as (1.2) or 1.2-."""
-    text = text.replace("\u2212", "-")
+    text = text.translate(_SIGNS)
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
     elif text.endswith("-") and ("." in text or "," in text):  # a plain 4- or 60- is a grade or an age band
