@@ -44,6 +44,12 @@ def test_it_works_under_a_prefix_with_nothing_inline(mounted):
     assert mounted.get("/risk/style.css").headers["content-type"].startswith("text/css")
 
 
+def test_a_field_left_empty_shows_what_it_was_taken_for(mounted):
+    names = load_model(CLASSIFIER).names
+    fields = {f"f{i}": PATIENT[name] for i, name in enumerate(names) if name != "dysplasia"}
+    assert "dysplasia: missing, taken as absent" in mounted.post("/risk/", data=fields).text
+
+
 @pytest.mark.parametrize(
     ("fields", "message"),
     [

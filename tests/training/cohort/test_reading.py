@@ -51,6 +51,13 @@ def test_other_spellings_give_the_same_cohort():
     assert load(messy).event.tolist() == clean["cancer"]
 
 
+def test_accents_as_macos_saves_them_give_the_same_levels():
+    assert load(clinic() | {"site": ["le\u0300vre", "joue"] * 150}).predictors[2].levels == (
+        "joue",
+        "l\xe8vre",
+    )
+
+
 @pytest.mark.parametrize(
     "leak",
     [

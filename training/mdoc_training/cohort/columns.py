@@ -1,6 +1,7 @@
 """Predictors: which columns can be one, of what kind, and their cells as numbers."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -33,8 +34,6 @@ class Predictor(BaseModel, frozen=True):
         return f"{self.show(self.low)} to {self.show(self.high)}"
 
     def show(self, code: float) -> str:
-        if np.isnan(code):
-            return "missing"
         return self.levels[int(code)] if self.levels else f"{float(f'{code:.4g}'):g}"
 
 
@@ -108,7 +107,7 @@ def _levels(counts: Counter[str], yes: frozenset[str]) -> tuple[str, ...]:
         return "no", "yes"
     spelling = {value_key(cell): " ".join(cell.split()) for cell, _ in reversed(counts.most_common())}
     order = sorted(keys, key=lambda key: (key in yes - {"1"}, re.sub(r"\d+", lambda m: m[0].zfill(9), key)))
-    return tuple(spelling[key] for key in order)
+    return tuple(unicodedata.normalize("NFC", spelling[key]) for key in order)
 
 
 def read_values(table: Table, predictors: Sequence[Predictor], study: Study) -> tuple[Floats, list[Problem]]:

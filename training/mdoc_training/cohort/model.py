@@ -66,6 +66,14 @@ class CohortModel:
             return self.head.risk(features)[:, None]
         return 1 - self.head.survival(features, np.array(self.card.horizons))
 
+    def describe(self, values: Floats) -> list[str]:
+        """One patient's value of each predictor, with what a gap was taken for."""
+        (complete,) = self.encoding.impute(values[None])
+        return [
+            f"{predictor.name}: {'missing, taken as ' * bool(gap)}{predictor.show(value)}"
+            for predictor, value, gap in zip(self.predictors, complete, np.isnan(values), strict=True)
+        ]
+
     def explain(self, values: Floats) -> tuple[float, Floats]:
         """The typical risk, and the SHAP values of each patient. A lone one gets more samples."""
 

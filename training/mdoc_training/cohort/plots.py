@@ -59,7 +59,7 @@ def shap_plot(model: CohortModel, values: Floats, shares: Floats, shown: Sequenc
 def patient_plot(model: CohortModel, values: Floats) -> Figure:
     typical, (shares,) = model.explain(values[None])
     order = np.argsort(-np.abs(shares))
-    labels = [f"{model.predictors[i].name}: {model.predictors[i].show(values[i])}" for i in order[:9]]
+    labels = np.array(model.describe(values))[order[:9]].tolist()
     steps = list(100 * shares[order[:9]])
     if len(order) > 9:
         labels.append("all others")

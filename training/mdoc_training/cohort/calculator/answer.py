@@ -59,7 +59,7 @@ def answer(model: CohortModel, typed: Sequence[str]) -> Answer:
         return Answer(errors)
     risks = model.risks(values)[0]
     typical, (shares,) = model.explain(values)
-    labels = [f"{p.name}: {p.show(value)}" for p, value in zip(model.predictors, values[0], strict=True)]
+    labels = model.describe(values[0])
     head = model.head
     return Answer(
         cautions=cautions(model, values)[0],
