@@ -2,17 +2,16 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 import zipfile
 from pathlib import Path
 
 import httpx
 
-COHORT = [sys.executable, "-m", "mdoc", "cohort"]
+from benchmarks.cost import cost
+
 COMMANDS = [
     "simulate t.csv --patients {rows} --seed 7",
     "describe t.csv --outcome cancer",
@@ -23,19 +22,6 @@ COMMANDS = [
 ]
 
 
-def time_command(line: str, folder: str) -> None:
-    """The memory is that of the largest process."""
-    start, quiet = time.perf_counter(), subprocess.DEVNULL
-    with subprocess.Popen([*COHORT, *line.split()], cwd=folder, stdout=quiet, stderr=quiet) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"mdoc cohort {line} failed")
-    print(
-        f"  {line.split()[0]:20}{time.perf_counter() - start:7.1f} s {usage.ru_maxrss / 1000:6.0f} MB",
-        flush=True,
-    )
-
-
 def time_calculator(folder: str) -> None:
     with zipfile.ZipFile(Path(folder, "survival/model.mdoc-cohort")) as model:
         predictors = json.loads(model.read("manifest.json"))["predictors"]
@@ -43,7 +29,7 @@ def time_calculator(folder: str) -> None:
         f"f{i}": (predictor["levels"] or [predictor["low"]])[0] for i, predictor in enumerate(predictors)
     }
     upload = {"table": ("t.csv", Path(folder, "t.csv").read_bytes())}
-    command = [*COHORT, "serve", "survival", "--port", "0"]
+    command = [sys.executable, "-m", "mdoc", "cohort", "serve", "survival", "--port", "0"]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
@@ -69,7 +55,8 @@ def main() -> None:
         print(f"{rows:,} patients")
         with tempfile.TemporaryDirectory() as folder:
             for line in COMMANDS:
-                time_command(line.format(rows=rows), folder)
+                arguments = line.format(rows=rows).split()
+                print(f"  {arguments[0]:20}{cost('cohort', *arguments, folder=folder)}", flush=True)
             time_calculator(folder)
 
 

@@ -34,8 +34,7 @@ def draw_patients(count: int, patients: ArrayLike | None, random: np.random.Gene
     _, patient = np.unique(np.arange(count) if patients is None else patients, return_inverse=True)
     size = patient.max() + 1
     drawn = random.integers(size, size=(samples, size))
-    counts: Ints = np.array([np.bincount(sample, minlength=size) for sample in drawn])
-    return counts[:, patient]
+    return np.array([np.bincount(sample, minlength=size) for sample in drawn])[:, patient]
 
 
 def _resample(statistic: Statistic, count: int, patients: ArrayLike | None, resamples: int) -> Floats:
@@ -44,7 +43,7 @@ def _resample(statistic: Statistic, count: int, patients: ArrayLike | None, resa
         return np.empty(0)
     random = np.random.default_rng(0)
     batches = (draw_patients(count, patients, random, 100) for _ in range(resamples // 100))  # bounds memory
-    values = np.concatenate([statistic(weights.astype(float)) for weights in batches])
+    values: Floats = np.concatenate([statistic(weights.astype(float)) for weights in batches])
     return values[np.isfinite(values)]
 
 
