@@ -13,6 +13,7 @@ from mdoc.records.shared import Sha256
 MAX_EXAM_BYTES = 4 * 2**20
 MAX_PICTURE_BYTES = 16 * 2**20
 MAX_MODEL_BYTES = 64 * 2**20
+REVISION_LIMIT = 2**30  # no phone counts this far, so a revision from here on can never be exceeded
 
 Scope = Literal["review", "research"]  # the consent that is withdrawn
 
@@ -34,7 +35,7 @@ class Receipt(BaseModel):
 
 class Problem(BaseModel):
     detail: str
-    revision: int | None = Field(default=None, lt=2**30)  # in a conflict, the one to exceed
+    revision: int | None = Field(default=None, lt=REVISION_LIMIT)  # in a conflict, the one to exceed
 
 
 class Held(BaseModel):
@@ -54,7 +55,7 @@ class Withdrawal(BaseModel):
     study_code: StudyCode
     scope: Scope
     mark: str  # tells it from every other, also on a restored server
-    revision: int | None = Field(lt=2**30)  # the one that an exam must exceed; none can, if it is for good
+    revision: int | None = Field(lt=REVISION_LIMIT)  # the one that an exam must exceed; None: for good
 
 
 class Offer(BaseModel):

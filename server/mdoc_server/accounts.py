@@ -1,28 +1,20 @@
-"""Users: invitations, passwords and sessions. Nobody ever sets or sees another's password."""
+"""Users: invitations, signing in and sessions. Nobody ever sets or sees another's password."""
 
 import re
 import secrets
-import threading
 import time
-import unicodedata
 
-from argon2 import PasswordHasher
-from argon2.exceptions import VerificationError
 from sqlalchemy import Connection, delete, insert, select, update
 
-from mdoc_server import throttle
+from mdoc_server import passwords, throttle
 from mdoc_server.actors import Actor, Role, hashed
 from mdoc_server.database import ACCOUNTS, AnyRow, Database
-from mdoc_server.server import Refused
+from mdoc_server.errors import Refused
 from mdoc_server.tables import clinics, invitations, sessions, users
 
-MIN_PASSWORD = 12
 INVITATION_S = 3 * 24 * 3600
 SESSION_S = 12 * 3600
 IDLE_S = 3600
-
-_hasher = PasswordHasher()
-_hashing = threading.Semaphore(4)  # each takes 64 MB
 
 
 def invite(db: Connection, user_id: int | None) -> str:
@@ -49,7 +41,7 @@ def accept(database: Database, token: str, password: str, name: str = "", clinic
     """Take up an invitation, and give the new session's token."""
     with database.reading() as db:
         invitation(db, token)
-    password_hash = _hash_new(password)
+    password_hash = passwords.hash_new(password)
     with database.writing(ACCOUNTS) as db:
         invited = invitation(db, token)
         db.execute(delete(invitations).where(invitations.c.id == invited.id))
@@ -101,7 +93,7 @@ def sign_in(database: Database, name: str, password: str, address: str) -> str:
 def change_password(database: Database, actor: Actor, old: str, new: str, address: str) -> str:
     """End the user's sessions everywhere, and give a new one's token."""
     _authenticate(database, actor.name, old, address)
-    password_hash = _hash_new(new)
+    password_hash = passwords.hash_new(new)
     with database.writing(ACCOUNTS) as db:
         return _set_password(db, actor, actor.id, password_hash)
 
@@ -142,7 +134,7 @@ def _authenticate(database: Database, name: str, password: str, address: str) ->
     counted = throttle.count_attempt(database, limits)
     with database.reading() as db:
         user = db.execute(select(users).where(users.c.name == name)).first()
-    right = _matches(user.password_hash if user else None, password)
+    right = passwords.matches(user.password_hash if user else None, password)
     with database.writing(ACCOUNTS) as db:
         if user and right:
             throttle.forgive(db, counted)
@@ -150,24 +142,6 @@ def _authenticate(database: Database, name: str, password: str, address: str) ->
         if user:
             Actor(user.clinic_id, user.name).log(db, "gave a wrong password", address)
     raise Refused(401, "The user name or the password is wrong.")
-
-
-def _matches(password_hash: str | None, password: str) -> bool:
-    with _hashing:
-        if password_hash is None:
-            _hasher.hash(password)  # as slow as a real check, so that the time gives no name away
-            return False
-        try:
-            return _hasher.verify(password_hash, unicodedata.normalize("NFKC", password))
-        except VerificationError:
-            return False
-
-
-def _hash_new(password: str) -> str:
-    if len(password) < MIN_PASSWORD:
-        raise Refused(422, f"A password needs at least {MIN_PASSWORD} characters: a few words do well.")
-    with _hashing:
-        return _hasher.hash(unicodedata.normalize("NFKC", password))
 
 
 def _set_password(db: Connection, actor: Actor, user_id: int, password_hash: str) -> str:

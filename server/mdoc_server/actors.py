@@ -10,6 +10,8 @@ from mdoc.errors import MdocError
 from mdoc.records.terms import Term
 from mdoc_server.tables import audit, clinics
 
+COMMAND_LINE = "command line"  # in the audit log; no user's name has a space
+
 
 class Role(Term):
     ADMINISTRATOR = "administrator"
@@ -46,7 +48,7 @@ def command_line(db: Connection, clinic: str | None) -> Actor:
     found = [row for row in known if clinic is None or row.name.casefold() == clinic.strip().casefold()]
     if len(found) != 1:
         raise MdocError(f"name the clinic with --clinic: one of {', '.join(row.name for row in known)}")
-    return Actor(found[0].id, "command line", clinic=found[0].name)
+    return Actor(found[0].id, COMMAND_LINE)
 
 
 def hashed(token: str) -> str:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, MetaData, delete, func, insert, select, updat
 from mdoc.errors import MdocError
 from mdoc.files import atomic_file, write_atomically
 from mdoc_server import consent, tables
-from mdoc_server.actors import Actor
+from mdoc_server.actors import COMMAND_LINE, Actor
 from mdoc_server.database import migrate, revision
 from mdoc_server.server import FOLDERS, MARK_FILE, Server
 
@@ -32,7 +32,7 @@ def back_up(server: Server, path: Path) -> int:
         Path(file.name).chmod(0o600)
         for clinic_id in clinic_ids:
             with server.database.writing(clinic_id) as writer:
-                actor = Actor(clinic_id, "command line")
+                actor = Actor(clinic_id, COMMAND_LINE)
                 consent.new_export(writer, actor, consent.ExportKind.BACKUP, path.name)
                 actor.log(writer, "backed up", path.name)
         archive.writestr(_HEADER, json.dumps({"format": FORMAT, "schema": revision(db)}))

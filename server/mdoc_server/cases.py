@@ -8,13 +8,13 @@ from sqlalchemy import Connection, select
 
 from mdoc.decision import Assessment, Light
 from mdoc.records.schema import Observation, titled
-from mdoc.records.shared import OLDEST_AGE, SharedExam, SharedPair, SharedSite
+from mdoc.records.shared import OLDEST_AGE, SharedPair
 from mdoc.records.terms import Action, Answer, Category
 from mdoc_server import triage
 from mdoc_server.actors import Actor
 from mdoc_server.database import AnyRow
-from mdoc_server.server import Refused
-from mdoc_server.tables import exams, readings, sites
+from mdoc_server.filing import FILED, Filed, assessments, filed, telling
+from mdoc_server.tables import readings, sites
 
 
 class Marks(BaseModel):
@@ -50,7 +50,6 @@ class Unblinded:
 class Case:
     id: int
     version: str  # comes back with the decision, to show what it was made on
-    state: triage.State
     study_code: str
     visit: int
     site: Observation
@@ -65,36 +64,6 @@ class Case:
     unblinded: Unblinded | None  # only once this reviewer has decided
 
 
-@dataclass(frozen=True)
-class Filed:
-    """A site's row with its record, the model's result included."""
-
-    row: AnyRow
-    exam: SharedExam
-    site: SharedSite
-
-    @classmethod
-    def of(cls, row: AnyRow) -> Self:
-        exam = SharedExam.model_validate_json(row.record)
-        return cls(row, exam, next(site for site in exam.sites if site.id == row.uid))
-
-    @property
-    def version(self) -> str:
-        return f"{self.row.round}{'a' if self.row.state == triage.State.DISPUTED else ''}"
-
-
-FILED = (
-    select(sites, exams.c.record).join_from(sites, exams).where(sites.c.state != triage.State.NO_PHOTOS.value)
-)
-
-
-def filed(db: Connection, actor: Actor, site_id: int) -> Filed:
-    row = db.execute(FILED.where(sites.c.id == site_id, sites.c.clinic_id == actor.clinic_id)).first()
-    if row is None:
-        raise Refused(404, "There is no such site. Its patient may have withdrawn consent.")
-    return Filed.of(row)
-
-
 def readings_of(db: Connection, site: AnyRow) -> list[Reading]:
     """Those of the present round, oldest first."""
     current = (readings.c.site_id == site.id) & (readings.c.round == site.round)
@@ -103,16 +72,15 @@ def readings_of(db: Connection, site: AnyRow) -> list[Reading]:
 
 def case_for(db: Connection, reviewer: Actor, site_id: int) -> Case:
     found = filed(db, reviewer, site_id)
-    exam, site, state = found.exam, found.site, triage.State(found.row.state)
+    exam, site = found.exam, found.site
     everyone = readings_of(db, found.row)
     mine = next((reading for reading in everyone if reading.reader == reviewer.name), None)
-    may_confer = mine or state is triage.State.DISPUTED
+    may_confer = mine or found.row.state == triage.State.DISPUTED
     age = {None: "Not recorded", OLDEST_AGE: f"{OLDEST_AGE} or over"}.get(exam.age, str(exam.age))
     notes = {"Site": site.note, "Histopathology": site.histopathology_note, "Exam": exam.note}
     return Case(
         id=site_id,
         version=found.version,
-        state=state,
         study_code=exam.study_code,
         visit=exam.visit,
         site=Observation(**{name: getattr(site, name) for name in Observation.model_fields}),
@@ -135,7 +103,7 @@ def case_for(db: Connection, reviewer: Actor, site_id: int) -> Case:
 
 def _unblinded(db: Connection, reviewer: Actor, found: Filed) -> Unblinded:
     """The clinician's decision is on the whole exam, so it would give away the sites that are unread."""
-    result = triage.telling(triage.assessments(found.site))
+    result = telling(assessments(found.site))
     unread = FILED.where(sites.c.exam_id == found.row.exam_id, ~triage.read_by(reviewer))
     if db.execute(unread.with_only_columns(sites.c.id).limit(1)).first():
         return Unblinded(result, None, "", withheld=True)

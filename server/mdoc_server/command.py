@@ -1,20 +1,15 @@
 """`mdoc server`: run the clinic server, and look after it."""
 
 import os
-import socket
 import sys
-from contextlib import closing, suppress
-from copy import copy
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-import uvicorn
 from cyclopts import App, Parameter, validators
 from platformdirs import user_data_path
-from pydantic import TypeAdapter
 from sqlalchemy import select
-from uvicorn.supervisors import Multiprocess
 
 from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite, write_atomically
@@ -24,7 +19,8 @@ from mdoc_server.actors import command_line
 from mdoc_server.database import ACCOUNTS, SQLITE_FILE
 from mdoc_server.redcap import form, transfer
 from mdoc_server.redcap.project import Project
-from mdoc_server.server import MARK_FILE, SETTINGS_VARIABLE, Server, Settings
+from mdoc_server.server import MARK_FILE, Server, Settings
+from mdoc_server.web.workers import configure, listen, serve
 
 app = App(name="server", help="Run and look after the clinic server.")
 redcap = App(name="redcap", help="Exchange records and decisions with a REDCap project.")
@@ -93,33 +89,9 @@ def run(
         raise MdocError(f"--host {host} would send patients' data unencrypted: add --certificate or --proxy")
     if workers > 1 and not place.database:
         raise MdocError("several workers need PostgreSQL: add --database, or leave out --workers")
-    config = uvicorn.Config(
-        "mdoc_server.web.app:worker",
-        factory=True,
-        workers=workers,
-        ssl_certfile=certificate,
-        ssl_keyfile=key,
-        forwarded_allow_ips=proxy or ["127.0.0.1", "::1"],
-        log_level="warning",  # an access log would hold one-time links
-        server_header=False,
-        ws="none",
-        timeout_graceful_shutdown=10,
-        timeout_worker_healthcheck=60,
-    )
-    with _listen(host, port) as listener, place.server(calculator) as server:
+    with listen(host, port) as listener, place.server(calculator) as server:
         server.prepare().check_kind()
-        os.environ[SETTINGS_VARIABLE] = TypeAdapter(Settings).dump_json(server.settings).decode()
-        try:
-            # A bad certificate or calculator stops us here. Workers need their config unloaded.
-            (copy(config) if workers > 1 else config).load()
-        except OSError as error:
-            raise MdocError(f"{certificate or calculator}: {error.strerror}: check the file") from error
-        except ImportError as error:
-            if not calculator:
-                raise
-            raise MdocError(
-                f'{error}: for --calculator, run pip install ".[cohort]" in the mDOC folder'
-            ) from error
+        config = configure(server.settings, workers, certificate, key, proxy)
         name = f"[{host}]" if ":" in host else host
         address = f"{'https' if certificate else 'http'}://{name}:{listener.getsockname()[1]}"
         print(f"Data in {server.settings.data}: keep it on an encrypted disk. Ctrl+C stops.", file=sys.stderr)
@@ -129,11 +101,7 @@ def run(
         if token:
             print(f"Create the administrator at {address}/setup?token={token}")
         sys.stdout.flush()
-        with suppress(KeyboardInterrupt):
-            if workers > 1:
-                Multiprocess(config, sockets=[listener]).run()
-            else:
-                uvicorn.Server(config).run([listener])
+        serve(config, listener)
 
 
 @app.command
@@ -188,14 +156,3 @@ def pull(url: str, *, place: Place = DEFAULT, clinic: Clinic = None) -> None:
 
 def _project(url: str) -> closing[Project]:
     return closing(Project(url, os.environ.get("MDOC_REDCAP_TOKEN", "")))
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family, backlog=2048)
-    except OSError as error:
-        cause = os.strerror(error.errno or 0) if (error.errno or 0) > 0 else error.strerror
-        raise MdocError(f"{host}:{port}: {cause}: choose another --port or --host") from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener

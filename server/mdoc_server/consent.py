@@ -7,9 +7,10 @@ from datetime import UTC, datetime
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
 
 from mdoc.records.terms import Term
-from mdoc.wire import Held, Scope, Withdrawal, Withdrawn
+from mdoc.wire import REVISION_LIMIT, Held, Scope, Withdrawal, Withdrawn
 from mdoc_server.actors import Actor
-from mdoc_server.server import Refused, Server
+from mdoc_server.errors import Refused
+from mdoc_server.server import Server
 from mdoc_server.tables import exams, exported, exports, withdrawals
 
 
@@ -62,7 +63,7 @@ def standing(db: Connection, clinic_id: int) -> tuple[Withdrawal, ...]:
             study_code=row.study_code,
             scope=row.scope,
             mark=f"{row.study_code} {row.scope} {row.at:.3f}",
-            revision=row.last if row.last < 2**30 else None,
+            revision=row.last if row.last < REVISION_LIMIT else None,
         )
         for row in rows
     )

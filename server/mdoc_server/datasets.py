@@ -13,8 +13,10 @@ from sqlalchemy import Connection, func, select
 from mdoc.datasets.manifest import Label, Row, write_manifest
 from mdoc_server import consent
 from mdoc_server.actors import Actor
-from mdoc_server.cases import FILED, Filed, readings_of
-from mdoc_server.server import Refused, Server
+from mdoc_server.cases import readings_of
+from mdoc_server.errors import Refused
+from mdoc_server.filing import FILED, Filed
+from mdoc_server.server import Server
 from mdoc_server.tables import exams, sites
 
 LABELLED = FILED.where(sites.c.category.is_not(None), exams.c.research)

@@ -1,4 +1,4 @@
-"""Specialists' decisions: recording one, settling a site from all of them, and telling the phone."""
+"""Specialists' decisions: recording one, and settling a site from all of them."""
 
 import base64
 import binascii
@@ -13,18 +13,19 @@ from mdoc.mask import read_mask
 from mdoc.photo import Photo
 from mdoc.records.terms import Category
 from mdoc.records.visits import encode_mask
-from mdoc.wire import Delivery
+from mdoc_server import advice
 from mdoc_server.actors import Actor, Role
-from mdoc_server.cases import Filed, Marks, Reading, readings_of
+from mdoc_server.cases import Marks, Reading, readings_of
 from mdoc_server.database import AnyRow
-from mdoc_server.server import Refused, Server
-from mdoc_server.tables import clinics, exams, phones, readings, sites
+from mdoc_server.errors import Refused
+from mdoc_server.filing import Filed
+from mdoc_server.server import Server
+from mdoc_server.tables import clinics, readings, sites
 from mdoc_server.triage import OPEN, State
 
 MAX_NOTE = 2000
 CANNOT_JUDGE: Final = "cannot_judge"  # on a form, for no category
 _GRAVEST_FIRST = (Category.REFER_SUSPICIOUS, Category.REFER_OTHER)
-_ORPHANED = phones.c.token_hash.is_(None) & (sites.c.advice_number > phones.c.advice_fetched)
 
 
 def read_marks(server: Server, found: Filed, failed: Iterable[str], outlines: Iterable[str]) -> Marks:
@@ -74,37 +75,6 @@ def set_readers(db: Connection, actor: Actor, readers: int) -> None:
     actor.log(db, "set the number of readers", str(readers))
 
 
-def issue_again(db: Connection, phone_id: int) -> None:
-    """What a revoked phone never fetched. The others may have passed it over, as not theirs."""
-    unfetched = select(sites.c.id, sites.c.clinic_id).select_from(sites.join(exams).join(phones))
-    for site_id, clinic_id in db.execute(unfetched.where(phones.c.id == phone_id, _ORPHANED)).all():
-        db.execute(update(sites).filter_by(id=site_id).values(advice_number=_next_number(db, clinic_id)))
-
-
-def reviews_after(db: Connection, phone: Actor, number: int) -> tuple[Delivery, ...]:
-    yours = (phones.c.id == phone.id) | _ORPHANED
-    rows = db.execute(
-        select(sites, exams.c.uid.label("exam"), exams.c.study_code, yours.label("yours"))
-        .select_from(sites.join(exams).join(phones))
-        .where(sites.c.clinic_id == phone.clinic_id, sites.c.advice_number > number)
-        .order_by(sites.c.advice_number)
-        .limit(200)
-    )
-    return tuple(
-        Delivery(
-            exam_id=row.exam,
-            site_id=row.uid,
-            category=row.advice_category,
-            note=row.advice_note,
-            revision=row.advice_number,
-            study_code=row.study_code,
-            site=row.name,
-            yours=row.yours,
-        )
-        for row in rows
-    )
-
-
 def _settle(db: Connection, site: AnyRow) -> None:
     """Any reader's "refer" goes to the phone at once; "do not refer" waits until it is settled."""
     everyone = readings_of(db, site)
@@ -114,20 +84,9 @@ def _settle(db: Connection, site: AnyRow) -> None:
     else:
         state = State.DECIDED if len(everyone) >= site.readers else State.WAITING
     label = standing[0].category if state is State.DECIDED else None
-    values: dict[str, object] = {"state": state.value, "category": label and label.value}
-    if advice := standing if state is State.DECIDED else _gravest(everyone):
-        category = advice[0].category
-        values |= {
-            "advice_number": _next_number(db, site.clinic_id),
-            "advice_category": category and category.value,
-            "advice_note": "\n".join([reading.note for reading in advice if reading.note][:4]),
-        }
-    db.execute(update(sites).where(sites.c.id == site.id).values(values))
-
-
-def _next_number(db: Connection, clinic_id: int) -> int:
-    counted = update(clinics).filter_by(id=clinic_id).values(advice_count=clinics.c.advice_count + 1)
-    return int(db.execute(counted.returning(clinics.c.advice_count)).scalar_one())
+    db.execute(update(sites).filter_by(id=site.id).values(state=state.value, category=label and label.value))
+    if told := standing if state is State.DECIDED else _gravest(everyone):
+        advice.issue(db, site, told[0].category, "\n".join([each.note for each in told if each.note][:4]))
 
 
 def _gravest(everyone: list[Reading]) -> list[Reading]:

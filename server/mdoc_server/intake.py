@@ -14,9 +14,11 @@ from mdoc.photo import SIMULATED_MARK
 from mdoc.records.shared import SharedExam
 from mdoc.records.terms import Answer
 from mdoc.wire import Receipt
-from mdoc_server import consent, phones, triage
+from mdoc_server import consent, filing, phones
 from mdoc_server.actors import Actor
-from mdoc_server.server import Refused, Server
+from mdoc_server.database import AnyRow
+from mdoc_server.errors import Conflict, Refused
+from mdoc_server.server import Server
 from mdoc_server.tables import exams
 
 JPEG, PNG = b"\xff\xd8\xff", b"\x89PNG"
@@ -26,12 +28,6 @@ _EXAM = select(exams).where(_THIS)
 _PICTURES = select(exams.c.pictures).where(_THIS)
 _INSERT = insert(exams)
 _UPDATE = update(exams).where(_THIS)
-
-
-class Conflict(Refused):
-    def __init__(self, message: str, revision: int) -> None:
-        super().__init__(409, message)
-        self.revision = revision if revision < 2**30 else None  # no phone's count can pass a higher one
 
 
 def receive_exam(server: Server, phone: Actor, uid: str, body: bytes, restored: int | None = None) -> Receipt:
@@ -45,15 +41,9 @@ def receive_exam(server: Server, phone: Actor, uid: str, body: bytes, restored: 
         if basis <= (withdrawn := consent.withdrawn_at(db, phone.clinic_id, exam.study_code)):
             raise Conflict("This patient's consent was withdrawn after this version of the exam.", withdrawn)
         known = db.execute(_EXAM, this).first()
-        if known and known.study_code != exam.study_code:
-            raise Refused(409, "The server holds an exam with this id for another patient.")
-        if known and basis < known.revision < exam.revision:
-            latest = SharedExam.model_validate_json(known.pending or known.record)
-            if exam.replace(revision=known.revision) != latest:
-                raise Conflict("The server holds changes made after this phone's backup.", known.revision)
-        if known and exam.revision <= known.revision:
-            if exam != SharedExam.model_validate_json(known.pending or known.record):
-                raise Conflict("The server holds another version of this exam.", known.revision)
+        if known:
+            _check_against(known, exam, basis)
+        if known and exam.revision == known.revision:
             if known.phone_id != phone.id:  # paired anew: its decisions are now this phone's to fetch
                 db.execute(_UPDATE, this | {"phone_id": phone.id})
         else:
@@ -101,6 +91,17 @@ def receive_picture(server: Server, phone: Actor, uid: str, sha256: str, content
         _complete(server, phone, uid)
 
 
+def _check_against(known: AnyRow, exam: SharedExam, basis: int) -> None:
+    """An exam may follow the one that the server holds, or be the same. The phone has seen up to `basis`."""
+    if known.study_code != exam.study_code:
+        raise Refused(409, "The server holds an exam with this id for another patient.")
+    held = SharedExam.model_validate_json(known.pending or known.record)
+    if exam.revision <= known.revision and exam != held:
+        raise Conflict("The server holds another version of this exam.", known.revision)
+    if basis < known.revision and exam.replace(revision=known.revision) != held:
+        raise Conflict("The server holds changes made after this phone's backup.", known.revision)
+
+
 def _complete(server: Server, phone: Actor, uid: str) -> None:
     """Show the pending revision if it is whole, and delete the pictures that no revision names."""
     this, pictures = {"clinic": phone.clinic_id, "exam": uid}, server.pictures(phone.clinic_id, uid)
@@ -113,7 +114,7 @@ def _complete(server: Server, phone: Actor, uid: str) -> None:
         arrived = row.pending and named <= held
         if arrived:
             db.execute(_UPDATE, this | {"record": row.pending, "pending": None})
-            triage.file_sites(db, row, SharedExam.model_validate_json(row.pending))
+            filing.file_sites(db, row, SharedExam.model_validate_json(row.pending))
             phone.log(db, "changed exam" if row.record else "sent exam", f"{row.study_code} {uid}")
         else:
             shown = SharedExam.model_validate_json(row.record).pictures if row.record else frozenset()
@@ -135,7 +136,7 @@ def _admit(server: Server, uid: str, body: bytes) -> SharedExam:
         raise Refused(422, "The exam's id is not the one in the address.")
     if exam.consent.review is not Answer.YES:
         raise Refused(422, "The patient has not consented to remote review.")
-    marked = any(each.simulated for site in exam.sites for each in triage.assessments(site))
+    marked = any(each.simulated for site in exam.sites for each in filing.assessments(site))
     _check_kind(server, exam.simulated or marked)
     return exam
 

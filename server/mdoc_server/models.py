@@ -16,12 +16,13 @@ from mdoc.decision import Assessment, Outcome
 from mdoc.files import write_atomically
 from mdoc.records.terms import Category
 from mdoc.wire import Offer
-from mdoc_server import datasets, triage
+from mdoc_server import datasets
 from mdoc_server.actors import Actor
 from mdoc_server.agreement import Agreement, Judged
-from mdoc_server.cases import Filed
 from mdoc_server.database import AnyRow
-from mdoc_server.server import Refused, Server
+from mdoc_server.errors import Refused
+from mdoc_server.filing import Filed, telling
+from mdoc_server.server import Server
 from mdoc_server.tables import clinics, exams, models, sites
 
 COMPARED_SITES = 200
@@ -135,7 +136,7 @@ def _judge(scorer: Scorer, unseen: list[_Site]) -> list[Judged]:
             results[number].append(answer)
     judged = []
     for found, _ in unseen:
-        result = triage.telling(results[found.row.id])
+        result = telling(results[found.row.id])
         outcome, score = (result.outcome, result.score) if result else (Outcome.RETAKE, None)
         judged.append(Judged(found.exam.study_code, Category(found.row.category), outcome, score))
     return judged

@@ -4,10 +4,11 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import Connection, func, select
 
 from mdoc.decision import Outcome
 from mdoc.records.terms import Category
+from mdoc_server import advice
 from mdoc_server.agreement import Agreement, Judged, kappa
 from mdoc_server.database import AnyQuery, AnyRow
 from mdoc_server.tables import exams, phones, readings, sites
@@ -24,7 +25,7 @@ class Overview:
     decided: int
     overdue: int
     most_overdue: list[AnyRow]
-    undelivered: list[AnyRow]  # alerts that the exam's phone has not fetched, nor any if it is revoked
+    undelivered: list[AnyRow]
     devices: list[AnyRow]
     models: list[Agreement]
     read_twice: int
@@ -36,26 +37,14 @@ def overview(db: Connection, clinic_id: int) -> Overview:
     count = select(func.count()).where(ours)
     overdue = sites.c.state.in_(OPEN) & (time.time() > DUE)
     oldest = select(sites.c.id).where(ours, overdue).order_by(DUE).limit(LISTED)
-    listed = select(sites.c.name, exams.c.study_code, phones.c.name.label("phone"), DUE.label("due"))
-    listed = listed.select_from(sites.join(exams).join(phones))
-    fetched = phones.c.advice_fetched
-    least, most = db.execute(
-        select(func.min(fetched), func.max(fetched)).filter_by(clinic_id=clinic_id)
-    ).one()
-    undelivered = listed.where(
-        ours,
-        sites.c.advice_number > (least or 0),  # follows from the next line, but an index can use it
-        sites.c.advice_number > case((phones.c.token_hash.is_(None), most or 0), else_=fetched),
-        sites.c.advice_category.is_distinct_from(Category.NO_REFERRAL.value),
-        ~sites.c.referred,
-    )
+    listed = select(sites.c.name, exams.c.study_code, DUE.label("due")).join_from(sites, exams)
     first, second, patients = _read_twice(db, clinic_id)
     return Overview(
         waiting=db.execute(count.where(sites.c.state.in_(OPEN))).scalar_one(),
         decided=db.execute(count.where(sites.c.state == State.DECIDED.value)).scalar_one(),
         overdue=db.execute(count.where(overdue)).scalar_one(),
         most_overdue=list(db.execute(listed.where(sites.c.id.in_(oldest)).order_by(DUE))),
-        undelivered=list(db.execute(undelivered.order_by(sites.c.advice_number.desc()))),
+        undelivered=advice.undelivered(db, clinic_id),
         devices=_devices(db, clinic_id),
         models=_models(db, clinic_id),
         read_twice=len(patients),

@@ -7,10 +7,10 @@ from sqlalchemy import Connection, bindparam, case, insert, select, update
 
 from mdoc.records.schema import bare_code, random_code
 from mdoc.wire import Pairing
-from mdoc_server import decisions, throttle
+from mdoc_server import advice, throttle
 from mdoc_server.actors import Actor, hashed
 from mdoc_server.database import ACCOUNTS, Database
-from mdoc_server.server import Refused
+from mdoc_server.errors import Refused
 from mdoc_server.tables import clinics, phones
 
 CODE_S = 10 * 60
@@ -77,7 +77,7 @@ def revoke(db: Connection, actor: Actor, phone_id: int) -> None:
         raise Refused(404, "This clinic has no such phone.")
     if phone.code_hash or phone.token_hash:  # or it is revoked already, and its alerts would be repeated
         db.execute(update(phones).filter_by(id=phone_id).values(code_hash=None, token_hash=None))
-        decisions.issue_again(db, phone_id)
+        advice.issue_again(db, phone_id)
         actor.log(db, "revoked phone", phone.name)
 
 

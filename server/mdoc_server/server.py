@@ -14,19 +14,9 @@ from mdoc_server.pictures import Pictures
 from mdoc_server.tables import installation
 
 FOLDERS = ("pictures", "models")
-SETTINGS_VARIABLE = "MDOC_SERVER_SETTINGS"  # how a worker process gets them
 # Neither a PostgreSQL database nor its folder is whole without the other, so both hold the epoch.
 MARK_FILE = "postgresql-epoch"
 _DRAFT_FILE = f"{MARK_FILE}.new"  # binds the folder to nothing until its database has committed
-
-
-class Refused(MdocError):
-    """A request that will not be carried out, with the HTTP status that says why."""
-
-    def __init__(self, status: int, message: str, retry_after_s: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
-        self.retry_after_s = retry_after_s
 
 
 @dataclass(frozen=True)

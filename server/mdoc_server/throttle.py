@@ -8,7 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from mdoc_server.actors import hashed
 from mdoc_server.database import ACCOUNTS, Database
-from mdoc_server.server import Refused
+from mdoc_server.errors import Refused
 from mdoc_server.tables import attempts
 
 WINDOW_S = 15 * 60

@@ -2,5 +2,8 @@
 
 from alembic import context
 
-context.configure(connection=context.config.attributes["connection"])
+from mdoc_server.tables import metadata
+
+# The metadata is for its naming convention.
+context.configure(connection=context.config.attributes["connection"], target_metadata=metadata)
 context.run_migrations()

@@ -7,8 +7,8 @@ from operator import attrgetter
 
 from mdoc.records import terms
 from mdoc.records.schema import RedFlags, RiskFactors
-from mdoc_server.cases import Filed
 from mdoc_server.decisions import CANNOT_JUDGE
+from mdoc_server.filing import Filed
 from mdoc_server.redcap.project import Record
 
 _COLUMNS = (

@@ -11,7 +11,8 @@ from mdoc.progress import progress_bar
 from mdoc.records.terms import Category
 from mdoc_server import consent, decisions
 from mdoc_server.actors import Actor, command_line
-from mdoc_server.cases import FILED, Filed, Marks, readings_of
+from mdoc_server.cases import Marks, readings_of
+from mdoc_server.filing import FILED, Filed
 from mdoc_server.redcap import form
 from mdoc_server.redcap.project import Project
 from mdoc_server.server import Server

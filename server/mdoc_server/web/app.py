@@ -1,27 +1,24 @@
-"""The application: its routes behind the gate, its errors and its OpenAPI document."""
+"""The application: its routes behind the gate, and its OpenAPI document."""
 
-import os
+from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Response
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import TypeAdapter
 from sqlalchemy import select
-from sqlalchemy.exc import OperationalError
-from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
 
 from mdoc import __version__
 from mdoc.errors import MdocError
 from mdoc.records.shared import SharedExam
 from mdoc.wire import Problem
 from mdoc_server.actors import Role
-from mdoc_server.server import SETTINGS_VARIABLE, Refused, Server, Settings
+from mdoc_server.server import Server
 from mdoc_server.tables import installation
-from mdoc_server.web import admin, clinic, research, review, sign_in, sync
+from mdoc_server.web import admin, clinic, refusals, research, review, sign_in, sync
 from mdoc_server.web.gate import Gate, area_of
-from mdoc_server.web.pages import COOKIE, Visiting, refusal, see, storage_failed
+from mdoc_server.web.pages import COOKIE, Visiting, see
 
 _MENU = {
     "/review": "Queue",
@@ -47,20 +44,15 @@ def create_app(server: Server) -> FastAPI:
     )
     app.state.server = server
     app.add_middleware(Gate, server=server)
-    for kind in (MdocError, HTTPException, RequestValidationError, OperationalError, OSError):
-        app.add_exception_handler(kind, _explain)
+    for kind in refusals.EXPECTED:
+        app.add_exception_handler(kind, refusals.explain)
     app.include_router(sync.router)
     for pages in (sign_in, review, clinic, research, admin):
         app.include_router(pages.router, default_response_class=HTMLResponse)
     app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
     menu = dict(_MENU)
     if server.settings.calculator:
-        from mdoc_training.cohort.calculator import create_calculator
-
-        calculator = create_calculator(
-            server.settings.calculator, hidden_fields=lambda request: {"csrf": request.state.actor.csrf}
-        )
-        app.mount("/risk", calculator)
+        app.mount("/risk", _calculator(server.settings.calculator))
         menu["/risk/"] = "Risk calculator"
     app.state.menus = {
         role: [item for item in menu.items() if role in area_of(item[0]).roles] for role in Role
@@ -82,24 +74,15 @@ def create_app(server: Server) -> FastAPI:
     return app
 
 
-def worker() -> FastAPI:
-    """What each of uvicorn's processes runs."""
-    return create_app(Server(TypeAdapter(Settings).validate_json(os.environ[SETTINGS_VARIABLE])))
+def _calculator(model: Path) -> ASGIApp:
+    try:
+        from mdoc_training.cohort.calculator import create_calculator
 
-
-def _explain(request: Request, error: Exception) -> Response:
-    if isinstance(error, Refused):
-        return refusal(request, error)
-    if isinstance(error, MdocError):
-        return refusal(request, Refused(422, str(error)))
-    if isinstance(error, HTTPException):
-        answer = refusal(request, Refused(error.status_code, f"{error.detail}."))
-        answer.headers.update(error.headers or {})
-        return answer
-    if isinstance(error, RequestValidationError):
-        first = error.errors()[0]
-        return refusal(request, Refused(422, f"{first['loc'][-1]}: {first['msg']}."))
-    return storage_failed(request, error)
+        return create_calculator(model, hidden_fields=lambda request: {"csrf": request.state.actor.csrf})
+    except ImportError as error:
+        raise MdocError(
+            f'{error}: for --calculator, run pip install ".[cohort]" in the mDOC folder'
+        ) from error
 
 
 def _with_access(document: dict[str, Any]) -> dict[str, Any]:

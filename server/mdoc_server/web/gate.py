@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -9,14 +10,15 @@ from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.formparsers import MultiPartException
 from starlette.requests import ClientDisconnect, Request
-from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mdoc import wire
 from mdoc_server import accounts, phones
 from mdoc_server.actors import Actor, Role
-from mdoc_server.server import Refused, Server
-from mdoc_server.web.pages import COOKIE, refusal, storage_failed
+from mdoc_server.errors import Refused
+from mdoc_server.server import Server
+from mdoc_server.web.pages import COOKIE, see
+from mdoc_server.web.refusals import explain, from_a_browser
 
 KB, MB = 2**10, 2**20
 
@@ -44,6 +46,7 @@ AREAS = {
     "risk": Area(tuple(Role), 16 * MB),
 }
 _UNLISTED = Area()
+_READS = ("GET", "HEAD")
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 )
@@ -79,37 +82,23 @@ class Gate:
             await send(message)
 
         request, area = Request(scope, receive), area_of(scope["path"])
-        try:
+        with suppress(ClientDisconnect):
             try:
                 receive = await self._admit(request, area)
-            except OperationalError as error:
-                await storage_failed(request, error)(scope, receive, send_guarded)
-            except Refused as error:
-                to_sign_in = error.status == 401 and "text/html" in request.headers.get("accept", "")
-                answer = RedirectResponse("/login", 303) if to_sign_in else refusal(request, error)
+            except (Refused, OperationalError) as error:
+                to_sign_in = isinstance(error, Refused) and error.status == 401 and from_a_browser(request)
+                answer = see("/login") if to_sign_in else explain(request, error)
                 await answer(scope, receive, send_guarded)
             else:
                 await self.app(scope, receive, send_guarded)
-        except ClientDisconnect:
-            return
 
     async def _admit(self, request: Request, area: Area) -> Receive:
         """Refuse the request, or give what the route reads its body from."""
-        headers, path = request.headers, request.scope["path"]
-        if request.scope["scheme"] != "https" and path != "/health" and not _on_this_machine(request):
-            raise Refused(403, "This server speaks plain HTTP to its own machine only: use https://.")
-        if "transfer-encoding" in headers:
-            raise Refused(411, "Send the body with a Content-Length.")
-        limit = wire.MAX_EXAM_BYTES if area.for_phones and "/pictures/" not in path else area.max_bytes
-        if int(headers.get("content-length", 0)) > limit:
-            raise Refused(413, f"That is over this page's limit of {limit // KB:,} KB.")
-        changes = request.method not in ("GET", "HEAD")
-        if changes and _from_another_site(request):
-            raise Refused(403, "This form came from another site, so nothing was done.")
+        _check_transport(request, area)
         if area.open:
             return request.receive
         if area.for_phones:
-            token = headers.get("authorization", "").removeprefix("Bearer ")
+            token = request.headers.get("authorization", "").removeprefix("Bearer ")
             if self.database.is_sqlite:  # it never waits to read, and a thread would cost more than the read
                 request.state.actor = phones.paired(self.database, token)
             else:  # on the event loop, a PostgreSQL that hangs would stop the whole worker
@@ -125,7 +114,21 @@ class Gate:
             raise Refused(404, "There is no such page.")
         if user.role not in area.roles:
             raise Refused(403, f"This page is not for the {user.role} role.")
-        return await _check_csrf(request, user) if changes else request.receive
+        return request.receive if request.method in _READS else await _check_csrf(request, user)
+
+
+def _check_transport(request: Request, area: Area) -> None:
+    """What is refused whoever asks."""
+    headers, path = request.headers, request.scope["path"]
+    if request.scope["scheme"] != "https" and path != "/health" and not _on_this_machine(request):
+        raise Refused(403, "This server speaks plain HTTP to its own machine only: use https://.")
+    if "transfer-encoding" in headers:
+        raise Refused(411, "Send the body with a Content-Length.")
+    limit = wire.MAX_EXAM_BYTES if area.for_phones and "/pictures/" not in path else area.max_bytes
+    if int(headers.get("content-length", 0)) > limit:
+        raise Refused(413, f"That is over this page's limit of {limit // KB:,} KB.")
+    if request.method not in _READS and _from_another_site(request):
+        raise Refused(403, "This form came from another site, so nothing was done.")
 
 
 def _on_this_machine(request: Request) -> bool:

@@ -1,6 +1,5 @@
-"""What all routes share: who is visiting, and how a page or a refusal is drawn."""
+"""What all routes share: who is visiting, and how a page is drawn."""
 
-import logging
 import textwrap
 import time
 from contextlib import AbstractContextManager
@@ -8,24 +7,26 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Depends, Form, Path, Query, Request
-from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
+from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sqlalchemy import ColumnElement, Connection, Table
 
 from mdoc.decision import DISCLAIMER
 from mdoc.records import terms
 from mdoc.records.schema import Line, Revision, bare_code
+from mdoc.records.shared import Sha256
 from mdoc.referral import wording
-from mdoc.wire import Problem
+from mdoc_server import passwords
 from mdoc_server.actors import Actor, Role
 from mdoc_server.database import AnyRow, Database
-from mdoc_server.server import Refused, Server
+from mdoc_server.server import Server
 from mdoc_server.triage import State
 
 COOKIE = "mdoc_session"
 PAGE = 50  # rows
 
 Number = Annotated[int, Path(ge=1, lt=2**31)]
+Checksum = Annotated[Sha256, Path()]
 Before = Annotated[Revision, Query(description="List the rows older than this one.")]
 LineField = Annotated[Line, Form()]
 PasswordField = Annotated[str, Form(max_length=1000)]
@@ -52,7 +53,7 @@ _templates = Environment(
 )
 _templates.filters |= {"when": _when, "since": _since}
 _templates.globals |= {"terms": terms, "wording": wording, "Role": Role, "State": State}
-_templates.globals |= {"disclaimer": DISCLAIMER, "now": time.time}
+_templates.globals |= {"disclaimer": DISCLAIMER, "now": time.time, "shortest_password": passwords.SHORTEST}
 
 
 class Visit:
@@ -128,21 +129,3 @@ def as_study_code(typed: str, filler: str = "") -> str:
     """As it is stored. `filler` completes one of which only the start was typed."""
     letters = bare_code(typed)
     return "-".join(textwrap.wrap(letters + filler * (12 - len(letters)), 4))
-
-
-def storage_failed(request: Request, error: Exception) -> Response:
-    logging.getLogger("uvicorn.error").error("storage failed", exc_info=error)
-    return refusal(request, Refused(503, "The server's database or disk has failed: tell its administrator."))
-
-
-def refusal(request: Request, error: Refused) -> Response:
-    """A page for a browser, and JSON for anyone else."""
-    answer: Response
-    if "text/html" in request.headers.get("accept", ""):
-        answer = Visit(request).page("refused", error.status, message=str(error))
-    else:
-        problem = Problem(detail=str(error), revision=getattr(error, "revision", None))
-        answer = JSONResponse(problem.model_dump(), error.status)
-    if error.retry_after_s:
-        answer.headers["Retry-After"] = str(error.retry_after_s)
-    return answer

@@ -6,16 +6,14 @@ from functools import partial
 from tempfile import TemporaryFile
 from typing import Annotated
 
-from fastapi import APIRouter, Form, Path, Response, UploadFile
+from fastapi import APIRouter, Form, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from sqlalchemy import select
 
-from mdoc.records.shared import Sha256
 from mdoc_server import consent, datasets, models, tables
-from mdoc_server.web.pages import Visiting, attachment, see
+from mdoc_server.web.pages import Checksum, Visiting, attachment, see
 
 router = APIRouter(tags=["research"])
-Checksum = Annotated[Sha256, Path()]
 
 
 @router.get("/datasets")

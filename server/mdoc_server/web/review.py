@@ -2,16 +2,15 @@
 
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Form, Path, Response
+from fastapi import APIRouter, Form, Response
 from sqlalchemy import select
 
 from mdoc.records.schema import Text
-from mdoc.records.shared import Sha256
 from mdoc.records.terms import Category
-from mdoc_server import cases, decisions, intake, triage
-from mdoc_server.server import Refused
+from mdoc_server import cases, decisions, filing, intake, triage
+from mdoc_server.errors import Refused
 from mdoc_server.tables import exams, readings, sites
-from mdoc_server.web.pages import LineField, Number, Visiting, see
+from mdoc_server.web.pages import Checksum, LineField, Number, Visiting, see
 
 router = APIRouter(prefix="/review", tags=["review"])
 
@@ -41,9 +40,9 @@ def case(visit: Visiting, site_id: Number) -> Response:
 
 
 @router.get("/{site_id}/pictures/{sha256}", response_class=Response)
-def picture(visit: Visiting, site_id: Number, sha256: Annotated[Sha256, Path()]) -> Response:
+def picture(visit: Visiting, site_id: Number, sha256: Checksum) -> Response:
     with visit.writing() as db:
-        found = cases.filed(db, visit.actor, site_id)
+        found = filing.filed(db, visit.actor, site_id)
         path = visit.server.pictures(visit.actor.clinic_id, found.exam.id)[sha256]
         if not any(sha256 in (pair.wl, pair.af, pair.mask) for pair in found.site.pairs):
             raise Refused(404, "This site has no such picture.")
@@ -66,13 +65,13 @@ def decide(
     if len(note := note.replace("\r", "")) > decisions.MAX_NOTE:
         raise Refused(422, f"A note has at most {decisions.MAX_NOTE} characters: go back and shorten it.")
     with visit.writing() as db:
-        found = cases.filed(db, visit.actor, site_id)
+        found = filing.filed(db, visit.actor, site_id)
         if version != found.version:
             raise Refused(
                 409, "This site changed while you were looking, so nothing was saved: open it again."
             )
         marks = decisions.read_marks(visit.server, found, failed, outline)
-        chosen = None if category == "cannot_judge" else category
+        chosen = None if category == decisions.CANNOT_JUDGE else category
         decisions.decide(db, visit.actor, found, chosen, note, marks)
     with visit.database.reading() as db:
         waiting = triage.queue(db, visit.actor).first

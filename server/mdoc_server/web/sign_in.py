@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from mdoc.records.schema import Line
 from mdoc_server import accounts
-from mdoc_server.server import Refused
+from mdoc_server.errors import Refused
 from mdoc_server.web.pages import COOKIE, LineField, PasswordField, Visit, Visiting, see
 
 router = APIRouter(tags=["accounts"])
@@ -49,7 +49,7 @@ def setup(
 
 @router.get("/account")
 async def account(visit: Visiting) -> Response:
-    return visit.page("account", shortest=accounts.MIN_PASSWORD)
+    return visit.page("account")
 
 
 @router.post("/account/password", status_code=303)
@@ -73,6 +73,4 @@ def _setup_page(
     with visit.database.reading() as db:
         invited = accounts.invitation(db, token)
     typed = {"token": token, "name": name, "clinic": clinic, "error": str(error or "")}
-    return visit.page(
-        "setup", error.status if error else 200, invited=invited, shortest=accounts.MIN_PASSWORD, **typed
-    )
+    return visit.page("setup", error.status if error else 200, invited=invited, **typed)

@@ -1,20 +1,18 @@
 """The routes that a phone calls."""
 
 import asyncio
-import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import FileResponse
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from mdoc import wire
 from mdoc.records.schema import Id, Revision, StudyCode
-from mdoc.records.shared import Sha256
-from mdoc_server import consent, decisions, intake, models, phones, tables
-from mdoc_server.server import Refused
-from mdoc_server.web.pages import Visit, Visiting
+from mdoc_server import advice, consent, intake, models, phones, tables
+from mdoc_server.errors import Refused
+from mdoc_server.web.pages import Checksum, Visit, Visiting
 
 router = APIRouter(tags=["sync"])
 # More threads would only fight over the interpreter. Pages have others, so uploads never hold them up.
@@ -30,14 +28,10 @@ def _body(media_type: str, schema: dict[str, str]) -> dict[str, object]:
     status_code=204,
     openapi_extra=_body("application/octet-stream", {"type": "string", "format": "binary"}),
 )
-async def put_picture(
-    request: Request, exam_id: Annotated[Id, Path()], sha256: Annotated[Sha256, Path()]
-) -> Response:
+async def put_picture(request: Request, exam_id: Annotated[Id, Path()], sha256: Checksum) -> Response:
     """Answers once the picture is on the disk. Sending it again is harmless; other bytes give 409."""
-    visit = Visit(request)
-    job = _uploads.submit(
-        intake.receive_picture, visit.server, visit.actor, exam_id, sha256, await request.body()
-    )
+    visit, body = Visit(request), await request.body()
+    job = _uploads.submit(intake.receive_picture, visit.server, visit.actor, exam_id, sha256, body)
     await asyncio.wrap_future(job)
     return Response(status_code=204)
 
@@ -67,16 +61,12 @@ def pair(visit: Visiting, given: wire.PairingCode) -> wire.Pairing:
 @router.get("/api/inbox")
 def inbox(visit: Visiting, after: Annotated[Revision, Query()] = 0) -> wire.Inbox:
     """The clinic's decisions with a revision above `after`, its withdrawals, and its published model."""
-    phone, clinics = visit.actor, tables.clinics
+    phone = visit.actor
     with visit.writing() as db:
-        issued = db.execute(
-            select(clinics.c.advice_count).where(clinics.c.id == phone.clinic_id)
-        ).scalar_one()
-        seen = {"seen": time.time(), "advice_fetched": min(after, issued)}
-        db.execute(update(tables.phones).where(tables.phones.c.id == phone.id).values(seen))
+        advice.note_fetched(db, phone, after)
         return wire.Inbox(
             epoch=db.execute(select(tables.installation.c.epoch)).scalar_one(),
-            reviews=decisions.reviews_after(db, phone, after),
+            reviews=advice.reviews_after(db, phone, after),
             withdrawals=consent.standing(db, phone.clinic_id),
             offer=models.published(db, phone.clinic_id),
         )
@@ -100,7 +90,7 @@ def withdraw(
 
 
 @router.get("/api/models/{sha256}", response_class=FileResponse)
-def get_model(visit: Visiting, sha256: Annotated[Sha256, Path()]) -> Response:
+def get_model(visit: Visiting, sha256: Checksum) -> Response:
     with visit.writing() as db:
         if sha256 != models.in_use(db, visit.actor.clinic_id):
             raise Refused(404, "That model is not the published one: sync, then try again.")

@@ -1,282 +1,179 @@
-"""The first schema."""
+"""The first schema. It stays as it is, whatever becomes of `tables.py`."""
 
-import sqlalchemy as sa
+from typing import Any
+
 from alembic import op
+from sqlalchemy import Boolean, Column, Double, ForeignKey, Index, Integer, Text, UniqueConstraint
 
 revision = "0001"
 down_revision = None
 
 
 def upgrade() -> None:
-    op.create_table(
-        "attempts",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("key", sa.Text(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_attempts")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index(op.f("ix_attempts_at"), "attempts", ["at"], unique=False)
-    op.create_index(op.f("ix_attempts_key"), "attempts", ["key"], unique=False)
-    op.create_table(
+    _create("installation", _required("simulated", Boolean), _required("epoch"))
+    _create(
         "clinics",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("readers", sa.Integer(), nullable=False),
-        sa.Column("advice_count", sa.Integer(), nullable=False),
-        sa.Column("model_sha256", sa.Text(), nullable=True),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_clinics")),
-        sa.UniqueConstraint("name", name=op.f("uq_clinics_name")),
-        sqlite_autoincrement=True,
+        _required("name"),
+        _required("readers", Integer),
+        _required("advice_count", Integer),
+        Column("model_sha256", Text),
+        UniqueConstraint("name"),
     )
-    op.create_table(
-        "installation",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("simulated", sa.Boolean(), nullable=False),
-        sa.Column("epoch", sa.Text(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_installation")),
-        sqlite_autoincrement=True,
-    )
-    op.create_table(
-        "audit",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.Column("actor", sa.Text(), nullable=False),
-        sa.Column("action", sa.Text(), nullable=False),
-        sa.Column("subject", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_audit_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index(op.f("ix_audit_clinic_id_id"), "audit", ["clinic_id", "id"], unique=False)
-    op.create_table(
-        "exports",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("kind", sa.Text(), nullable=False),
-        sa.Column("actor", sa.Text(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.Column("place", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_exports_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_exports")),
-        sqlite_autoincrement=True,
-    )
-    op.create_table(
-        "models",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("sha256", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("size", sa.Integer(), nullable=False),
-        sa.Column("uploaded", sa.Double(), nullable=False),
-        sa.Column("compared_with", sa.Text(), nullable=True),
-        sa.Column("comparison", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_models_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_models")),
-        sa.UniqueConstraint("clinic_id", "sha256", name=op.f("uq_models_clinic_id_sha256")),
-        sqlite_autoincrement=True,
-    )
-    op.create_table(
-        "phones",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("created", sa.Double(), nullable=False),
-        sa.Column("code_hash", sa.Text(), nullable=True),
-        sa.Column("token_hash", sa.Text(), nullable=True),
-        sa.Column("seen", sa.Double(), nullable=True),
-        sa.Column("advice_fetched", sa.Integer(), nullable=False),
-        sa.Column("minute", sa.Integer(), nullable=False),
-        sa.Column("sent_in_minute", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_phones_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_phones")),
-        sa.UniqueConstraint("code_hash", name=op.f("uq_phones_code_hash")),
-        sa.UniqueConstraint("token_hash", name=op.f("uq_phones_token_hash")),
-        sqlite_autoincrement=True,
-    )
-    op.create_table(
+    _create(
         "users",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("role", sa.Text(), nullable=False),
-        sa.Column("password_hash", sa.Text(), nullable=True),
-        sa.Column("disabled", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_users_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_users")),
-        sa.UniqueConstraint("name", name=op.f("uq_users_name")),
-        sqlite_autoincrement=True,
+        _of("clinic"),
+        _required("name"),
+        _required("role"),
+        Column("password_hash", Text),
+        _required("disabled", Boolean),
+        UniqueConstraint("name"),
     )
-    op.create_table(
-        "withdrawals",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("study_code", sa.Text(), nullable=False),
-        sa.Column("scope", sa.Text(), nullable=False),
-        sa.Column("revision", sa.Integer(), nullable=False),
-        sa.Column("first_received", sa.Double(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_withdrawals_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_withdrawals")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index(
-        op.f("ix_withdrawals_clinic_id_study_code"), "withdrawals", ["clinic_id", "study_code"], unique=False
-    )
-    op.create_table(
-        "exams",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("phone_id", sa.Integer(), nullable=False),
-        sa.Column("uid", sa.Text(), nullable=False),
-        sa.Column("study_code", sa.Text(), nullable=False),
-        sa.Column("revision", sa.Integer(), nullable=False),
-        sa.Column("research", sa.Boolean(), nullable=False),
-        sa.Column("received", sa.Double(), nullable=False),
-        sa.Column("pictures", sa.Text(), nullable=False),
-        sa.Column("pending", sa.Text(), nullable=True),
-        sa.Column("record", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_exams_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(
-            ["phone_id"], ["phones.id"], name=op.f("fk_exams_phone_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_exams")),
-        sa.UniqueConstraint("clinic_id", "uid", name=op.f("uq_exams_clinic_id_uid")),
-        sqlite_autoincrement=True,
-    )
-    op.create_index(op.f("ix_exams_clinic_id_id"), "exams", ["clinic_id", "id"], unique=False)
-    op.create_index(op.f("ix_exams_clinic_id_study_code"), "exams", ["clinic_id", "study_code"], unique=False)
-    op.create_table(
-        "exported",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("export_id", sa.Integer(), nullable=False),
-        sa.Column("study_code", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["export_id"], ["exports.id"], name=op.f("fk_exported_export_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_exported")),
-        sa.UniqueConstraint("study_code", "export_id", name=op.f("uq_exported_study_code_export_id")),
-        sqlite_autoincrement=True,
-    )
-    op.create_table(
+    _create(
         "invitations",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("token_hash", sa.Text(), nullable=False),
-        sa.Column("user_id", sa.Integer(), nullable=True),
-        sa.Column("expires", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["user_id"], ["users.id"], name=op.f("fk_invitations_user_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_invitations")),
-        sa.UniqueConstraint("token_hash", name=op.f("uq_invitations_token_hash")),
-        sqlite_autoincrement=True,
+        _required("token_hash"),
+        _of("user", nullable=True),
+        _required("expires", Double),
+        UniqueConstraint("token_hash"),
     )
-    op.create_table(
-        "redcap_items",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("export_id", sa.Integer(), nullable=False),
-        sa.Column("record", sa.Text(), nullable=False),
-        sa.Column("item", sa.Text(), nullable=False),
-        sa.Column("digest", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["export_id"], ["exports.id"], name=op.f("fk_redcap_items_export_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_redcap_items")),
-        sa.UniqueConstraint(
-            "export_id", "record", "item", name=op.f("uq_redcap_items_export_id_record_item")
-        ),
-        sqlite_autoincrement=True,
-    )
-    op.create_table(
+    _create(
         "sessions",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("user_id", sa.Integer(), nullable=False),
-        sa.Column("token_hash", sa.Text(), nullable=False),
-        sa.Column("csrf", sa.Text(), nullable=False),
-        sa.Column("started", sa.Double(), nullable=False),
-        sa.Column("seen", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["user_id"], ["users.id"], name=op.f("fk_sessions_user_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_sessions")),
-        sa.UniqueConstraint("token_hash", name=op.f("uq_sessions_token_hash")),
-        sqlite_autoincrement=True,
+        _of("user"),
+        _required("token_hash"),
+        _required("csrf"),
+        _required("started", Double),
+        _required("seen", Double),
+        UniqueConstraint("token_hash"),
     )
-    op.create_table(
+    _create("attempts", _required("key"), _required("at", Double), Index(None, "at"), Index(None, "key"))
+    _create(
+        "phones",
+        _of("clinic"),
+        _required("name"),
+        _required("created", Double),
+        Column("code_hash", Text),
+        Column("token_hash", Text),
+        Column("seen", Double),
+        _required("advice_fetched", Integer),
+        _required("minute", Integer),
+        _required("sent_in_minute", Integer),
+        UniqueConstraint("code_hash"),
+        UniqueConstraint("token_hash"),
+    )
+    _create(
+        "exams",
+        _of("clinic"),
+        _of("phone"),
+        _required("uid"),
+        _required("study_code"),
+        _required("revision", Integer),
+        _required("research", Boolean),
+        _required("received", Double),
+        _required("pictures"),
+        Column("pending", Text),
+        Column("record", Text),
+        UniqueConstraint("clinic_id", "uid"),
+        Index(None, "clinic_id", "id"),
+        Index(None, "clinic_id", "study_code"),
+    )
+    _create(
         "sites",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("clinic_id", sa.Integer(), nullable=False),
-        sa.Column("exam_id", sa.Integer(), nullable=False),
-        sa.Column("uid", sa.Text(), nullable=False),
-        sa.Column("name", sa.Text(), nullable=False),
-        sa.Column("impression", sa.Text(), nullable=False),
-        sa.Column("red_flags", sa.Integer(), nullable=False),
-        sa.Column("referred", sa.Boolean(), nullable=False),
-        sa.Column("evidence", sa.Text(), nullable=False),
-        sa.Column("round", sa.Integer(), nullable=False),
-        sa.Column("readers", sa.Integer(), nullable=False),
-        sa.Column("state", sa.Text(), nullable=False),
-        sa.Column("priority", sa.Integer(), nullable=False),
-        sa.Column("queued", sa.Double(), nullable=False),
-        sa.Column("category", sa.Text(), nullable=True),
-        sa.Column("advice_number", sa.Integer(), nullable=True),
-        sa.Column("advice_category", sa.Text(), nullable=True),
-        sa.Column("advice_note", sa.Text(), nullable=True),
-        sa.Column("model", sa.Text(), nullable=True),
-        sa.Column("outcome", sa.Text(), nullable=True),
-        sa.Column("score", sa.Double(), nullable=True),
-        sa.Column("device", sa.Text(), nullable=False),
-        sa.Column("pairs_scored", sa.Integer(), nullable=False),
-        sa.Column("retakes", sa.Integer(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["clinic_id"], ["clinics.id"], name=op.f("fk_sites_clinic_id"), ondelete="CASCADE"
-        ),
-        sa.ForeignKeyConstraint(["exam_id"], ["exams.id"], name=op.f("fk_sites_exam_id"), ondelete="CASCADE"),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_sites")),
-        sa.UniqueConstraint("exam_id", "uid", name=op.f("uq_sites_exam_id_uid")),
-        sqlite_autoincrement=True,
+        _of("clinic"),
+        _of("exam"),
+        _required("uid"),
+        _required("name"),
+        _required("impression"),
+        _required("red_flags", Integer),
+        _required("referred", Boolean),
+        _required("evidence"),
+        _required("round", Integer),
+        _required("readers", Integer),
+        _required("state"),
+        _required("priority", Integer),
+        _required("queued", Double),
+        Column("category", Text),
+        Column("advice_number", Integer),
+        Column("advice_category", Text),
+        Column("advice_note", Text),
+        Column("model", Text),
+        Column("outcome", Text),
+        Column("score", Double),
+        _required("device"),
+        _required("pairs_scored", Integer),
+        _required("retakes", Integer),
+        UniqueConstraint("exam_id", "uid"),
+        Index(None, "clinic_id", "advice_number"),
+        Index(None, "clinic_id", "state", "priority", "queued", "id"),
     )
-    op.create_index(
-        op.f("ix_sites_clinic_id_advice_number"), "sites", ["clinic_id", "advice_number"], unique=False
-    )
-    op.create_index(
-        op.f("ix_sites_clinic_id_state_priority_queued_id"),
-        "sites",
-        ["clinic_id", "state", "priority", "queued", "id"],
-        unique=False,
-    )
-    op.create_table(
+    _create(
         "readings",
-        sa.Column("id", sa.Integer(), nullable=False),
-        sa.Column("site_id", sa.Integer(), nullable=False),
-        sa.Column("round", sa.Integer(), nullable=False),
-        sa.Column("reader", sa.Text(), nullable=False),
-        sa.Column("adjudicates", sa.Boolean(), nullable=False),
-        sa.Column("at", sa.Double(), nullable=False),
-        sa.Column("category", sa.Text(), nullable=True),
-        sa.Column("blind_category", sa.Text(), nullable=True),
-        sa.Column("note", sa.Text(), nullable=False),
-        sa.Column("marks", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["site_id"], ["sites.id"], name=op.f("fk_readings_site_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_readings")),
-        sa.UniqueConstraint("site_id", "round", "reader", name=op.f("uq_readings_site_id_round_reader")),
-        sqlite_autoincrement=True,
+        _of("site"),
+        _required("round", Integer),
+        _required("reader"),
+        _required("adjudicates", Boolean),
+        _required("at", Double),
+        Column("category", Text),
+        Column("blind_category", Text),
+        _required("note"),
+        _required("marks"),
+        UniqueConstraint("site_id", "round", "reader"),
+        Index(None, "reader", "id"),
     )
-    op.create_index(op.f("ix_readings_reader_id"), "readings", ["reader", "id"], unique=False)
+    _create(
+        "models",
+        _of("clinic"),
+        _required("sha256"),
+        _required("name"),
+        _required("size", Integer),
+        _required("uploaded", Double),
+        Column("compared_with", Text),
+        Column("comparison", Text),
+        UniqueConstraint("clinic_id", "sha256"),
+    )
+    _create(
+        "exports",
+        _of("clinic"),
+        _required("kind"),
+        _required("actor"),
+        _required("at", Double),
+        _required("place"),
+    )
+    _create("exported", _of("export"), _required("study_code"), UniqueConstraint("study_code", "export_id"))
+    _create(
+        "withdrawals",
+        _of("clinic"),
+        _required("study_code"),
+        _required("scope"),
+        _required("revision", Integer),
+        _required("first_received", Double),
+        _required("at", Double),
+        Index(None, "clinic_id", "study_code"),
+    )
+    _create(
+        "redcap_items",
+        _of("export"),
+        _required("record"),
+        _required("item"),
+        _required("digest"),
+        UniqueConstraint("export_id", "record", "item"),
+    )
+    _create(
+        "audit",
+        _of("clinic"),
+        _required("at", Double),
+        _required("actor"),
+        _required("action"),
+        _required("subject"),
+        Index(None, "clinic_id", "id"),
+    )
+
+
+def _create(name: str, *parts: Any) -> None:
+    op.create_table(name, Column("id", Integer, primary_key=True), *parts, sqlite_autoincrement=True)
+
+
+def _required(name: str, kind: Any = Text) -> Column[Any]:
+    return Column(name, kind, nullable=False)
+
+
+def _of(owner: str, nullable: bool = False) -> Column[int]:
+    return Column(f"{owner}_id", Integer, ForeignKey(f"{owner}s.id", ondelete="CASCADE"), nullable=nullable)
