@@ -1,66 +1,20 @@
-"""The manual's examples run as typed, or else at least parse, and its links lead somewhere."""
+"""The manual's links lead somewhere, and the commands that its sentences name exist."""
 
-import ast
-import os
 import re
 import shlex
-import subprocess
-import sys
 import tomllib
 from collections import Counter
 from contextlib import suppress
 from itertools import pairwise
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 from cyclopts import App, CycloptsError, MissingArgumentError
-from markdown_it import MarkdownIt
 
 from mdoc.cli import main
-from mdoc_device.simulator import Finding, Scene
+from tests.manual import PAGES, ROOT, blocks, tokens
 
-ROOT = Path(__file__).parents[1]
-PAGES = sorted(
-    page.relative_to(ROOT).as_posix()
-    for pattern in ("*.md", "docs/**/*.md", "hardware/*.md")
-    for page in ROOT.glob(pattern)
-)
-SHELLS = ("sh", "bash", "shell")
 MDOC = re.compile(r"(?:\.venv[/\\](?:bin|Scripts)[/\\])?(mdoc(?: .*)?)")
-
-# The `mdoc` lines and Python blocks that are parsed but not run. All others are run.
-NOT_RUN = {
-    "needs hardware": r"^mdoc device (?!.*--simulate)|^mdoc calibrate --operator|usb_illuminator",
-    "runs until it is stopped": r"^mdoc (app|server run|cohort serve)",
-    "names a host, or a place outside the folder": r"://|[ =\"'][/~]\w|\$",
-    "needs outside data": r"RADCURE",
-    "takes minutes": r"^mdoc (train|segmenter|cohort survival)",
-    "needs what one of those makes": r"^mdoc (export run|evaluate model\.mdoc)",
-}
-
-
-def tokens(page):
-    blocks = MarkdownIt().enable("table").parse((ROOT / page).read_text(encoding="utf-8"))
-    return [token for block in blocks for token in (block, *(block.children or ()))]
-
-
-def examples(page):
-    """(language, text) of each Python block and each line of a shell block, in order."""
-    for token in tokens(page):
-        if token.type == "fence" and token.info == "python":
-            yield "python", token.content
-        elif token.type == "fence" and token.info in SHELLS:
-            for line in token.content.replace("\\\n", "").splitlines():
-                yield ("mdoc", match[1]) if (match := MDOC.fullmatch(line)) else ("shell", line)
-
-
-def runnable(page):
-    return [
-        (language, text)
-        for language, text in examples(page)
-        if language != "shell" and not any(re.search(pattern, text) for pattern in NOT_RUN.values())
-    ]
 
 
 def mentions(page):
@@ -122,13 +76,7 @@ def test_a_link_to_a_missing_page_or_heading_does_not_resolve():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES)
-def test_every_mdoc_line_parses_and_every_import_exists(page, parse):
-    for language, text in examples(page):
-        if language == "mdoc":
-            parse(text)
-        elif language == "python":
-            imports = [node for node in ast.parse(text).body if isinstance(node, ast.Import | ast.ImportFrom)]
-            exec("\n".join(map(ast.unparse, imports)), {})
+def test_every_command_in_a_sentence_parses(page, parse):
     for mention in mentions(page):
         if match := MDOC.fullmatch(mention):
             with suppress(MissingArgumentError):  # a sentence may name a command without its arguments
@@ -146,7 +94,7 @@ def test_a_wrong_line_does_not_parse(line, parse):
 
 
 def test_every_make_target_and_extra_that_is_named_exists():
-    lines = [text for page in PAGES for language, text in examples(page) if language == "shell"]
+    lines = [text for page in PAGES for language, text in blocks(page) if language == "sh"]
     text = "\n".join([*lines, *(mention for page in PAGES for mention in mentions(page))])
     makefiles = "".join(file.read_text() for file in (ROOT / "Makefile", *ROOT.glob("make/*.mk")))
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
@@ -156,25 +104,3 @@ def test_every_make_target_and_extra_that_is_named_exists():
     assert "app" in extras
     assert targets <= set(re.findall(r"(?m)^([\w-]+):", makefiles))
     assert extras <= project["optional-dependencies"].keys()
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)])
-def test_the_examples_run_as_typed(page, tmp_path):
-    """In order, in one folder, which starts with the photos that a reader is expected to bring."""
-    shots = Scene(12, Finding.TUMOUR).pair()
-    for folder in tmp_path, tmp_path / "photos":
-        folder.mkdir(exist_ok=True)
-        (folder / "wl.jpg").write_bytes(shots.wl.jpeg())
-        (folder / "af.jpg").write_bytes(shots.af.jpeg())
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "XDG_DATA_HOME": str(tmp_path / "user data"),
-    }
-    for language, text in runnable(page):
-        command = [sys.executable if language == "python" else "sh", "-c", text]
-        done = subprocess.run(
-            command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=1800
-        )
-        promised = re.search(r"#.* exits with (\d+)", text)
-        assert done.returncode == (int(promised[1]) if promised else 0), f"{text}\n{done.stderr}"
