@@ -1,5 +1,6 @@
 """The `mdoc` command. Subcommands are named as strings, and one is loaded only when it is called."""
 
+import io
 import os
 import sys
 
@@ -33,6 +34,8 @@ COMMANDS = {
 def main(arguments: list[str] | None = None) -> int:
     """Run a command and give its exit status. A command fails by raising MdocError or returning a status."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = App(
         name="mdoc",
         help="White-light and autofluorescence imaging for oral cancer referral. Research software.",

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -35,6 +36,13 @@ def test_a_folder_is_paired_by_name_and_each_pair_gets_its_own_pictures(folder, 
     overlay = Photo.open(lines[0]["overlay"])
     assert (overlay.size, overlay.simulated) == ((224, 224), True)
     assert len(score(capsys, folder)[1]) == 2, "the overlays were taken for photos"
+
+
+def test_a_name_that_the_pipe_cannot_hold_does_not_stop_the_results(tmp_path, tumour):
+    (tmp_path / "舌.jpg").write_bytes(tumour.wl.jpeg())
+    command = [sys.executable, "-m", "mdoc", "score", tmp_path]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u820c.jpg: " in printed
 
 
 def test_pictures_are_not_overwritten_unasked(folder, tmp_path, capsys):
