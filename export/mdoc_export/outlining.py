@@ -45,7 +45,7 @@ def train_segmenter(
             assert row.wl
             assert row.wl_mask
             photo = Photo.open(row.wl)
-            lesion = read_mask(row.lesion_mask, photo) if row.lesion_mask and row.refers else None
+            lesion = read_mask(row.referred_lesion, photo) if row.referred_lesion else None
             cache.store(row, "wl", photo, read_mask(row.wl_mask, photo), lesion, Box())
 
         cache.fill("Reading photos", rows, store)
