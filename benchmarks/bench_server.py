@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cyclopts
@@ -31,6 +31,7 @@ from mdoc.records.visits import encode_mask
 from mdoc_server import phones, tables
 from mdoc_server.actors import Actor
 from mdoc_server.server import Server, Settings
+from tests.server import postgres
 
 app = cyclopts.App()
 Upload = tuple[str, bytes]  # a path and its body
@@ -164,12 +165,12 @@ def time_uploads(server: Server, url: httpx.URL, process: psutil.Process, exams:
 
 
 @contextmanager
-def serving(database: str | None, workers: int = 1) -> Iterator[tuple[Server, httpx.URL, psutil.Process]]:
+def serving(postgresql: bool, workers: int = 1) -> Iterator[tuple[Server, httpx.URL, psutil.Process]]:
     """`mdoc server run`, with one clinic."""
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        Server(Settings(Path(folder), database, simulated=True)) as server,
-    ):
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        database = stack.enter_context(postgres.cluster(durable=True)).new_database() if postgresql else None
+        server = stack.enter_context(Server(Settings(Path(folder), database, simulated=True)))
         with server.prepare().database.writing(1) as db:
             db.execute(insert(tables.clinics).values(name="Benchmark"))
         options = ["--data", folder, "--workers", str(workers), "--database", database or ""]
@@ -178,9 +179,9 @@ def serving(database: str | None, workers: int = 1) -> Iterator[tuple[Server, ht
 
 
 @app.default
-def main(exams: int = 3, rounds: int = 5, database: str | None = None, workers: int = 1) -> None:
-    """`exams` is for each phone in each round. `database` is the URL of an empty PostgreSQL database."""
-    with serving(database, workers) as running:
+def main(exams: int = 3, rounds: int = 5, postgresql: bool = False, workers: int = 1) -> None:
+    """`exams` is for each phone in each round. `postgresql` starts a temporary cluster."""
+    with serving(postgresql, workers) as running:
         time_uploads(*running, exams, rounds)
 
 

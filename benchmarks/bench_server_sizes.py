@@ -178,13 +178,13 @@ class Clinic:
         }
 
 
-def main(sites: tuple[int, ...] = (1_000, 10_000, 100_000), database: str | None = None) -> None:
-    """`database` is the URL of an empty PostgreSQL database."""
+def main(sites: tuple[int, ...] = (1_000, 10_000, 100_000), postgresql: bool = False) -> None:
+    """`postgresql` starts a temporary cluster."""
     columns, chance = [], random.Random(0)
     redcap = FakeRedcap(form.dictionary())
     redcap.limit = project.CALLS_A_MINUTE = 10**9  # or the pause between calls is all that is measured
     with (
-        serving(database) as (server, url, process),
+        serving(postgresql) as (server, url, process),
         httpx.Client(base_url=url, timeout=600, trust_env=False) as http,
         on_a_thread(redcap.app) as redcap_url,
     ):
