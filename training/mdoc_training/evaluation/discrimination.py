@@ -4,10 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from mdoc.decision import Head
-from mdoc_training.evaluation.inference import Estimate, auc_estimate, compare_aucs, wilcoxon
+from mdoc_training.evaluation.inference import Estimate, auc_estimate, compare_aucs
 from mdoc_training.evaluation.metrics import auc
 from mdoc_training.evaluation.page import Page, show, show_p, show_spread
 from mdoc_training.evaluation.plots import COLOURS, GREY, Scored, new_figure, roc_plot
+from mdoc_training.evaluation.significance import wilcoxon
 from mdoc_training.evaluation.study import HEAD_NAMES, Scores, Study
 
 

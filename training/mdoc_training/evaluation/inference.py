@@ -1,4 +1,4 @@
-"""How sure a figure is: 95% intervals by resampling whole patients, and paired tests."""
+"""How sure a figure is: 95% intervals by resampling whole patients."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mdoc_training.evaluation.metrics import Bools, Floats, Ints, as_arrays, ratio, weighted_auc
+from mdoc_training.evaluation.metrics import Bools, Floats, Ints, ratio, weighted_auc
 
 RESAMPLES = 2000
 Z_95 = 1.959963984540054
@@ -142,22 +142,3 @@ def compare_aucs(
     tail = min((draws <= 1e-12).sum(), (draws >= -1e-12).sum())
     p = min(1.0, 2 * (int(tail) + 1) / (len(draws) + 1)) if len(draws) else np.nan
     return _estimate(float(difference(np.ones((1, count)))[0]), draws), p
-
-
-def wilcoxon(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
-    """The two-sided p of the signed-rank test, and the lowest p that this many pairs could give."""
-    from scipy import stats  # slow to import
-
-    differences = np.subtract(first, second)
-    differences = differences[np.isfinite(differences)]
-    p = float(stats.wilcoxon(differences).pvalue) if differences.any() and len(differences) > 1 else 1.0
-    return p, min(1.0, 2.0 ** (1 - len(differences)))
-
-
-def mcnemar(first_right: ArrayLike, second_right: ArrayLike) -> float:
-    """The exact two-sided p that two rules, tried on the same people, are right equally often."""
-    from scipy import stats
-
-    first, second = as_arrays(first_right, second_right)
-    differ = first != second
-    return float(stats.binomtest(int(first[differ].sum()), int(differ.sum())).pvalue) if differ.any() else 1.0

@@ -18,13 +18,13 @@ from mdoc_training.evaluation.inference import (
     auc_estimate,
     bootstrap,
     calibration_bins,
-    mcnemar,
     mean_estimate,
     share_estimate,
 )
 from mdoc_training.evaluation.metrics import Bools, Confusion, Floats, Ints, auc, brier, ratio
 from mdoc_training.evaluation.page import show, show_p
 from mdoc_training.evaluation.plots import Scored, calibration_plot, decision_plot, roc_plot
+from mdoc_training.evaluation.significance import mcnemar
 
 MEASURES = {
     "auc": "AUC",
