@@ -16,6 +16,10 @@ ALL_SHEETS = "*"
 MAX_BYTES = 50_000_000
 
 
+class SeveralSheets(MdocError):
+    """A command that has an option for the sheet can add its name to the message."""
+
+
 def read_table(
     source: Path | bytes, *, name: str = "", sheet: str | None = None, expect: Collection[str] = ()
 ) -> Table:
@@ -86,7 +90,7 @@ def _choose(name: str, tables: dict[str, Table], sheet: str | None, expected: se
     main = max(keys, key=lambda t: (len(keys[t] & expected), len(keys[t]) * len(tables[t].records)))
     alike = [title for title in keys if 2 * len(keys[title] & keys[main]) > len(keys[title] | keys[main])]
     if len(alike) > 1 and sheet is None:
-        raise MdocError(f"{name}: the sheets {', '.join(alike)} hold the same kind of table: choose one")
+        raise SeveralSheets(f"{name}: the sheets {', '.join(alike)} hold the same kind of table: choose one")
     parts = {title: replace(tables[title], name=f"{name}, sheet {title}") for title in alike}
     records = [row for part in parts.values() for row in _in_order_of(parts[main], part)]
     notes = [note for part in parts.values() for note in part.notes]

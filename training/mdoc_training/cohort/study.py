@@ -11,7 +11,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from mdoc.errors import MdocError
-from mdoc.tables import Table, name_key, read_table
+from mdoc.tables import SeveralSheets, Table, name_key, read_table
 
 Unit = Literal["days", "weeks", "months", "years"]
 Setting = bool | int | float | str
@@ -112,10 +112,8 @@ class Study(_Section):
         """The table as it was saved, from the sheet that the study names."""
         try:
             return read_table(source, name=name, sheet=self.sheet, expect=(*expect, *self.predictors))
-        except MdocError as error:
-            if str(error).endswith("choose one"):
-                raise MdocError(f'{error} with --sheet, or stack them all with --sheet "*"') from None
-            raise
+        except SeveralSheets as error:
+            raise MdocError(f'{error} with --sheet, or stack them all with --sheet "*"') from None
 
     def tidy(self, table: Table) -> Table:
         """The table under the study's column names, with its values recoded and the missing ones empty."""
