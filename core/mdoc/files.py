@@ -3,7 +3,8 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -18,7 +19,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 @contextmanager
 def atomic_file(path: Path) -> Iterator[BinaryIO]:
     """After a crash, `path` holds either its old bytes or all of the new ones."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
         with partial.open("wb") as file:
@@ -26,9 +27,25 @@ def atomic_file(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-    if os.name == "posix":  # the new name is durable only once its folder is
+    except BaseException as error:
+        with suppress(OSError):
+            partial.unlink()
+        if isinstance(error, OSError) and error.filename == str(partial):
+            error.filename = str(path)  # the name that the user gave
+        raise
+    _keep_name(path)
+
+
+def make_folder(folder: Path) -> None:
+    """With its parents, so that they all outlast a power cut."""
+    for missing in reversed([*takewhile(lambda each: not each.exists(), (folder, *folder.parents))]):
+        missing.mkdir(exist_ok=True)
+        _keep_name(missing)
+
+
+def _keep_name(path: Path) -> None:
+    """A new name outlasts a power cut only once its folder is on the disk."""
+    if os.name == "posix":
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)

@@ -9,7 +9,7 @@ import time
 from pydantic import ValidationError
 from sqlalchemy import bindparam, insert, select, update
 
-from mdoc.files import write_atomically
+from mdoc.files import make_folder, write_atomically
 from mdoc.photo import SIMULATED_MARK
 from mdoc.records.shared import SharedExam
 from mdoc.records.terms import Answer
@@ -61,7 +61,7 @@ def receive_exam(server: Server, phone: Actor, uid: str, body: bytes, restored: 
             else:
                 first = {"clinic_id": phone.clinic_id, "uid": uid, "study_code": exam.study_code}
                 db.execute(_INSERT, values | first | {"received": time.time()})
-    pictures.folder.mkdir(parents=True, exist_ok=True)
+    make_folder(pictures.folder)
     missing = exam.pictures - pictures.held()
     if not missing:
         _complete(server, phone, uid)
