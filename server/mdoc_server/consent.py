@@ -1,7 +1,7 @@
 """Withdrawn consent: deleting a patient's copies, and naming the exports that are beyond recall."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, bindparam, delete, func, insert, select, update
@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, select, upda
 from mdoc.records.terms import Term
 from mdoc.wire import REVISION_LIMIT, Held, Scope, Withdrawal, Withdrawn
 from mdoc_server.actors import Actor
+from mdoc_server.database import AnyRow
 from mdoc_server.errors import Refused
 from mdoc_server.server import Server
 from mdoc_server.tables import exams, exported, exports, withdrawals
@@ -72,6 +73,7 @@ def standing(db: Connection, clinic_id: int) -> tuple[Withdrawal, ...]:
 def withdraw(server: Server, actor: Actor, study_code: str, scope: Scope, revision: int) -> Withdrawn:
     """A withdrawal is never refused, whatever revisions the server holds."""
     patient = {"clinic": actor.clinic_id, "code": study_code}
+    gone: Sequence[AnyRow] = ()
     with server.database.writing(actor.clinic_id) as db:
         if scope == "research":
             end_research(db, actor, study_code)
@@ -81,6 +83,11 @@ def withdraw(server: Server, actor: Actor, study_code: str, scope: Scope, revisi
             revision = max(revision, *(exam.revision for exam in gone))
             _record(db, actor, study_code, scope, revision, min(exam.received for exam in gone))
         holders = exports_holding(db, actor.clinic_id, study_code)
+    if gone:  # again: until the commit, an upload still found its exam, and left its picture
+        with server.database.writing(actor.clinic_id) as db:
+            sent_anew = db.scalars(select(exams.c.uid).where(_OF_PATIENT), patient).all()
+            for uid in {exam.uid for exam in gone}.difference(sent_anew):
+                server.pictures(actor.clinic_id, uid).delete()
     server.database.purge()
     return Withdrawn(exports=holders)
 

@@ -1,6 +1,5 @@
 """An exam's pictures: a folder of files, each named by the SHA-256 of its bytes."""
 
-import shutil
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -29,5 +28,8 @@ class Pictures:
                     self[name].unlink()
 
     def delete(self) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(self.folder)
+        """Pictures are written without a lock, so names may come and go meanwhile."""
+        for name in self.held():
+            self[name].unlink(missing_ok=True)
+        with suppress(OSError):
+            self.folder.rmdir()

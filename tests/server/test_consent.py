@@ -1,9 +1,12 @@
 import io
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from zipfile import ZipFile
 
 import pytest
 
-from mdoc_server import backup, datasets, intake
+from mdoc_server import backup, consent, datasets, intake
 from tests.server.clinic import CONSENT, decide, exam, queue, site, text_of
 
 pytestmark = pytest.mark.slow
@@ -63,6 +66,34 @@ def test_a_picture_that_is_written_during_a_withdrawal_is_deleted_too(clinic, mo
     monkeypatch.setattr(intake, "write_atomically", overtaken)
     assert phone.upload(sent, min(sent.pictures)).status_code == 404
     assert clinic.files() == []
+
+
+@pytest.mark.parametrize(("module", "step"), [(os, "rmdir"), (consent, "exports_holding")])
+def test_a_picture_that_lands_before_a_withdrawal_commits_neither_stops_it_nor_stays(
+    clinic, monkeypatch, module, step
+):
+    phone, other, sent = clinic.phone(), clinic.phone("Room 2"), exam()
+    write, take_step = intake.write_atomically, getattr(module, step)
+    admitted, may_write = threading.Event(), threading.Event()
+
+    def held_back(path, content):
+        admitted.set()
+        assert may_write.wait(300)
+        write(path, content)
+
+    def overtaken(*given, **options):
+        may_write.set()
+        upload.result()
+        return take_step(*given, **options)
+
+    phone.announce(sent)
+    with ThreadPoolExecutor(1) as pool, monkeypatch.context() as patch:
+        patch.setattr(intake, "write_atomically", held_back)
+        upload = pool.submit(phone.upload, sent, min(sent.pictures))
+        assert admitted.wait(300)
+        patch.setattr(module, step, overtaken)
+        other.remote.withdraw(sent.study_code, "review", 2)
+    assert (clinic.rows("exams"), clinic.files()) == ([], [])
 
 
 def test_ending_research_use_covers_every_visit_and_keeps_the_review(clinic, monkeypatch):
