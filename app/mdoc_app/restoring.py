@@ -13,7 +13,7 @@ from mdoc_app.clinic import Clinic
 from mdoc_app.host import Document, Host
 from mdoc_device.calibration.profile import Profile
 
-_UNPACKED = "restoring"
+_UNPACKED = ".mdoc-restoring"  # deleted at each start, in a folder that may also hold the user's files
 
 
 def unpack(document: Document, host: Host, secret: str, salvage: bool = False) -> Path:

@@ -110,6 +110,13 @@ def test_a_backup_that_lacks_only_its_seal_is_salvaged_whole(backup, simulation,
         assert (len(salvaged.exams(patient.id)), salvaged.check()) == (1, ())
 
 
+def test_a_folder_of_the_users_own_is_not_taken_for_a_killed_restore(rig, tmp_path):
+    (theirs := tmp_path / "restoring/crowns.txt").parent.mkdir()
+    theirs.touch()
+    restoring.forget_unpacked(Host(tmp_path, rig))
+    assert theirs.exists()
+
+
 def test_simulated_patients_are_not_restored_among_real_ones(backup, rig, tmp_path):
     with pytest.raises(MdocError, match="kept apart"):
         restoring.unpack(backup, Host(tmp_path / "real", rig), PASSPHRASE)

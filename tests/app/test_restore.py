@@ -40,7 +40,7 @@ def test_what_a_restore_replaces_is_shown_until_it_is_deleted_and_can_be_gone_ba
 def test_a_store_that_cannot_open_can_be_restored_and_a_killed_restore_leaves_no_copy(display, tmp_path):
     with Dentist(display, "simulate", tmp_path) as dentist:
         backup = back_up(dentist, tmp_path)
-    (unpacked := tmp_path / "simulated/restoring").mkdir()
+    (unpacked := tmp_path / "simulated/.mdoc-restoring").mkdir()
     (store := tmp_path / "simulated/exams.sqlite").rename(unpacked / store.name)
     store.write_bytes(bytes(4096))
 
