@@ -184,7 +184,7 @@ def test_every_change_raises_the_revision_and_so_does_one_to_the_patient(store):
     assert store.raise_revision(other.id, above=5000).revision > 5000
 
 
-def test_deleting_a_patient_overwrites_their_photos_and_drafts(store, tmp_path):
+def test_deleting_a_patient_overwrites_their_photos(store, tmp_path):
     path = tmp_path / "data" / FILE_NAME
     kept = visit(store, enrol(store, "Simulated Other"))
     exam = visit(store, patient := enrol(store))
