@@ -6,7 +6,7 @@ from typing import Self, cast
 
 import cv2
 
-from mdoc.crop import FRAME_SIDE, mask_in, resize
+from mdoc.crop import SEARCH_SIDE, mask_in, resize
 from mdoc.decision import AF_PROBLEMS
 from mdoc.errors import MdocError
 from mdoc.mask import WHOLE, binary, bounding_box
@@ -73,7 +73,7 @@ class Plates:
             overlay = Photo.open(clinic.store.picture(self.finding.overlay)).pixels()
             return self._in_frame(overlay, self.outline(clinic.store))
         if plate is Plate.RATIO and self.af:
-            mask = binary(resize(self.outline(clinic.store), *self.wl.pixels(FRAME_SIDE).shape[1::-1]))
+            mask = binary(resize(self.outline(clinic.store), *self.wl.pixels(SEARCH_SIDE).shape[1::-1]))
             zoom = self.pair.device.zoom
             result = clinic.models.scorer.score(self.wl, self.af, mask)
             ratio = result.ratio_map(_RATIO_SIDE, profile.flat_field(zoom) if profile and zoom else None)
@@ -85,7 +85,7 @@ class Plates:
         """`inset` shows the box of `mask`. Around the mucosa goes the white-light photo, dimmed."""
         box = bounding_box(mask)
         width = min(round(inset.shape[1] / (box.right - box.left)), DETAIL_SIDE)
-        frame = resize(self.wl.pixels(FRAME_SIDE), width, round(width * self.wl.size[1] / self.wl.size[0]))
+        frame = resize(self.wl.pixels(SEARCH_SIDE), width, round(width * self.wl.size[1] / self.wl.size[0]))
         frame = cast(Pixels, cv2.convertScaleAbs(frame, alpha=0.45))
         hole = box.cut(frame)
         size = hole.shape[1], hole.shape[0]

@@ -5,14 +5,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Self
 
-from mdoc.crop import FRAME_SIDE
+from mdoc.crop import SEARCH_SIDE
 from mdoc.decision import Light, Reason
 from mdoc.errors import MdocError
 from mdoc.photo import Photo, Pixels
 from mdoc.records.recommendation import earlier_visits, recommend
 from mdoc.records.schema import Exam, Pair, RedFlags, Site, now
 from mdoc.records.terms import Action, Answer, Impression
-from mdoc.records.visits import OVERLAY_SIZE
 from mdoc.result import Result
 from mdoc_app.clinic import Clinic
 from mdoc_app.places import Place
@@ -125,7 +124,7 @@ class Visit:
         def decode(light: Light, photo: Photo) -> None:
             photos[light] = photo
             if light == "wl":  # while the camera takes the other
-                meanwhile.map(photo.pixels, (FRAME_SIDE, OVERLAY_SIZE))
+                meanwhile.submit(photo.pixels, SEARCH_SIDE)
 
         with ThreadPoolExecutor(2) as meanwhile:  # the photos are stored even if scoring fails
             taken, device = rig.capture(fluorescence, decode)

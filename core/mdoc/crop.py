@@ -10,6 +10,7 @@ from mdoc.photo import Photo, Pixels
 
 SIDE = 224
 FRAME_SIDE = 300  # every step decodes the frame at least this large, so one decode usually serves them all
+SEARCH_SIDE = 2 * SIDE  # where the outline is yet to be found: it may span only half of the frame
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Reading a photo as upright 8-bit sRGB, decoding no more of it than the caller needs."""
 
+import copy
 import io
 import os
 import re
@@ -37,6 +38,7 @@ class Photo:
         self._data = b""
         self._decoded: dict[int, Pixels] = {}  # by the factor that they are reduced by
         self._reductions: tuple[int, ...] = (1,)
+        self._least_side = 0
         if isinstance(content, bytes):
             self._data = content
             self.size = self._read_header()
@@ -66,9 +68,15 @@ class Photo:
         except OSError as error:
             raise MdocError(f"{path}: {error.strerror}: check the path") from error
 
+    def never_below(self, side: int) -> "Photo":
+        """The same photo, for steps that ask for different sizes up to this one: one decode serves all."""
+        photo = copy.copy(self)  # what either decodes, both have
+        photo._least_side = side
+        return photo
+
     def pixels(self, min_side: float | None = None) -> Pixels:
         """The photo, read-only; with `min_side`, at the smallest JPEG scale whose short side is that long."""
-        allowed = min(self.size) / min_side if min_side else 1
+        allowed = min(self.size) / max(min_side, self._least_side) if min_side else 1
         reduction = max((r for r in self._reductions if r <= allowed), default=1)
         if reduction not in self._decoded:
             image = self._decode(reduction)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from mdoc import quality
 from mdoc.alignment import STILL, Transform, align, carry, landmarks, moved_too_far
-from mdoc.crop import FRAME_SIDE, Crop, prepare
+from mdoc.crop import SEARCH_SIDE, Crop, prepare
 from mdoc.decision import Light, Reason
 from mdoc.mask import WHOLE, Box, MaskSource, binary, read_mask
 from mdoc.photo import Photo, Pixels
@@ -35,10 +35,12 @@ def wl_view(photo: Photo, mask: "MaskSource | None", segmenter: Callable[[], Seg
         return (
             replace(view, problems=(Reason.NO_MOUTH,)) if quality.looks_fluorescent(view.crop.image) else view
         )
-    if quality.mostly_burnt(photo.pixels(FRAME_SIDE)):
+    photo = photo.never_below(SEARCH_SIDE)
+    frame = photo.pixels(SEARCH_SIDE)
+    if quality.mostly_burnt(frame):
         return outlined(photo, "wl", WHOLE, (Reason.TOO_BRIGHT,))
     outline = segmenter().outline(photo)
-    if not outline.mouth or quality.looks_fluorescent(photo.pixels(FRAME_SIDE)):
+    if not outline.mouth or quality.looks_fluorescent(frame):
         return outlined(photo, "wl", WHOLE, (Reason.NO_MOUTH,))
     if outline.mask.mean() < 255 * quality.MIN_MUCOSA:
         return outlined(photo, "wl", WHOLE, (Reason.TOO_LITTLE_MUCOSA,))

@@ -192,10 +192,10 @@ def test_an_empty_fluorescence_file_is_named(visit, site):
 def test_the_capture_and_the_scorer_share_their_decoded_photos(visit, site, rig, monkeypatch):
     decoded, decode = [], Photo._decode
     monkeypatch.setattr(
-        Photo, "_decode", lambda photo, scale: decoded.append((photo, scale)) or decode(photo, scale)
+        Photo, "_decode", lambda photo, scale: decoded.append(id(photo._decoded)) or decode(photo, scale)
     )
     plates = visit.capture(rig, site.id, True)
-    assert {photo for photo, _ in decoded} == {plates.wl, plates.af}
+    assert set(decoded) == {id(plates.wl._decoded), id(plates.af._decoded)}
 
 
 def test_a_letters_file_name_ties_no_name_to_a_study_code(visit, patient):

@@ -28,6 +28,17 @@ def test_a_lesion_is_referred_and_marked_inside_the_mask(phantom, tumour):
     assert (result.overlay() != result.crop())[result.attention > 0.5].any(axis=1).all()
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["highrisk", "normal"])
+def test_a_phone_photo_is_decoded_once_whether_the_mouth_fills_it_or_not(
+    starter, real_data, monkeypatch, name
+):
+    scales, decode = [], Photo._decode
+    monkeypatch.setattr(Photo, "_decode", lambda photo, scale: scales.append(scale) or decode(photo, scale))
+    starter.score(real_data / f"phone-photos/{name}.jpg").overlay()
+    assert scales == [4]
+
+
 def test_healthy_tissue_gets_no_hot_spot(phantom, healthy):
     result = phantom.score(healthy.wl.jpeg(), healthy.af.jpeg())
     inside = result.views["wl"].crop.mask > 0
