@@ -15,6 +15,7 @@ from tests.app.dentist import Dentist, x_server
 
 EXPOSURE_S = 0.15
 PER_EXAM = 10
+TIMED_EXAMS = 5  # the rest only fill the memory
 TO_THE_CAMERA = ("No to all", "Left lateral tongue", "Leukoplakia", "Photograph", "Eyewear on, lights off")
 
 
@@ -89,15 +90,16 @@ def main(captures=200):
         print(f"Taps from the list to the decision, for a returning patient: {dentist.taps - before}")
 
         memory = []
-        for exam in range(captures // PER_EXAM):  # the first is timed, and the rest only fill the memory
+        for exam in range(captures // PER_EXAM):
+            timed = exam < TIMED_EXAMS
             dentist.tap("Done", "Examine Simulated patient 1", *TO_THE_CAMERA)
             for number in range(PER_EXAM):
                 if number:
                     dentist.tap("Retake")
                 dentist.find("Take the photos")
-                time.sleep(0 if exam else 0.5)
+                time.sleep(0.5 * timed)
                 dentist.press("space")
-                time.sleep(0 if exam else 0.7)  # a look at the window would itself take a frame's time
+                time.sleep(0.7 * timed)  # a look at the window would itself take a frame's time
                 dentist.reach("ResultPage")
             finish(dentist)
             memory.append(resident_mb(dentist))
@@ -106,8 +108,9 @@ def main(captures=200):
             ("Last photo to result on screen", "to_result_ms"),
             ("Longest frame", "longest_frame_ms"),
         ):
-            times = dentist.ask(f"watch.{name}")[2 : 2 + PER_EXAM]
-            print(f"{title}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
+            first, _, *times = dentist.ask(f"watch.{name}")[: 2 + TIMED_EXAMS * PER_EXAM]
+            median, worst = statistics.median(times), max(times)
+            print(f"{title}: median {median:.0f} ms, worst {worst:.0f} ms; after the start, {first:.0f} ms")
         print(f"Resident memory after each {PER_EXAM} captures, MB:", *(f"{each:.0f}" for each in memory))
 
 

@@ -36,7 +36,7 @@ class Scorer:
         self.manifest = manifest
         self.sha256 = sha256
         self._branches = branches
-        self._segmenter = cache(segmenter)  # loaded when the first photo comes without a mask
+        self.segmenter = cache(segmenter)  # loaded when the first photo comes without a mask
 
     @classmethod
     def load(cls, model: str | Path | bytes = "starter", runtime: Runtime = DEFAULT_RUNTIME) -> Self:
@@ -144,7 +144,7 @@ class Scorer:
             return {"af": read_af(photos["af"])}
         second = af and _second_light(os.getpid()).submit(read_af, af)
         try:
-            outline.set_result(wl_view(wl, mask, self._segmenter))
+            outline.set_result(wl_view(wl, mask, self.segmenter))
         finally:
             outline.cancel()  # if it failed, the other thread must not wait for it
         first: dict[Light, _Read] = {"wl": self._weigh("wl", outline.result())}

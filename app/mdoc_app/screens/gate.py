@@ -65,7 +65,7 @@ def proceed(shell: Shell) -> None:
 
     def load_model() -> None:
         with suppress(MdocError):  # told when a photo is scored, and under Settings
-            _ = clinic.models.scorer
+            clinic.models.scorer.segmenter()
 
     if not clinic.preferences.recovery_code_verified:
         renew_recovery_code(shell, lambda: proceed(shell))

@@ -1,5 +1,6 @@
 """What surrounds every page: showing pages and sheets, and doing slow work away from the UI thread."""
 
+import gc
 import logging
 import threading
 import time
@@ -53,6 +54,8 @@ class Shell(FloatLayout):
         self._toast: Widget | None = None
         # One thread, so that changes reach the store in the order in which they were tapped.
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="work")
+        # Freeing old pages takes a few frames. Left to Python, that would fall in the midst of a capture.
+        self._free_old_pages = Clock.create_trigger(lambda _: gc.collect(), SETTLING_S / 3)
         self._frame = BoxLayout(orientation="vertical")
         if host.simulation:
             look = theme.LOOKS[Tone.CAUTION]
@@ -92,6 +95,9 @@ class Shell(FloatLayout):
         self._frame.add_widget(page)
         page.on_enter()
         self.settle()
+        self._free_old_pages.cancel()
+        if not page.uses_camera:  # it stands still, and taps are not yet heeded
+            self._free_old_pages()
 
     def to(self, page: Callable[Concatenate["Shell", P], Page], *args: P.args, **kwargs: P.kwargs) -> Action:
         """An action that builds the page, and shows it."""
