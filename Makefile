@@ -39,7 +39,7 @@ test: setup lint
 	$(PYTEST)
 
 bench: setup
-	for file in benchmarks/bench_*.py; do $(BIN)/python -m benchmarks.$$(basename $$file .py) || exit; done
+	$(BIN)/python -m benchmarks
 
 # Installs those of the Debian packages $(1) that are missing.
 define apt_install

@@ -1,4 +1,4 @@
-# `make apk` stages the sources in build/phone, and builds from this folder. docs/android.md explains it.
+# `make apk` stages the sources in build/phone, and builds from this folder. docs/reference/android.md explains it.
 
 [app]
 title = mDOC
@@ -32,7 +32,7 @@ requirements =
 p4a.source_dir = ../build/python-for-android
 p4a.hook = android/hook.py
 
-# Too old for Google Play, so the APK is sideloaded: see docs/android.md.
+# Too old for Google Play, so the APK is sideloaded: see docs/reference/android.md.
 android.api = 34
 android.minapi = 26
 android.ndk_api = 26

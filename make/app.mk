@@ -50,7 +50,7 @@ build/p4a-package/ready: $(P4A_PATCH) | $(BIN)/uv
 	PYTHONPATH=build/p4a-package $(BIN)/python app/android/twin.py $(@D)
 	touch $@
 
-# Signed if the four P4A_RELEASE_ variables are set: see docs/android.md. Gradle gets room to pack the large model.
+# Signed if the four P4A_RELEASE_ variables are set: see docs/reference/android.md. Gradle gets room to pack the large model.
 apk: .venv/plain .venv-apk/ready build/python-for-android/ready
 	weights=$$($(BIN)/mdoc model fetch) && $(BIN)/python app/android/stage.py build/phone "$$weights"
 	. .venv-apk/bin/activate && cd app && \

@@ -69,8 +69,8 @@ def test_every_relative_link_and_anchor_resolves(page):
 
 
 def test_a_link_to_a_missing_page_or_heading_does_not_resolve():
-    assert resolves("scoring.md#from-python", "docs/app.md")
-    assert not resolves("scoring.md#from-fortran", "docs/app.md")
+    assert resolves("scoring.md#from-python", "docs/reference/app.md")
+    assert not resolves("scoring.md#from-fortran", "docs/reference/app.md")
     assert not resolves("scoring.md", "README.md")
 
 

@@ -18,7 +18,7 @@ from tests.manual import PAGES, ROOT, blocks
 pytestmark = pytest.mark.slow
 
 # Their stand-ins are in tests/server/test_manual.py and tests/device/test_manual.py.
-SERVER_PAGES = ("docs/deploy.md", "docs/redcap.md", "docs/server.md")
+SERVER_PAGES = ("docs/reference/deploy.md", "docs/reference/redcap.md", "docs/guides/administrator.md")
 ON_A_BOARD = r"^mdoc device flash|^mdoc calibrate --operator|usb_illuminator"
 
 NOT_RUN = {

@@ -22,7 +22,7 @@ jobs:
         env:
           KEYSTORE: ${{ secrets.ANDROID_KEYSTORE_BASE64 }}
         run: |
-          test -n "$KEYSTORE" || { echo "Add the secrets that docs/android.md names."; exit 1; }
+          test -n "$KEYSTORE" || { echo "Add the secrets that docs/reference/android.md names."; exit 1; }
           base64 --decode <<< "$KEYSTORE" > "$P4A_RELEASE_KEYSTORE"
       - uses: actions/setup-python@v5
         with:

@@ -37,7 +37,7 @@ class Pins:
 
 
 def eeprom_image(serial_number, brightness, layout=1):
-    """The layout of docs/protocol.md. Boards in the field hold it, so it must stay readable."""
+    """The layout of docs/reference/protocol.md. Boards in the field hold it, so it must stay readable."""
     body = struct.pack("<BH17s", layout, brightness or 0, (serial_number or "").encode())
     return body + struct.pack("<H", binascii.crc_hqx(body, 0xFFFF))
 

@@ -88,7 +88,7 @@ def test_calibrating_at_the_terminal_certifies_the_board_within_the_ceiling(
         camera.simulated = False
         monkeypatch.setattr("mdoc_device.calibration.command.Webcam", lambda index: camera)
         monkeypatch.setattr("sys.stdin", technician)
-        assert main(arguments("docs/calibration.md", "mdoc calibrate --operator")) == 0
+        assert main(arguments("docs/reference/calibration.md", "mdoc calibrate --operator")) == 0
         assert nano.brightness == 0
         with usb_illuminator() as led:
             stored = led.status().calibrated_brightness

@@ -19,7 +19,7 @@ from tests.server.research.redcap import FakeRedcap
 pytestmark = pytest.mark.slow
 BLOCKS = [
     pytest.param(text, id=f"{page}-{number}")
-    for page in ("server", "deploy", "redcap")
+    for page in ("guides/administrator", "reference/deploy", "reference/redcap")
     for number, (language, text) in enumerate(blocks(f"docs/{page}.md"), 1)
     if language == "sh"
 ]

@@ -2,7 +2,7 @@
 
 from mdoc.language import N_
 
-# Raise it with any change of meaning, and keep the earlier words in docs/referral.md.
+# Raise it with any change of meaning, and keep the earlier words in docs/reference/referral.md.
 VERSION = 1
 
 INTRODUCTION = N_("You may say no to any of these, or change your mind later. We will still examine you.")

@@ -1,6 +1,6 @@
 """The paper's quality rule, automatic: the tissue is in focus, and at least half of it is well lit.
 
-The limits were set on real photos and on spoiled copies of them; docs/scoring.md has the figures.
+The limits were set on real photos and on spoiled copies of them; docs/reference/scoring.md has the figures.
 """
 
 import cv2

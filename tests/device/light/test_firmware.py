@@ -150,7 +150,9 @@ def test_a_flood_does_not_stretch_a_lease(nano, line, flood):
 
 
 def test_the_documented_dialogue_is_real(nano, line):
-    dialogue = [text for text in (ROOT / "docs/protocol.md").read_text().splitlines() if text[1:3] == " $"]
+    dialogue = [
+        text for text in (ROOT / "docs/reference/protocol.md").read_text().splitlines() if text[1:3] == " $"
+    ]
     assert len(dialogue) >= 6
     for request, reply in zip(dialogue[::2], dialogue[1::2], strict=True):
         line.write(f"{request[2:]}\r\n".encode())

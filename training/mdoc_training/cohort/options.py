@@ -23,7 +23,7 @@ def listed(text: str | None) -> tuple[str, ...]:
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
     study: Path | None = None
-    """A TOML study file: column types, recodings, outcomes and more. See docs/cohort-reference.md."""
+    """A TOML study file: column types, recodings, outcomes and more. See docs/reference/cohort.md."""
     sheet: str | None = None
     """The workbook's sheet, or "*" to stack them all."""
     yes: str | None = None

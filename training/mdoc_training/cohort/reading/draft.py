@@ -18,7 +18,7 @@ _INTRODUCTION = """\
 # A draft study file. Remove the # before each column that was known at the start, before any follow-up.
 # A column that was recorded later, such as a recurrence, makes a model look better than it is.
 """
-_RULES = "# Remove the # before each rule that is right. docs/cohort-reference.md has the other rules.\n"
+_RULES = "# Remove the # before each rule that is right. docs/reference/cohort.md has the other rules.\n"
 
 
 def write_draft(cohort: Cohort, out: Path, earlier: Path | None) -> Path:
