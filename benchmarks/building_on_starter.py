@@ -1,5 +1,6 @@
-"""The figures in docs/reference/adapting.md: `python -m benchmarks.building_on_starter [adapting] [learning_curve]`.
+"""The figures in docs/reference/adapting.md.
 
+`python -m benchmarks.building_on_starter [adapting] [learning_curve]` runs one part alone.
 `adapting` needs MDOC_TEST_DATA and the large model. The learning curve is on simulated pairs.
 """
 

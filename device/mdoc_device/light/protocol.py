@@ -1,4 +1,4 @@
-"""The frames on the wire, and the limits that the firmware enforces. docs/reference/protocol.md is the reference."""
+"""The frames on the wire, and the limits that the firmware enforces: see docs/reference/protocol.md."""
 
 import re
 from binascii import crc_hqx
