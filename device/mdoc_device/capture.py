@@ -51,7 +51,7 @@ class CaptureDetails(BaseModel):
 
 
 @dataclass(frozen=True)
-class Pair:
+class CapturedPair:
     wl: bytes = field(repr=False)  # JPEG, as the camera made it
     af: bytes | None = field(repr=False)
     details: CaptureDetails
@@ -62,7 +62,9 @@ class Pair:
         return (Reason.ROOM_LIGHT,) if (self.details.room_light or 0) > MAX_ROOM_LIGHT else ()
 
 
-def capture_pair(camera: Camera, led: Illuminator | None, on_photo: OnPhoto = lambda *_: None) -> Pair:
+def capture_pair(
+    camera: Camera, led: Illuminator | None, on_photo: OnPhoto = lambda *_: None
+) -> CapturedPair:
     """Without `led`, take the white-light photo alone. The LED is off afterwards, whatever happened.
 
     `on_photo` gets each photo before the pair is done, so that the caller can decode it early, and once.
@@ -80,7 +82,7 @@ def capture_pair(camera: Camera, led: Illuminator | None, on_photo: OnPhoto = la
     )
     on_photo("wl", Photo.open(wl.jpeg))
     if led is None:
-        return Pair(wl.jpeg, None, details)
+        return CapturedPair(wl.jpeg, None, details)
     with ThreadPoolExecutor(1) as decoder:  # it works while we wait for the board and the camera
         with led.on() as status:
             af = camera.photograph(flash=False)
@@ -97,7 +99,7 @@ def capture_pair(camera: Camera, led: Illuminator | None, on_photo: OnPhoto = la
         "brightness": status.brightness,
         "room_light": round(room_light(dark, photo), 3),
     }
-    return Pair(wl.jpeg, af.jpeg, details.model_copy(update=fluorescence))
+    return CapturedPair(wl.jpeg, af.jpeg, details.model_copy(update=fluorescence))
 
 
 def room_light(dark: Frame, af: Photo) -> float:

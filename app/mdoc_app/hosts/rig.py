@@ -12,7 +12,7 @@ from mdoc.records.schema import Device
 from mdoc_app.wording import Message, Tone, sentence
 from mdoc_device.calibration.profile import Profile, Profiles, Standing
 from mdoc_device.camera import DEFAULT_ZOOM, Adjustable, Adjustment, Camera, Frame
-from mdoc_device.capture import OnPhoto, Pair, capture_pair
+from mdoc_device.capture import CapturedPair, OnPhoto, capture_pair
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.light.protocol import RESUME_MV, Status
@@ -135,7 +135,7 @@ class Rig:
                 while wanted() and not self.in_background and (left_s := end - time.monotonic()) > 0:
                     on_frame(camera.dark_frame(), left_s)
 
-    def capture(self, fluorescence: bool, on_photo: OnPhoto = lambda *_: None) -> tuple[Pair, Device]:
+    def capture(self, fluorescence: bool, on_photo: OnPhoto = lambda *_: None) -> tuple[CapturedPair, Device]:
         if fluorescence:
             self._check_light()
         with self._set_up() as camera:

@@ -6,15 +6,15 @@ from pathlib import Path
 import uharfbuzz as hb
 from PIL import Image
 
-from mdoc.language.runs import Run, Shaped
+from mdoc.language.runs import Shaped, TextRun
 
 
-def advance(run: Run, size: int, bold: bool) -> float:
+def advance(run: TextRun, size: int, bold: bool) -> float:
     font, glyphs = _shape(run, bold)
     return float(sum(place.x_advance for place in glyphs.glyph_positions or ()) * size / font.face.upem)
 
 
-def draw(run: Run, size: int, bold: bool) -> Shaped:
+def draw(run: TextRun, size: int, bold: bool) -> Shaped:
     font, glyphs = _shape(run, bold)
     raster, scale, pen = hb.RasterDraw(), size / font.face.upem, 0
     for glyph, place in zip(glyphs.glyph_infos, glyphs.glyph_positions or (), strict=True):
@@ -29,7 +29,7 @@ def draw(run: Run, size: int, bold: bool) -> Shaped:
     return Shaped(Image.frombytes("L", (width, height), image.buffer, "raw", "L", stride), left, top)
 
 
-def _shape(run: Run, bold: bool) -> tuple[hb.Font, hb.Buffer]:
+def _shape(run: TextRun, bold: bool) -> tuple[hb.Font, hb.Buffer]:
     font, glyphs = _font(run.font.bold if bold else run.font.regular), hb.Buffer()
     glyphs.add_str(run.text)
     glyphs.script, glyphs.direction = run.script, "rtl" if run.right_to_left else "ltr"

@@ -15,7 +15,7 @@ _JOINERS = "\u200c\u200d"  # part of the spelling in Persian and Indic scripts
 _NO_SCRIPT = ("Zyyy", "Zinh")  # spaces, digits, punctuation and accents
 
 
-class Run(NamedTuple):
+class TextRun(NamedTuple):
     text: str
     font: Font
     script: str  # ISO 15924, such as Deva
@@ -63,14 +63,14 @@ def printable(text: str, preferred: Font | None = None) -> str:
 
 
 @lru_cache(maxsize=4096)
-def runs(line: str, preferred: Font | None = None) -> tuple[Run, ...]:
+def runs(line: str, preferred: Font | None = None) -> tuple[TextRun, ...]:
     """Return the runs of a `printable` line, from left to right."""
     if is_plain(line):
-        return (Run(line, roboto(), "Latn", False),)
-    found: list[Run] = []
+        return (TextRun(line, roboto(), "Latn", False),)
+    found: list[TextRun] = []
     for text, right_to_left in _directions(line):
         parts = [
-            Run("".join(each for each, _ in group), font, script, right_to_left)
+            TextRun("".join(each for each, _ in group), font, script, right_to_left)
             for (font, script), group in groupby(_styled(text, preferred), key=lambda pair: pair[1])
         ]
         found += reversed(parts) if right_to_left else parts

@@ -6,7 +6,7 @@ from typing import Any
 
 from PIL import Image
 
-from mdoc.language.runs import Run, Shaped
+from mdoc.language.runs import Shaped, TextRun
 
 
 @cache
@@ -20,7 +20,7 @@ def _label_class() -> Any:
     class RunLabel(LabelSDL2):
         """A text provider that draws one run into memory, where Kivy's own draws into a texture."""
 
-        def __init__(self, run: Run, size: int, bold: bool) -> None:
+        def __init__(self, run: TextRun, size: int, bold: bool) -> None:
             super().__init__(
                 text=run.text,
                 font_name=str(run.font.bold if bold else run.font.regular),
@@ -45,11 +45,11 @@ def _label_class() -> Any:
     return RunLabel
 
 
-def advance(run: Run, size: int, bold: bool) -> float:
+def advance(run: TextRun, size: int, bold: bool) -> float:
     return float(_label_class()(run, size, bold).get_extents(run.text)[0])
 
 
-def draw(run: Run, size: int, bold: bool) -> Shaped:
+def draw(run: TextRun, size: int, bold: bool) -> Shaped:
     label = _label_class()(run, size, bold)
     width, height = label.get_extents(run.text)
     # SDL makes room above for a mark that rises past the font's ascent, so count up from the bottom.

@@ -10,22 +10,22 @@ from typing import Protocol
 
 from PIL import Image
 
-from mdoc.language.runs import Run, Shaped, printable, runs
+from mdoc.language.runs import Shaped, TextRun, printable, runs
 
 
 class Shaper(Protocol):
-    def advance(self, run: Run, size: int, bold: bool) -> float: ...
-    def draw(self, run: Run, size: int, bold: bool) -> Shaped: ...
+    def advance(self, run: TextRun, size: int, bold: bool) -> float: ...
+    def draw(self, run: TextRun, size: int, bold: bool) -> Shaped: ...
 
 
 @lru_cache(maxsize=4096)
-def advance(run: Run, size: int, bold: bool) -> float:
+def advance(run: TextRun, size: int, bold: bool) -> float:
     """Return the width of a run in pixels, at `size` pixels to the em."""
     return _shaper().advance(run, size, bold)
 
 
 @lru_cache(maxsize=1024)
-def draw(run: Run, size: int, bold: bool) -> Shaped:
+def draw(run: TextRun, size: int, bold: bool) -> Shaped:
     return _shaper().draw(run, size, bold)
 
 

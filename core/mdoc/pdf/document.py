@@ -22,11 +22,11 @@ from mdoc.pdf.marks import (
     RULE,
     WASH,
     WHITE,
-    Box,
     Colour,
     Mark,
     Paper,
     Picture,
+    Rectangle,
     Style,
     Words,
 )
@@ -160,7 +160,7 @@ class Document:
         self.ln(2)
 
     def rule(self) -> None:
-        self.add(Box(self.left, self.y, self.width, _HAIRLINE, RULE))
+        self.add(Rectangle(self.left, self.y, self.width, _HAIRLINE, RULE))
         self.ln(_HAIRLINE)
 
     def row(
@@ -176,7 +176,7 @@ class Document:
             above, below = pad[1] if number == 1 else 0, pad[1] if number == len(levels) else 0
             self.make_room(above + height + below)
             if fill:  # a little over, or a PDF reader shows seams between the lines
-                self.add(Box(self.left, self.y - 0.1, self.width, above + height + below + 0.1, fill))
+                self.add(Rectangle(self.left, self.y - 0.1, self.width, above + height + below + 0.1, fill))
             for line, left, cell in zip(lines, lefts, cells, strict=False):
                 self.add(*self._line(line, left, self.y + above + height / 2, cell.style))
             self.ln(above + height + below)
@@ -238,10 +238,10 @@ class Document:
             count = tr("Page {page} of {pages}", page=page, pages=pages)
         top, width = self.page_height - 16, self.page_width - 2 * _MARGIN
         if self._simulated:
-            yield Box(0, 6, self.page_width, 7, AMBER)
+            yield Rectangle(0, 6, self.page_width, 7, AMBER)
             yield from self._line(warning, self.page_width / 2, 9.5, Style(9, True, WHITE), "centre")
         if self.footer:
-            yield Box(_MARGIN, top, width, _HAIRLINE, RULE)
+            yield Rectangle(_MARGIN, top, width, _HAIRLINE, RULE)
         for number, line in enumerate(self._wrap(self.footer, width - 22, _FOOTER)):
             yield from self._line(line, _MARGIN, top + 2.8 + 3.5 * number, _FOOTER)
         if pages > 1:

@@ -8,7 +8,7 @@ from PIL import ImageFont
 
 from mdoc.language import shaping
 from mdoc.language.fonts import BOLD, REGULAR, Font
-from mdoc.language.runs import Run, is_plain, runs
+from mdoc.language.runs import TextRun, is_plain, runs
 from mdoc.pdf.marks import POINT, Style
 
 _MEASURING_SIZE = 256  # pixels to the em, so that rounding to whole pixels does not matter
@@ -39,7 +39,7 @@ def line_height(line: str, style: Style) -> float:
     return style.size * POINT * (1.32 if is_plain(line) else 1.5)
 
 
-def run_width(run: Run, style: Style) -> float:
+def run_width(run: TextRun, style: Style) -> float:
     if run.plain:
         pixels = sum(_letter_width(letter, style.bold) for letter in run.text)
     else:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from mdoc.language.runs import Run
+from mdoc.language.runs import TextRun
 
 Colour: TypeAlias = tuple[int, int, int]
 Paper: TypeAlias = Literal["A4", "Letter"]
@@ -31,11 +31,11 @@ class Words(NamedTuple):
     x: float
     baseline: float
     width: float
-    run: Run
+    run: TextRun
     style: Style
 
 
-class Box(NamedTuple):
+class Rectangle(NamedTuple):
     x: float
     y: float
     width: float
@@ -57,4 +57,4 @@ class Picture(NamedTuple):
     file: bytes  # a JPEG or PNG
 
 
-Mark: TypeAlias = Words | Box | Dot | Picture
+Mark: TypeAlias = Words | Rectangle | Dot | Picture

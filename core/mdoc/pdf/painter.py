@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw, ImageOps
 
 from mdoc.language import shaping
-from mdoc.pdf.marks import BLACK, POINT, WHITE, Box, Dot, Mark, Picture, Words
+from mdoc.pdf.marks import BLACK, POINT, WHITE, Dot, Mark, Picture, Rectangle, Words
 
 _PEN = 8  # in the units of a signature, whose pad is 1,000 wide
 
@@ -23,7 +23,7 @@ def paint(marks: Sequence[Mark], size: tuple[float, float], width_px: int) -> Im
         match mark:
             case Words():
                 _words(page, mark, scale)
-            case Box(x, y, width, height, colour):
+            case Rectangle(x, y, width, height, colour):
                 pen.rectangle(pixels(x, y, x + width, y + height), colour)
             case Dot(x, y, radius):
                 pen.circle(pixels(x, y), radius * scale, BLACK)

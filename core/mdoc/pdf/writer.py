@@ -13,7 +13,7 @@ from PIL import Image
 from mdoc import __version__
 from mdoc.language import shaping
 from mdoc.language.fonts import BOLD, REGULAR
-from mdoc.pdf.marks import BLACK, POINT, Box, Dot, Mark, Picture, Words
+from mdoc.pdf.marks import BLACK, POINT, Dot, Mark, Picture, Rectangle, Words
 
 _PIXELS_PER_POINT = 8  # of shaped text: 576 dpi, as sharp as an office printer
 
@@ -43,7 +43,7 @@ def _place(pdf: FPDF, mark: Mark) -> None:
             pdf.text(x, baseline, run.text)
         case Words():
             _make_searchable(pdf, mark)
-        case Box(x, y, width, height, colour):
+        case Rectangle(x, y, width, height, colour):
             pdf.set_fill_color(*colour)
             pdf.rect(x, y, width, height, style="F")
         case Dot(x, y, radius):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.tables.cells import looks_like_number
-from mdoc.tables.table import MAX_CELLS, Record, Table, name_key
+from mdoc.tables.table import MAX_CELLS, Table, TableRow, name_key
 
 HEADER_WITHIN = 50  # rows that are not empty
 _UNIT = re.compile(r"-*|[(\[]\D*[)\]]")  # a row of them may follow the header
@@ -16,7 +16,9 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 
 def find_table(name: str, grid: Iterable[Sequence[str]], expected: set[str], sheet: str = "") -> Table:
     """`expected` holds the keys of columns that would mark the header."""
-    rows = [Record(number, tuple(map(_clean, row)), sheet) for number, row in enumerate(grid, 1) if any(row)]
+    rows = [
+        TableRow(number, tuple(map(_clean, row)), sheet) for number, row in enumerate(grid, 1) if any(row)
+    ]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
         return Table(name, (), ())
@@ -61,7 +63,7 @@ def _filled(cells: Sequence[str]) -> int:
     return len(cells) - cells.count("")
 
 
-def _count_comments(rows: list[Record]) -> int:
+def _count_comments(rows: list[TableRow]) -> int:
     """How many rows at the top are comments, as cBioPortal writes them: each starts with # and is as wide as
     the header below them. One such row alone is a header whose first column is named #."""
     count = next((i for i, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
@@ -69,14 +71,14 @@ def _count_comments(rows: list[Record]) -> int:
     return count if wide > 1 and not any(map(looks_like_number, rows[count].cells)) else 0
 
 
-def _count_tcga_headers(body: list[Record]) -> int:
+def _count_tcga_headers(body: list[TableRow]) -> int:
     """TCGA follows its header with one of longer names, and one of each column's CDE_ID."""
     return next(
         (i for i, row in enumerate(body[:2], 1) if any(c.startswith("CDE_ID:") for c in row.cells)), 0
     )
 
 
-def _distinct_names(header: tuple[str, ...], other_headers: list[Record]) -> tuple[str, ...]:
+def _distinct_names(header: tuple[str, ...], other_headers: list[TableRow]) -> tuple[str, ...]:
     """A name that TCGA repeats is followed by what its other header calls the column, or by its position."""
     wide = [row.cells for row in other_headers if len(row.cells) == len(header)]
     others = wide[-2] if len(wide) > 1 else header
@@ -87,7 +89,7 @@ def _distinct_names(header: tuple[str, ...], other_headers: list[Record]) -> tup
     )
 
 
-def _header_position(rows: list[Record], expected: set[str]) -> int:
+def _header_position(rows: list[TableRow], expected: set[str]) -> int:
     """The first row that names the most expected columns, or else the first that is about as full as any."""
     full = max(2, sorted(_filled(row.cells) for row in rows)[-2:][0])  # the fullest may hold stray cells
     merits = [
@@ -97,7 +99,7 @@ def _header_position(rows: list[Record], expected: set[str]) -> int:
     return merits.index(max(merits))
 
 
-def _is_footnote(body: list[Record], position: int, header: tuple[str, ...]) -> bool:
+def _is_footnote(body: list[TableRow], position: int, header: tuple[str, ...]) -> bool:
     """Whether a row at the end is a total or a sentence, and not an unfinished row with only a name in it."""
     row = body[position]
     text = next(filter(None, row.cells))
@@ -120,8 +122,8 @@ def _is_footnote(body: list[Record], position: int, header: tuple[str, ...]) -> 
 
 
 def _filled_columns(
-    name: str, header: tuple[str, ...], body: list[Record]
-) -> tuple[tuple[str, ...], tuple[Record, ...]]:
+    name: str, header: tuple[str, ...], body: list[TableRow]
+) -> tuple[tuple[str, ...], tuple[TableRow, ...]]:
     """The names and the rows, all of one length, without the columns that hold nothing at all."""
     grid = (header, *(row.cells for row in body))
     used = sorted({i for cells in grid for i, cell in enumerate(cells) if cell})
@@ -138,4 +140,4 @@ def _filled_columns(
         return tuple(cells[i] if i < len(cells) else "" for i in used)
 
     names = (" ".join(cell.split()) or f"column {i + 1}" for i, cell in zip(used, pick(header), strict=True))
-    return tuple(names), tuple(Record(row.number, pick(row.cells), row.sheet) for row in body)
+    return tuple(names), tuple(TableRow(row.number, pick(row.cells), row.sheet) for row in body)

@@ -11,7 +11,7 @@ from pathlib import Path
 from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.tables.layout import HEADER_WITHIN, find_table
-from mdoc.tables.table import Record, Table, name_key
+from mdoc.tables.table import Table, TableRow, name_key
 
 ALL_SHEETS = "*"
 MAX_BYTES = 50_000_000
@@ -128,7 +128,7 @@ def _choose(name: str, tables: dict[str, Table], sheet: str | None, expected: se
     )
 
 
-def _in_order_of(main: Table, part: Table) -> Iterable[Record]:
+def _in_order_of(main: Table, part: Table) -> Iterable[TableRow]:
     """A sheet's rows under another's columns. A column that either lacks is an error."""
     if part.columns == main.columns:
         return part.records

@@ -19,7 +19,7 @@ def name_key(name: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class TableRow:
     number: int  # as a spreadsheet shows it
     cells: tuple[str, ...]  # one for each column, stripped; "" where empty
     sheet: str = ""
@@ -29,10 +29,10 @@ class Record:
 class Table:
     name: str
     columns: tuple[str, ...]
-    records: tuple[Record, ...]
+    records: tuple[TableRow, ...]
     notes: tuple[str, ...] = ()  # what was not read as data: titles, footnotes, other sheets
-    footnotes: tuple[Record, ...] = ()  # the rows skipped at the end, with their cells as written
-    headers: tuple[Record, ...] = ()  # the header row of each sheet that was read, as written
+    footnotes: tuple[TableRow, ...] = ()  # the rows skipped at the end, with their cells as written
+    headers: tuple[TableRow, ...] = ()  # the header row of each sheet that was read, as written
 
     @cached_property
     def decimal_marks(self) -> set[str]:
@@ -66,7 +66,7 @@ class Table:
         position = self.index(column)
         return [record.cells[position] for record in self.records]
 
-    def where(self, record: Record) -> str:
+    def where(self, record: TableRow) -> str:
         """The start of a message about a row."""
         sheet = f", sheet {record.sheet}" if record.sheet else ""
         return f"{self.name}{sheet}, row {record.number}"

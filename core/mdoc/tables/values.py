@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from mdoc.errors import MdocError
 from mdoc.tables.cells import date_readings, is_missing, number_readings, settled
-from mdoc.tables.table import Record, Table
+from mdoc.tables.table import Table, TableRow
 
 _Value = TypeVar("_Value")
 _NO_NUMBER = "is not a number"
@@ -43,7 +43,7 @@ def try_numbers(table: Table, column: str, missing: Collection[str] = ()) -> lis
     }
     in_column = settled(readings.values())
 
-    def decimal_mark(record: Record, cell: str) -> str | None:
+    def decimal_mark(record: TableRow, cell: str) -> str | None:
         marks = in_column or table.decimal_marks
         if "." in cell and marks != {","}:
             return "."
@@ -76,13 +76,13 @@ def _values(
     table: Table,
     column: str,
     readings: Mapping[str, Mapping[str, _Value]],
-    settle: Callable[[Record, str], str | None],
+    settle: Callable[[TableRow, str], str | None],
     unreadable: str,
     ambiguous: str,
 ) -> list[_Value | Unreadable | None]:
     """Each row's value. `settle` names the convention for a cell whose readings differ, if it can."""
 
-    def value(record: Record, cell: str) -> _Value | Unreadable | None:
+    def value(record: TableRow, cell: str) -> _Value | Unreadable | None:
         reading = readings.get(cell)
         if reading is None:
             return None

@@ -11,7 +11,7 @@ from typing import Any
 
 from mdoc.files import write_atomically
 from mdoc.tables.cells import looks_like_number
-from mdoc.tables.table import Record
+from mdoc.tables.table import TableRow
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # a workbook cannot hold them
 
@@ -51,7 +51,7 @@ def xlsx_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> byte
     return _saved(workbook)
 
 
-def extend_workbook(data: bytes, added: Mapping[Record, Sequence[object]], notes: Sequence[str]) -> bytes:
+def extend_workbook(data: bytes, added: Mapping[TableRow, Sequence[object]], notes: Sequence[str]) -> bytes:
     """Return the workbook with cells added to the right of these rows, and with the notes on a new sheet.
 
     Its own cells keep their sheet, place, type and format. A formula becomes the value that it showed.

@@ -1,7 +1,7 @@
 """The page to print: a grid of dots for the scale, and blank paper for the lights."""
 
 from mdoc.pdf import Document
-from mdoc.pdf.marks import BLACK, Box, Dot
+from mdoc.pdf.marks import BLACK, Dot, Rectangle
 from mdoc_device.calibration.measures.scale import PITCH_MM
 
 _DOTS = 57  # to a side: wider than the field at zoom 1, however the phone is turned
@@ -16,7 +16,7 @@ def printable_target() -> bytes:
         "Print at actual size (100%, not “fit to page”) on matt white paper. Check with a ruler that the bar "
         f"below is {_RULE_MM} mm long, to within half a millimetre. The dots are {PITCH_MM:g} mm apart."
     )
-    page.add(Box((page.page_width - _RULE_MM) / 2, 48, _RULE_MM, 2, BLACK))
+    page.add(Rectangle((page.page_width - _RULE_MM) / 2, 48, _RULE_MM, 2, BLACK))
     left, top = (page.page_width - (_DOTS - 1) * PITCH_MM) / 2, 64
     for row in range(_DOTS):
         for column in range(_DOTS):

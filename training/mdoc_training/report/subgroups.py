@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Bools, Floats
-from mdoc.tables import Record, Table, is_missing, read_numbers
+from mdoc.tables import Table, TableRow, is_missing, read_numbers
 from mdoc_training.report.checklists import Topic
 from mdoc_training.report.page import ReportPage, show
 
@@ -54,7 +54,7 @@ def _as_numbers(cells: Sequence[str] | Floats) -> Floats:
     texts = [cell for cell in cells if isinstance(cell, str)]
     if not texts:
         return np.asarray(cells, float)
-    records = tuple(Record(0, ("" if is_missing(text) else text,)) for text in texts)
+    records = tuple(TableRow(0, ("" if is_missing(text) else text,)) for text in texts)
     with suppress(MdocError):
         return np.array(read_numbers(Table("", ("cells",), records), "cells"), float)
     return np.empty(0)

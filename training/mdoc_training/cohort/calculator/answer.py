@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdoc.stats.metrics import Floats
-from mdoc.tables import Record, Table
+from mdoc.tables import Table, TableRow
 from mdoc_training.cohort.model.curves import Curves
 from mdoc_training.cohort.model.trained import CohortModel
 from mdoc_training.cohort.predict.patients import NOT_KNOWN, PatientRisk, assess, meaning_of_empty
@@ -59,7 +59,7 @@ def form_fields(model: CohortModel) -> list[FormField]:
 
 
 def assess_form(model: CohortModel, typed: Sequence[str]) -> PatientRisk:
-    table = Table("the form", tuple(model.names), (Record(1, tuple(typed)),))
+    table = Table("the form", tuple(model.names), (TableRow(1, tuple(typed)),))
     return assess(model, table, model.card.study)[0]
 
 

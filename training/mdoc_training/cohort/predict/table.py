@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from mdoc.tables import Record, Table, csv_bytes, extend_workbook, xlsx_bytes
+from mdoc.tables import Table, TableRow, csv_bytes, extend_workbook, xlsx_bytes
 from mdoc_training.cohort.model.calibrated import Calibrated
 from mdoc_training.cohort.model.trained import SYNTHETIC_WARNING, CohortModel
 from mdoc_training.cohort.predict.patients import PatientRisk, assess, show_risk
@@ -21,7 +21,7 @@ class Prediction:
     source: bytes
     table: Table
     columns: list[str]
-    cells: dict[Record, list[object]]  # of each patient's row, and of each footnote
+    cells: dict[TableRow, list[object]]  # of each patient's row, and of each footnote
     refused: list[str]  # a message for each row that got no risk
     summary: str
     warnings: tuple[str, ...]  # the model's

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from mdoc.tables import Record, Table
+from mdoc.tables import Table, TableRow
 
 # As a raw export names them, and as an export with labels does.
 _INSTANCE = ("redcap_repeat_instance", "Repeat Instance")
@@ -45,7 +45,9 @@ def _without_repeats(table: Table, instance: int, instrument: int | None) -> Tab
 
 def _side_by_side(table: Table, event: int, skipped: set[int | None]) -> Table:
     """A field that several events fill in becomes a column for each, such as "size (month_6)"."""
-    patients: dict[str, dict[str, Record]] = defaultdict(dict)  # by REDCap's first column, and then by event
+    patients: dict[str, dict[str, TableRow]] = defaultdict(
+        dict
+    )  # by REDCap's first column, and then by event
     filled_at: dict[int, dict[str, None]] = defaultdict(dict)  # each column's events, in order
     for record in table.records:
         name = re.sub(r"_arm_\d+$| \(Arm \d+.*", "", record.cells[event])
