@@ -9,7 +9,7 @@ from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.light.link import BoardLink, Transport
-from mdoc_device.light.protocol import MAX_BRIGHTNESS, MAX_LEASE_MS, SERIAL_NUMBER, Status
+from mdoc_device.light.protocol import MAX_BRIGHTNESS, MAX_LEASE_MS, SERIAL_NUMBER, BoardStatus
 
 RENEW_EVERY_S = 0.1
 
@@ -39,14 +39,14 @@ class Illuminator:
         """Empty until it has connected."""
         return self._link.firmware
 
-    def status(self) -> Status:
+    def status(self) -> BoardStatus:
         return self._ask("STATUS")
 
-    def on(self) -> AbstractContextManager[Status]:
+    def on(self) -> AbstractContextManager[BoardStatus]:
         """Light it at its calibrated brightness. Leaving the block raises if it went out meanwhile."""
         return self._lease(f"ON {MAX_LEASE_MS}")
 
-    def on_for_calibration(self, brightness: int) -> AbstractContextManager[Status]:
+    def on_for_calibration(self, brightness: int) -> AbstractContextManager[BoardStatus]:
         """Like `on`, at any brightness and calibrated or not. For a power meter, never for a patient."""
         return self._lease(f"TEST {MAX_LEASE_MS} {_checked_brightness(brightness)}")
 
@@ -56,11 +56,11 @@ class Illuminator:
         with suppress(DeviceError):
             self._ask("OFF", connect=False)
 
-    def store_brightness(self, brightness: int | None) -> Status:
+    def store_brightness(self, brightness: int | None) -> BoardStatus:
         """Keep the brightness that `on` uses in the board's EEPROM. None makes the board uncalibrated."""
         return self._ask(f"BRIGHTNESS {0 if brightness is None else _checked_brightness(brightness)}")
 
-    def store_serial_number(self, serial_number: str) -> Status:
+    def store_serial_number(self, serial_number: str) -> BoardStatus:
         return self._ask(f"SERIAL {checked_serial_number(serial_number)}")
 
     def close(self) -> None:
@@ -68,7 +68,7 @@ class Illuminator:
         self._link.close()
 
     @contextmanager
-    def _lease(self, request: str) -> Iterator[Status]:
+    def _lease(self, request: str) -> Iterator[BoardStatus]:
         with self._exposing:
             self._stop.clear()
             renewer = threading.Thread(target=self._renew, name="LED lease", daemon=True)
@@ -99,12 +99,14 @@ class Illuminator:
             while not self._stop.wait(RENEW_EVERY_S):
                 self._ask(f"KEEP {MAX_LEASE_MS}", connect=False)
 
-    def _ask(self, request: str, *, connect: bool = True, guard: Callable[[], None] = lambda: None) -> Status:
+    def _ask(
+        self, request: str, *, connect: bool = True, guard: Callable[[], None] = lambda: None
+    ) -> BoardStatus:
         verdict, _, text = self._link.ask(request, connect=connect, guard=guard).partition(" ")
         if verdict == "NO":  # a request that it does not know can only come from a newer host
             raise DeviceError(Fault.__members__.get(text, Fault.OLD_FIRMWARE), self.port)
         try:
-            return Status.parse(text)
+            return BoardStatus.parse(text)
         except (KeyError, ValueError) as error:
             raise DeviceError(Fault.OTHER_DEVICE, self.port) from error
 

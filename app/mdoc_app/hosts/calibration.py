@@ -8,10 +8,10 @@ from mdoc.language import tr
 from mdoc_app.hosts.documents import ChosenFile
 from mdoc_app.hosts.host import Host
 from mdoc_app.hosts.rig import Rig
-from mdoc_device.calibration.measures.card import MorningCheck
-from mdoc_device.calibration.measures.irradiance import typed_reading
+from mdoc_device.calibration.measures.light.card import MorningCheck
+from mdoc_device.calibration.measures.light.irradiance import typed_reading
 from mdoc_device.calibration.measures.measurement import Check, Measurement
-from mdoc_device.calibration.measures.numbering import Hint
+from mdoc_device.calibration.measures.usaf.numbering import TargetHint
 from mdoc_device.calibration.procedure.morning import check_against
 from mdoc_device.calibration.procedure.simulated import SimulatedBench
 from mdoc_device.calibration.procedure.steps import Procedure
@@ -77,7 +77,7 @@ class GuidedCalibration:
 
     def number_target(self, group: str, element: str) -> None:
         try:
-            hint = Hint(int(group), int(element))
+            hint = TargetHint(int(group), int(element))
         except ValueError:
             hint = None
         if hint is None or hint.group not in range(-2, 10) or hint.element not in range(1, 7):

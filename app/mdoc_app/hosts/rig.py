@@ -15,7 +15,7 @@ from mdoc_device.camera import DEFAULT_ZOOM, Adjustable, Adjustment, Camera, Fra
 from mdoc_device.capture import CapturedPair, OnPhoto, capture_pair
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.light.faults import DeviceError, Fault
-from mdoc_device.light.protocol import RESUME_MV, Status
+from mdoc_device.light.protocol import RESUME_MV, BoardStatus
 
 _PHOTO_S = 1.5  # of light, kept back for a fluorescence photo
 # These replace the messages that speak of the command line.
@@ -38,7 +38,7 @@ def explain(error: Exception) -> str:
 @dataclass(frozen=True)
 class LightState:
     fault: Fault | None
-    status: Status | None = None
+    status: BoardStatus | None = None
     profile: Profile | None = None
     standing: Standing = Standing.MISSING
     damage: str = ""

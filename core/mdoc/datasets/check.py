@@ -30,7 +30,7 @@ class Audit:
     lesions_closer: bool = False  # whether they were photographed from closer than healthy tissue
 
     @property
-    def faults(self) -> list[DatasetProblem]:
+    def errors(self) -> list[DatasetProblem]:
         return [problem for problem in self.problems if problem.is_error]
 
     @property
@@ -50,17 +50,17 @@ class Audit:
     def lines(self) -> list[str]:
         return [f"{'error' if problem.is_error else 'warning'}: {problem}" for problem in self.problems]
 
-    def require_sound(self) -> None:
+    def require_no_errors(self) -> None:
         """Tell the user of every problem, and stop if one would spoil a study."""
         for line in self.lines():
             print(line, file=sys.stderr)
-        if self.faults:
+        if self.errors:
             raise MdocError(
-                f"{self.dataset.manifest}: put right the errors listed above ({len(self.faults)})"
+                f"{self.dataset.manifest}: put right the errors listed above ({len(self.errors)})"
             )
 
     def require_trainable(self) -> None:
-        self.require_sound()
+        self.require_no_errors()
         if len({row.refers for row in self.dataset.rows}) < 2:
             raise MdocError(f"{self.dataset.manifest}: training needs both sites to refer and sites not to")
 
@@ -69,11 +69,11 @@ def check_dataset(
     path: Path | str,
     with_sheets: bool = False,
     for_training: bool = True,
-    keeper: CropCollector | None = None,
+    collector: CropCollector | None = None,
 ) -> Audit:
     """Unless `for_training`, what could only leak across a split is a warning."""
     dataset, problems = parse_manifest(Path(path), for_training=for_training)
-    inspect = partial(inspect_row, with_tiles=with_sheets, keeper=keeper)
+    inspect = partial(inspect_row, with_tiles=with_sheets, collector=collector)
     inspections = list(for_each_row("Checking", inspect, dataset.rows))
     duplicates, groups = find_duplicates(inspections, for_training)
     shortcuts = find_shortcuts(inspections)

@@ -33,7 +33,7 @@ def check(dataset: Path, /, *, out: Path | None = None, overwrite: bool = False)
     if out and (earlier := _contact_sheets(out)):
         refuse_to_overwrite(earlier[0], overwrite)
     audit = check_dataset(dataset, with_sheets=True)
-    rows, errors = audit.dataset.rows, len(audit.faults)
+    rows, errors = audit.dataset.rows, len(audit.errors)
     for line in audit.lines():
         print(line)
     print(

@@ -12,7 +12,7 @@ from mdoc.photo import Photo, Pixels
 from mdoc.scoring.mask import read_mask
 
 
-class Frame(StrEnum):
+class DrawingFrame(StrEnum):
     UPRIGHT = "upright"  # after the photo's EXIF rotation, as current tools show it
     STORED = "stored"  # before it, as older tools did
 
@@ -30,9 +30,13 @@ class Geometry:
         with Image.open(photo) as image:
             return cls(size, image.getexif().get(ExifTags.Base.Orientation, 1))
 
-    def size_in(self, frame: Frame) -> tuple[int, int]:
+    def size_in(self, frame: DrawingFrame) -> tuple[int, int]:
         width, height = self.size
-        return (height, width) if frame is Frame.STORED and self.orientation in (5, 6, 7, 8) else self.size
+        return (
+            (height, width)
+            if frame is DrawingFrame.STORED and self.orientation in (5, 6, 7, 8)
+            else self.size
+        )
 
     def turn_upright(self, stored: Image.Image) -> Image.Image:
         """Turn a picture that was drawn in the stored frame, as the photo is turned."""

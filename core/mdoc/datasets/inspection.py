@@ -71,31 +71,31 @@ class _Shot:
     mask: Pixels | None  # the user's
 
 
-def inspect_row(row: Row, with_tiles: bool = False, keeper: CropCollector | None = None) -> RowInspection:
+def inspect_row(row: Row, with_tiles: bool = False, collector: CropCollector | None = None) -> RowInspection:
     found = RowInspection(row)
     shots: dict[Light, _Shot] = {}
-    if row.wl and (shot := _read_shot(found, "wl", row.wl, row.wl_mask, keeper)):
+    if row.wl and (shot := _read_shot(found, "wl", row.wl, row.wl_mask, collector)):
         shots["wl"] = shot
     lesion = _read_lesion(found, shots.get("wl"))
-    if row.af and (shot := _read_shot(found, "af", row.af, row.af_mask, keeper)):
+    if row.af and (shot := _read_shot(found, "af", row.af, row.af_mask, collector)):
         shots["af"] = shot
     _check_lights(found, shots)
-    views = _views(shots, (lambda: keeper.segmenter) if keeper else _segmenter)
+    views = _views(shots, (lambda: collector.segmenter) if collector else _segmenter)
     for light, shot in shots.items():
         mask = views[light].mask
         if mask is not WHOLE:
             found.coverage[light] = cv2.countNonZero(mask) / mask.size
         if with_tiles:
             found.tiles[light] = draw_tile(shot.frame.pixels(), mask, lesion if light == "wl" else None)
-        if keeper and not any(problem.is_error for problem in found.problems):
-            sharp = min(bounding_box(mask).size_in(shot.frame)) >= keeper.side
+        if collector and not any(problem.is_error for problem in found.problems):
+            sharp = min(bounding_box(mask).size_in(shot.frame)) >= collector.side
             view = views[light] if sharp else replace(views[light], photo=shot.photo)
-            keeper.keep(row, light, view.steady_crop(keeper.side), lesion)
+            collector.keep(row, light, view.steady_crop(collector.side), lesion)
     return found
 
 
 def _read_shot(
-    found: RowInspection, light: Light, path: Path, mask_path: Path | None, keeper: CropCollector | None
+    found: RowInspection, light: Light, path: Path, mask_path: Path | None, collector: CropCollector | None
 ) -> _Shot | None:
     photo = None
     with found.reporting(light):
@@ -103,7 +103,7 @@ def _read_shot(
     mask = _read_mask(found, f"{light}_mask", mask_path, photo)  # also without its photo, to tell all at once
     if photo:
         with found.reporting(light):
-            side = _side_for(photo, mask, keeper.side) if keeper else 0
+            side = _side_for(photo, mask, collector.side) if collector else 0
             frame = Photo(photo.pixels(max(FRAME_SIDE, side)))
             thumb = found.thumbs[light] = thumbnail(frame.pixels())
             found.files[path] = found.photos[light] = _facts(path, photo, fingerprint(thumb))

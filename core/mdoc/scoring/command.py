@@ -16,7 +16,7 @@ from cyclopts import Parameter
 
 from mdoc.batch import in_parallel
 from mdoc.datasets.folders import visible_files
-from mdoc.datasets.frames import Frame, turned_mask
+from mdoc.datasets.frames import DrawingFrame, turned_mask
 from mdoc.datasets.manifest import find_manifest, read_dataset
 from mdoc.datasets.pairs import pair_up
 from mdoc.errors import MdocError
@@ -51,7 +51,7 @@ def score(
     af: Path | None = None,
     mask: Path | None = None,
     af_mask: Path | None = None,
-    frame: Frame = Frame.UPRIGHT,
+    frame: DrawingFrame = DrawingFrame.UPRIGHT,
     model: str = "starter",
     small_only: bool = False,
     out: Path | None = None,
@@ -116,7 +116,7 @@ def score(
         out.mkdir(parents=True, exist_ok=True)
 
     def upright(mask: Path | None, photo: Path | None) -> Path | Pixels | None:
-        return turned_mask(mask, photo) if mask and photo and frame is Frame.STORED else mask
+        return turned_mask(mask, photo) if mask and photo and frame is DrawingFrame.STORED else mask
 
     def run(index: int) -> Assessment:
         job = jobs[index]

@@ -13,15 +13,15 @@ from cyclopts.validators import Number
 from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite, write_atomically
 from mdoc.scoring.decision import Light
-from mdoc_device.calibration.measures.depth import measure_depth
-from mdoc_device.calibration.measures.irradiance import measure_irradiance, read_readings
-from mdoc_device.calibration.measures.lighting import measure_evenness, measure_leak, measure_room_light
+from mdoc_device.calibration.measures.light.irradiance import measure_irradiance, read_readings
+from mdoc_device.calibration.measures.light.paper import measure_evenness, measure_leak, measure_room_light
 from mdoc_device.calibration.measures.limits import Limits
 from mdoc_device.calibration.measures.measurement import Check, Measurement
-from mdoc_device.calibration.measures.mtf import measure_mtf
-from mdoc_device.calibration.measures.numbering import Hint
-from mdoc_device.calibration.measures.resolution import measure_resolution
-from mdoc_device.calibration.measures.scale import PITCH_MM, measure_scale
+from mdoc_device.calibration.measures.optics.depth import measure_depth
+from mdoc_device.calibration.measures.optics.mtf import measure_mtf
+from mdoc_device.calibration.measures.optics.resolution import measure_resolution
+from mdoc_device.calibration.measures.optics.scale import PITCH_MM, measure_scale
+from mdoc_device.calibration.measures.usaf.numbering import TargetHint
 from mdoc_device.calibration.procedure import folder, session
 from mdoc_device.calibration.procedure.evidence import CalibrationEvidence
 from mdoc_device.calibration.procedure.morning import check_against
@@ -49,7 +49,7 @@ UmPerPx = Annotated[
 
 @Parameter(name="*")
 @dataclass(frozen=True)
-class Numbering(Hint):
+class Numbering(TargetHint):
     """What numbers the elements of a USAF target.
 
     Parameters

@@ -19,19 +19,19 @@ from mdoc.errors import MdocError
 from mdoc.files import write_atomically
 from mdoc.language import tr
 from mdoc.records.terms import Term
-from mdoc_device.calibration.measures.card import CardReading, MorningCheck
-from mdoc_device.calibration.measures.irradiance import Irradiance
-from mdoc_device.calibration.measures.lighting import Evenness
+from mdoc_device.calibration.measures.light.card import CardReading, MorningCheck
+from mdoc_device.calibration.measures.light.irradiance import Irradiance
+from mdoc_device.calibration.measures.light.paper import Evenness
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.measurement import Check, Frozen, Measurement
-from mdoc_device.calibration.measures.scale import Scale
+from mdoc_device.calibration.measures.measurement import Check, FrozenModel, Measurement
+from mdoc_device.calibration.measures.optics.scale import Scale
 
 FORMAT_VERSION = 2
 _MOST_BYTES = 2_000_000
 _MORNINGS = TypeAdapter(list[MorningCheck])
 
 
-class Identity(Frozen):
+class Identity(FrozenModel):
     """Whose calibration it is."""
 
     device: str  # the board's serial number

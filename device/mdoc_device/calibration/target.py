@@ -2,7 +2,7 @@
 
 from mdoc.pdf import Document
 from mdoc.pdf.marks import BLACK, Dot, Rectangle
-from mdoc_device.calibration.measures.scale import PITCH_MM
+from mdoc_device.calibration.measures.optics.scale import PITCH_MM
 
 _DOTS = 57  # to a side: wider than the field at zoom 1, however the phone is turned
 _RULE_MM = 100

@@ -42,7 +42,7 @@ class FrameReader:
 
 
 @dataclass(frozen=True)
-class Status:
+class BoardStatus:
     brightness: int  # now; 0 is dark
     fault: Fault | None  # what would keep it from being used on a patient now
     ended: str  # why it last went dark: BOOT, OFF, LEASE or a fault's name; "-" while lit

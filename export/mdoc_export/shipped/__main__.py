@@ -59,7 +59,7 @@ def starter(photos: Path, healthy: Path, web: Path) -> None:
         WORK / "relabelled", photos, [label for label in read_labels() if label.look in _LABELS]
     )
     audit = check_dataset(healthy.resolve())  # its patients are guessed, and some near copies span two
-    copies = {number for problem in audit.faults for number in problem.rows[1:]}
+    copies = {number for problem in audit.errors for number in problem.rows[1:]}
     clinic = [
         replace(row, population="healthy clinic") for row in audit.dataset.rows if row.number not in copies
     ]

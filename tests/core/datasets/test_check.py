@@ -134,7 +134,7 @@ def test_ids_that_a_spreadsheet_may_have_parted_stay_on_one_side(tmp_path):
         "p10": "P-10",
         "p100": "p100",
     }
-    assert (len(audit.problems), audit.faults) == (2, [])
+    assert (len(audit.problems), audit.errors) == (2, [])
 
 
 @pytest.mark.parametrize("trait", ["photo size", "the camera", "framing (the share"])
@@ -156,7 +156,7 @@ def test_a_shortcut_to_the_label_is_a_warning(tmp_path, trait):
 
 def test_one_class_can_be_evaluated_but_not_trained_on(tmp_path):
     audit = check_dataset(save_rows(tmp_path, make_rows(tmp_path, 4)[::2]))
-    audit.require_sound()
+    audit.require_no_errors()
     with pytest.raises(MdocError, match="training needs both"):
         audit.require_trainable()
 
@@ -164,7 +164,7 @@ def test_one_class_can_be_evaluated_but_not_trained_on(tmp_path):
 @pytest.mark.slow
 def test_real_photos_pass_with_their_known_shortcut(real_data):
     audit = check_dataset(real_data / "oral-photos")
-    assert audit.faults == []
+    assert audit.errors == []
     assert any("photo size alone predicts the label (AUC 0.76)" in line for line in audit.lines())
 
 

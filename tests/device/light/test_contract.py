@@ -11,7 +11,7 @@ import pytest
 
 from mdoc_device.light.faults import Fault
 from mdoc_device.light.link import BoardLink
-from mdoc_device.light.protocol import Status
+from mdoc_device.light.protocol import BoardStatus
 from mdoc_device.serial_port import SerialTransport
 from mdoc_device.stand_in import StandInBoard
 from tests.device.simavr import SimulatedNano
@@ -33,7 +33,7 @@ class RealBoard:
 
 
 def status(board):
-    return Status.parse(board.link.ask("STATUS").removeprefix("OK "))
+    return BoardStatus.parse(board.link.ask("STATUS").removeprefix("OK "))
 
 
 def accepts(board, request):

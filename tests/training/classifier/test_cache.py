@@ -27,7 +27,7 @@ def test_the_check_decodes_each_photo_once_and_leaves_the_scorers_crops(tmp_path
     decoded, decode = Counter(), Photo._decode
     monkeypatch.setattr(Photo, "_decode", lambda self, *a: decoded.update([self.name]) or decode(self, *a))
     cache = Cache(tmp_path)
-    audit = check_dataset(tmp_path, keeper=CropCollector(SIDE, Segmenter.load(), cache.store))
+    audit = check_dataset(tmp_path, collector=CropCollector(SIDE, Segmenter.load(), cache.store))
     assert decoded == {str(path): 1 for row in audit.dataset.rows for path in (row.wl, row.af)}
 
     for row in audit.dataset.rows:

@@ -31,7 +31,7 @@ def adapt(model: str, dataset: Path, /, *, out: Path, overwrite: bool = False) -
     refuse_to_overwrite(out, overwrite)
     trained_on = read_bundle(model).manifest.trained_on
     audit = check_dataset(dataset, for_training=False)
-    audit.require_sound()
+    audit.require_no_errors()
     held_out = {audit.groups[row.patient] for row in audit.dataset.rows if row.split is Split.HOLDOUT}
     rows = [row for row in audit.dataset.rows if audit.groups[row.patient] not in held_out]
 

@@ -86,7 +86,7 @@ def train(
     loaded = Segmenter.load(outliner)
     with on_cluster(cluster), run.cache() as folder:
         photos = Cache(folder)
-        audit = check_dataset(dataset, keeper=CropCollector(SIDE, loaded, photos.store))
+        audit = check_dataset(dataset, collector=CropCollector(SIDE, loaded, photos.store))
         audit.require_trainable()
         subgroup_columns(audit, by)
         chosen = RECIPES[recipe]

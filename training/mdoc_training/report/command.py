@@ -66,7 +66,7 @@ def evaluate(
     refuse_to_overwrite(out, overwrite)
     scorers = {name: Scorer.load(name, large=not small_only) for name in (model, against) if name}
     audit = check_dataset(dataset, for_training=False)
-    audit.require_sound()
+    audit.require_no_errors()
     audit, left_out = _without_training_patients(audit, scorers, leave_out_trained)
     subgroup_columns(audit, by)
 

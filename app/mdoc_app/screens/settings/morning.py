@@ -11,7 +11,7 @@ from mdoc_app.ui.controls import Button
 from mdoc_app.ui.layout import Text, WidgetRow, aside, card, heading
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone
-from mdoc_device.calibration.measures.card import MorningCheck
+from mdoc_device.calibration.measures.light.card import MorningCheck
 
 _EARLIER = 10  # checks that are listed
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdoc.datasets.frames import Frame
+from mdoc.datasets.frames import DrawingFrame
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,5 +26,5 @@ class ImportOptions:
     """The name of the outlines that show mucosa, with * for any text; repeat it for more."""
     lesion: tuple[str, ...] = ("*lesion*",)
     """The name of the outlines that show the lesion itself. Mask files have the name "mask"."""
-    frame: Frame = Frame.UPRIGHT
+    frame: DrawingFrame = DrawingFrame.UPRIGHT
     """Whether outlines and masks were drawn after or before EXIF rotation, where they do not show it."""

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from PIL import Image, ImageDraw
 
-from mdoc.datasets.frames import Frame, Geometry, turned_mask
+from mdoc.datasets.frames import DrawingFrame, Geometry, turned_mask
 from mdoc.datasets.importing.classes import SKIP, Choice, to_refer
 from mdoc.datasets.importing.log import ImportLog, some, tell
 from mdoc.datasets.importing.mask_files import UNNAMED
@@ -145,13 +145,13 @@ def _from_outlines(
     return None
 
 
-def _turned(mask: Path, photo: Path, default: Frame, log: ImportLog) -> bytes | None:
+def _turned(mask: Path, photo: Path, default: DrawingFrame, log: ImportLog) -> bytes | None:
     """An upright copy of a mask that was drawn before its photo's rotation; None for any other."""
     with suppress(MdocError):  # the dataset's check names what cannot be read
         geometry = Geometry.of(photo)
         if geometry.orientation == 1:
             return None
-        if only_frame(fitting_frames(Photo.open(mask).size, geometry), default) is Frame.STORED:
+        if only_frame(fitting_frames(Photo.open(mask).size, geometry), default) is DrawingFrame.STORED:
             png = encode_mask(turned_mask(mask, photo))
             log.used(mask, "turned with its photo")
             return png
@@ -163,7 +163,7 @@ def draw_mask(geometry: Geometry, drawings: Iterable[Drawing]) -> Image.Image:
     mask = Image.new("1", geometry.size)
     for drawing in drawings:
         layer = _paint(drawing, geometry.size_in(drawing.frame))
-        mask.paste(1, mask=geometry.turn_upright(layer) if drawing.frame is Frame.STORED else layer)
+        mask.paste(1, mask=geometry.turn_upright(layer) if drawing.frame is DrawingFrame.STORED else layer)
     return mask
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mdoc.datasets.frames import Frame, Geometry
+from mdoc.datasets.frames import DrawingFrame, Geometry
 from mdoc.datasets.importing.annotations import Annotation, Region
 from mdoc.datasets.importing.log import ImportLog
 from mdoc.datasets.importing.matching import PhotoIndex
@@ -23,16 +23,16 @@ class Drawing:
 
     file: Path
     regions: Sequence[Region]
-    frame: Frame
+    frame: DrawingFrame
     size: tuple[int, int] | None  # the photo's, as the tool saw it
 
 
 def place(
-    annotations: Sequence[Annotation], index: PhotoIndex, default: Frame, log: ImportLog
+    annotations: Sequence[Annotation], index: PhotoIndex, default: DrawingFrame, log: ImportLog
 ) -> dict[Path, list[Drawing]]:
     """Return each photo's drawings. Where one does not show its frame, others from the same tool may."""
     fitting = []
-    evidence: dict[Path, set[Frame]] = defaultdict(set)
+    evidence: dict[Path, set[DrawingFrame]] = defaultdict(set)
     for annotation, photo in _with_photos(annotations, index, log):
         try:
             geometry = Geometry.of(photo)
@@ -57,13 +57,13 @@ def _batch(annotation: Annotation) -> Path:
     return annotation.file.parent if annotation.is_mask else annotation.file
 
 
-def only_frame(frames: Sequence[Frame], otherwise: Frame) -> Frame:
+def only_frame(frames: Sequence[DrawingFrame], otherwise: DrawingFrame) -> DrawingFrame:
     return frames[0] if len(frames) == 1 else otherwise
 
 
 def fitting_frames(
     size: tuple[int, int] | None, geometry: Geometry, regions: Sequence[Region] = ()
-) -> list[Frame]:
+) -> list[DrawingFrame]:
     """The frames in which the photo has the recorded shape or, if there is none, holds the outlines."""
 
     def fits(width: int, height: int) -> bool:
@@ -72,7 +72,7 @@ def fitting_frames(
         edge = np.multiply((width, height), _OVERHANG)
         return all(region.in_shares or (region.points <= edge).all() for region in regions)
 
-    return [frame for frame in Frame if fits(*geometry.size_in(frame))]
+    return [frame for frame in DrawingFrame if fits(*geometry.size_in(frame))]
 
 
 def _with_photos(

@@ -20,7 +20,7 @@ _SMALLEST_PX = 32
 _STRIP = 32  # rows
 
 
-class Grey:
+class GreyPhoto:
     """`values` run from 0 to 1. A 16-bit grey file keeps its precision."""
 
     def __init__(self, source: PhotoSource) -> None:

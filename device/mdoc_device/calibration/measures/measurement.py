@@ -23,11 +23,11 @@ class Check(Term):
     LEAK = "leak", "Excitation leak"
 
 
-class Frozen(BaseModel):
+class FrozenModel(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class Figure(Frozen):
+class Figure(FrozenModel):
     """`bound` says that the measurement ran out before the device did: the truth lies beyond `value`."""
 
     name: str
@@ -75,7 +75,7 @@ class Figure(Frozen):
         return f"{number(value, '.4g')} {self.unit}".strip()
 
 
-class Measurement(Frozen):
+class Measurement(FrozenModel):
     """Each kind adds its own fields, which `--json` prints at the top level."""
 
     check: Check

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mdoc.photo import Pixels, encode_jpeg
-from mdoc_device.calibration.measures.grey import Grey, stretched
+from mdoc_device.calibration.measures.grey import GreyPhoto, stretched
 
 SIDE = 600
 Colour = tuple[int, int, int]
@@ -67,7 +67,7 @@ def photo_panel(image: Pixels, corner: ArrayLike = (0, 0), reduction: float = 1)
     return panel
 
 
-def grey_panel(grey: Grey) -> Panel:
+def grey_panel(grey: GreyPhoto) -> Panel:
     times = grey.halvings_to(2 * SIDE)
     return photo_panel(stretched(grey.halved(times)), reduction=2**times)
 

@@ -7,7 +7,7 @@ from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc_device.illuminator import Illuminator
 from mdoc_device.light.faults import DeviceError, Fault
-from mdoc_device.light.protocol import Status
+from mdoc_device.light.protocol import BoardStatus
 
 _SHINE_S, _LONGEST_REST_S = 3.0, 65
 
@@ -30,7 +30,7 @@ class Board:
         self.serial_number = own
         self._led, self._wait = led, wait
 
-    def status(self) -> Status:
+    def status(self) -> BoardStatus:
         """The link reconnects by itself, and one board's brightness may be over another's ceiling."""
         status = self._led.status()
         if status.serial_number != self.serial_number:
@@ -51,7 +51,7 @@ class Board:
         with self.on(brightness):
             self._wait(_SHINE_S)
 
-    def on(self, brightness: int) -> AbstractContextManager[Status]:
+    def on(self, brightness: int) -> AbstractContextManager[BoardStatus]:
         """It first waits until the firmware will allow a whole exposure. Barring the light ends the wait."""
         for _ in range(_LONGEST_REST_S):
             status = self.status()

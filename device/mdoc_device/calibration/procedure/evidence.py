@@ -4,15 +4,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from mdoc.errors import MdocError
-from mdoc_device.calibration.measures.depth import measure_depth
-from mdoc_device.calibration.measures.irradiance import MeterReading, measure_irradiance
-from mdoc_device.calibration.measures.lighting import measure_evenness, measure_leak, measure_room_light
+from mdoc_device.calibration.measures.light.irradiance import MeterReading, measure_irradiance
+from mdoc_device.calibration.measures.light.paper import measure_evenness, measure_leak, measure_room_light
 from mdoc_device.calibration.measures.limits import Limits
 from mdoc_device.calibration.measures.measurement import Check, Measurement
-from mdoc_device.calibration.measures.mtf import measure_mtf
-from mdoc_device.calibration.measures.numbering import Hint
-from mdoc_device.calibration.measures.resolution import measure_resolution
-from mdoc_device.calibration.measures.scale import Scale, measure_scale
+from mdoc_device.calibration.measures.optics.depth import measure_depth
+from mdoc_device.calibration.measures.optics.mtf import measure_mtf
+from mdoc_device.calibration.measures.optics.resolution import measure_resolution
+from mdoc_device.calibration.measures.optics.scale import Scale, measure_scale
+from mdoc_device.calibration.measures.usaf.numbering import TargetHint
 
 DARK = "dark"  # the room-light photo's partner, with the LED off
 
@@ -38,18 +38,18 @@ class CalibrationEvidence:
         if check is Check.IRRADIANCE:
             self.readings = []
 
-    def numbering(self, limits: Limits, given: Hint) -> Hint:
+    def numbering(self, limits: Limits, given: TargetHint) -> TargetHint:
         """The measured scale numbers the USAF target, if it was measured at the same zoom."""
         scale = self.results.get(Check.SCALE)
         if isinstance(scale, Scale) and any(view.zoom == limits.zoom for view in scale.views):
             return replace(given, um_per_px=scale.um_per_px)
         return given
 
-    def measure(self, check: Check, limits: Limits, hint: Hint) -> Measurement:
+    def measure(self, check: Check, limits: Limits, hint: TargetHint) -> Measurement:
         self.results[check] = self._measure(check, limits, self.numbering(limits, hint))
         return self.results[check]
 
-    def _measure(self, check: Check, limits: Limits, hint: Hint) -> Measurement:
+    def _measure(self, check: Check, limits: Limits, hint: TargetHint) -> Measurement:
         match check:
             case Check.SCALE:
                 return measure_scale(self.series[check], limits)

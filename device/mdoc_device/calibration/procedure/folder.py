@@ -8,7 +8,7 @@ from mdoc.errors import MdocError
 from mdoc.files import write_atomically
 from mdoc.photo import PHOTO_SUFFIXES, Photo
 from mdoc.tables import write_table
-from mdoc_device.calibration.measures.irradiance import COLUMNS, read_readings
+from mdoc_device.calibration.measures.light.irradiance import COLUMNS, read_readings
 from mdoc_device.calibration.measures.measurement import Check
 from mdoc_device.calibration.procedure.evidence import DARK, CalibrationEvidence
 from mdoc_device.calibration.profile import Identity

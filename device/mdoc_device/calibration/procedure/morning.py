@@ -2,7 +2,7 @@
 
 from mdoc.errors import MdocError
 from mdoc.language import tr
-from mdoc_device.calibration.measures.card import MorningCheck, compare, read_card
+from mdoc_device.calibration.measures.light.card import MorningCheck, compare, read_card
 from mdoc_device.calibration.profile import Profile
 from mdoc_device.camera import Camera, Exposure, Shot
 from mdoc_device.capture import capture_pair

@@ -11,12 +11,12 @@ import numpy as np
 
 from mdoc.photo import encode_jpeg
 from mdoc.scoring.decision import Light
-from mdoc_device.calibration.measures.card import CardReading, read_card
 from mdoc_device.calibration.measures.grey import Plane
+from mdoc_device.calibration.measures.light.card import CardReading, read_card
 from mdoc_device.calibration.measures.limits import Limits
 from mdoc_device.calibration.measures.measurement import Check
-from mdoc_device.calibration.measures.numbering import bar_um
-from mdoc_device.calibration.measures.scale import PITCH_MM
+from mdoc_device.calibration.measures.optics.scale import PITCH_MM
+from mdoc_device.calibration.measures.usaf.numbering import bar_um
 from mdoc_device.calibration.procedure.steps import Procedure, Step
 from mdoc_device.camera import DEFAULT_ZOOM, Frame, Shot
 from mdoc_device.illuminator import Illuminator

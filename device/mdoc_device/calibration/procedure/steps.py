@@ -8,8 +8,8 @@ from datetime import date
 from mdoc.errors import MdocError
 from mdoc.language import ENGLISH, N_, current, speaking, tr
 from mdoc.photo import encode_jpeg
-from mdoc_device.calibration.measures.card import read_card
-from mdoc_device.calibration.measures.irradiance import (
+from mdoc_device.calibration.measures.light.card import read_card
+from mdoc_device.calibration.measures.light.irradiance import (
     Irradiance,
     MeterReading,
     next_brightness,
@@ -18,8 +18,8 @@ from mdoc_device.calibration.measures.irradiance import (
 )
 from mdoc_device.calibration.measures.limits import Limits
 from mdoc_device.calibration.measures.measurement import Check, Measurement
-from mdoc_device.calibration.measures.numbering import Hint
-from mdoc_device.calibration.measures.resolution import measure_resolution
+from mdoc_device.calibration.measures.optics.resolution import measure_resolution
+from mdoc_device.calibration.measures.usaf.numbering import TargetHint
 from mdoc_device.calibration.procedure.board import Board
 from mdoc_device.calibration.procedure.evidence import DARK, CalibrationEvidence
 from mdoc_device.calibration.profile import Identity, Profile
@@ -100,7 +100,7 @@ class Procedure:
             meter=meter.strip(),
             meter_calibrated=meter_calibrated,
         )
-        self.limits, self.hint = limits or Limits(), Hint()
+        self.limits, self.hint = limits or Limits(), TargetHint()
         self.evidence = CalibrationEvidence()
         self.results = self.evidence.results
         self._given_camera = camera

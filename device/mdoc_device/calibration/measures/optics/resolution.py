@@ -9,16 +9,16 @@ import numpy as np
 from mdoc.language import N_, tr
 from mdoc.photo import PhotoSource
 from mdoc_device.calibration.measures import plots
-from mdoc_device.calibration.measures.grey import Grey, stretched
+from mdoc_device.calibration.measures.grey import GreyPhoto, stretched
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.measurement import Check, Figure, Frozen, Measurement
-from mdoc_device.calibration.measures.numbering import Hint, bar_um, name_of, number_of_largest
-from mdoc_device.calibration.measures.tribars import ACROSS, Element, Target, find_target
+from mdoc_device.calibration.measures.measurement import Check, Figure, FrozenModel, Measurement
+from mdoc_device.calibration.measures.usaf.numbering import TargetHint, bar_um, name_of, number_of_largest
+from mdoc_device.calibration.measures.usaf.search import ACROSS, Element, Target, find_target
 
 NO_TARGET = N_("no USAF 1951 target is in view: show at least one whole element, in focus")
 
 
-class ElementSeen(Frozen):
+class ElementSeen(FrozenModel):
     group: int
     element: int
     bar_um: float
@@ -64,7 +64,7 @@ class TargetReading:
         return median(2 * bar_um(self.number(each)) / each.pitch_px for each in self.resolved)
 
 
-def read_target(grey: Grey, limits: Limits, hint: Hint) -> TargetReading | None:
+def read_target(grey: GreyPhoto, limits: Limits, hint: TargetHint) -> TargetReading | None:
     """None if no element is resolved."""
     target = find_target(grey, limits.resolved_dip)
     if target is None:
@@ -80,8 +80,8 @@ def read_target(grey: Grey, limits: Limits, hint: Hint) -> TargetReading | None:
     return TargetReading(target, resolved, number_of_largest(target, resolved, hint, grey.name))
 
 
-def measure_resolution(photo: PhotoSource, limits: Limits, hint: Hint) -> Resolution:
-    grey = Grey(photo)
+def measure_resolution(photo: PhotoSource, limits: Limits, hint: TargetHint) -> Resolution:
+    grey = GreyPhoto(photo)
     reading = read_target(grey, limits, hint)
     if reading is None:
         grey.refuse(NO_TARGET)
@@ -140,7 +140,7 @@ def _style(reading: TargetReading, element: Element) -> tuple[str, plots.Colour]
     return f"{number // 6}-{number % 6 + 1}", plots.BLUE if number <= reading.finest else plots.ORANGE
 
 
-def target_panel(grey: Grey, reading: TargetReading) -> plots.Panel:
+def target_panel(grey: GreyPhoto, reading: TargetReading) -> plots.Panel:
     """The finest elements, outlined in blue where they are resolved."""
     elements = reading.target.elements
     corners = plots.SQUARE @ reading.target.axes

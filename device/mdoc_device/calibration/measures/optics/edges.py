@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from mdoc.language import N_
-from mdoc_device.calibration.measures.grey import Floats, Grey, Plane, stretched
+from mdoc_device.calibration.measures.grey import Floats, GreyPhoto, Plane, stretched
 
 FREQUENCIES = np.linspace(0, 1, 201)  # cycles per pixel, across the edge
 LEAST_SLANT, MOST_SLANT = 1.5, 42.0  # degrees; outside them, the rows do not sample the edge finely
@@ -21,7 +21,7 @@ _LONG_PX, _LONG_SHARE = 150, 0.5  # of the photo's short side; an edge of either
 _SAME_SLANT = 1.0  # degrees
 
 
-class Unfit(Enum):
+class EdgeFault(Enum):
     """Why an edge cannot be used, the most telling first."""
 
     CLIPPED = N_("the highlights are clipped: lower the exposure until the bright side is light grey")
@@ -40,17 +40,17 @@ class Edge:
     response: Floats  # at FREQUENCIES
 
 
-def find_edges(grey: Grey) -> list[Edge]:
+def find_edges(grey: GreyPhoto) -> list[Edge]:
     """The usable edges, the longest first. If there is none, the error says what to change."""
     edges: list[Edge] = []
-    faults = {Unfit.NO_EDGE}
+    faults = {EdgeFault.NO_EDGE}
     first = grey.halvings_to(900)
     for times in range(first, first + 3):  # a soft or noisy edge shows only in a smaller copy
         for ends in _segments(grey, times):
             if any(_overlap(ends, edge) for edge in edges):
                 continue
             found = _measure(grey, ends)
-            if isinstance(found, Unfit):
+            if isinstance(found, EdgeFault):
                 faults.add(found)
             elif not any(_overlap(found.ends, edge) for edge in edges):
                 edges.append(found)
@@ -59,11 +59,11 @@ def find_edges(grey: Grey) -> list[Edge]:
         if _are_a_chart(edges, grey):
             break
     else:
-        grey.refuse(next(fault for fault in Unfit if fault in faults).value)
+        grey.refuse(next(fault for fault in EdgeFault if fault in faults).value)
     return edges
 
 
-def _are_a_chart(edges: list[Edge], grey: Grey) -> bool:
+def _are_a_chart(edges: list[Edge], grey: GreyPhoto) -> bool:
     """A tooth or a lip can have a short, straight outline. A chart has a long one, or several that agree."""
     long_px = min(_LONG_PX, _LONG_SHARE * min(grey.width, grey.height))
     return any(math.dist(*edge.ends) >= long_px for edge in edges) or any(
@@ -71,7 +71,7 @@ def _are_a_chart(edges: list[Edge], grey: Grey) -> bool:
     )
 
 
-def _segments(grey: Grey, times: int) -> Iterator[Floats]:
+def _segments(grey: GreyPhoto, times: int) -> Iterator[Floats]:
     found = cv2.createLineSegmentDetector().detect(stretched(grey.halved(times)))[0]
     if found is None:
         return
@@ -93,7 +93,7 @@ def _overlap(ends: Floats, edge: Edge) -> bool:
     )
 
 
-def _measure(grey: Grey, ends: Floats) -> Edge | Unfit:
+def _measure(grey: GreyPhoto, ends: Floats) -> Edge | EdgeFault:
     upright = bool(np.ptp(ends[:, 1]) >= np.ptp(ends[:, 0]))
     values, ends = (grey.values, ends) if upright else (grey.values.T, ends[:, ::-1])
     (x0, y0), (x1, y1) = ends[np.argsort(ends[:, 1])]
@@ -106,7 +106,7 @@ def _measure(grey: Grey, ends: Floats) -> Edge | Unfit:
     inside = (guess > 8) & (guess < values.shape[1] - 9)
     rows, guess = rows[inside], guess[inside]
     if len(rows) < 32:
-        return Unfit.NO_EDGE
+        return EdgeFault.NO_EDGE
 
     columns = np.rint(guess).astype(int)[:, None] + np.arange(-_REACH_PX, _REACH_PX + 1)
     seen = (columns >= 0) & (columns < values.shape[1])
@@ -114,11 +114,11 @@ def _measure(grey: Grey, ends: Floats) -> Edge | Unfit:
     plain = _plain_reach(strip, seen)
     # Anything has outlines that are straight for a few widths of their blur. A chart's go on for longer.
     if plain is None or len(rows) < min(10 * plain[1], 0.7 * len(values)):
-        return Unfit.NO_EDGE
+        return EdgeFault.NO_EDGE
     reach, rise = plain
     centre = _trace(strip, columns, rows, guess, min(reach, 4 + 2 * rise))
     if centre is None:
-        return Unfit.NO_EDGE
+        return EdgeFault.NO_EDGE
 
     slope = (centre[-1] - centre[0]) / (rows[-1] - rows[0])
     slant = math.degrees(math.atan(abs(slope)))
@@ -128,13 +128,13 @@ def _measure(grey: Grey, ends: Floats) -> Edge | Unfit:
     found = found if upright else found[:, ::-1]
     left, top, right, bottom = np.concatenate([found.min(axis=0) - 6, found.max(axis=0) + 7]).astype(int)
     if slant < LEAST_SLANT or abs(centre[-1] - centre[0]) < 1.5:
-        return Unfit.SQUARE
+        return EdgeFault.SQUARE
     if slant > MOST_SLANT:
-        return Unfit.DIAGONAL
+        return EdgeFault.DIAGONAL
     if grey.clipped_share(left, top, right, bottom) > 0.1:
-        return Unfit.CLIPPED
+        return EdgeFault.CLIPPED
     if (strip[seen] <= 0).mean() > 0.15:
-        return Unfit.CRUSHED
+        return EdgeFault.CRUSHED
     return Edge(found, reach, upright, slant, _response(distance[seen], strip[seen], rise))
 
 

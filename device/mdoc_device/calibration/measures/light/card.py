@@ -6,21 +6,21 @@ import numpy as np
 from pydantic import AwareDatetime, PositiveFloat
 
 from mdoc.language import N_
-from mdoc_device.calibration.measures.lighting import paper_light
+from mdoc_device.calibration.measures.light.paper import paper_light
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.measurement import Figure, Frozen
+from mdoc_device.calibration.measures.measurement import Figure, FrozenModel
 from mdoc_device.camera import Shot
 
 Colour = tuple[float, float, float]  # the shares of red, green and blue in linear light
 
 
-class CardReading(Frozen):
+class CardReading(FrozenModel):
     output: PositiveFloat | None  # fluorescence in one second at ISO 100; None if the exposure is not known
     af_colour: Colour
     wl_colour: Colour
 
 
-class MorningCheck(Frozen):
+class MorningCheck(FrozenModel):
     """The names of its figures are in English, and marked for translation."""
 
     made_at: AwareDatetime

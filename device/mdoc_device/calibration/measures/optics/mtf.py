@@ -7,15 +7,15 @@ import numpy as np
 from mdoc.language import tr
 from mdoc.photo import PhotoSource
 from mdoc_device.calibration.measures import plots
-from mdoc_device.calibration.measures.edges import FREQUENCIES, Edge, find_edges
-from mdoc_device.calibration.measures.grey import Floats, Grey
+from mdoc_device.calibration.measures.grey import Floats, GreyPhoto
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.measurement import Check, Figure, Frozen, Measurement
+from mdoc_device.calibration.measures.measurement import Check, Figure, FrozenModel, Measurement
+from mdoc_device.calibration.measures.optics.edges import FREQUENCIES, Edge, find_edges
 
 _TO_NYQUIST = FREQUENCIES <= 0.5
 
 
-class EdgeMtf(Frozen):
+class EdgeMtf(FrozenModel):
     mtf50: float
     orientation: Literal["vertical", "horizontal"]
     slant_degrees: float
@@ -32,7 +32,7 @@ class Mtf(Measurement):
 
 
 def measure_mtf(photo: PhotoSource, limits: Limits, um_per_px: float | None = None) -> Mtf:
-    grey = Grey(photo)
+    grey = GreyPhoto(photo)
     found = [edge for edge in find_edges(grey) if edge.response.min() < 0.5]
     if not found:
         grey.refuse(tr("the edge is sharper than pixels can measure: use a photo, at the size it was taken"))
@@ -78,7 +78,7 @@ def _mtf50(response: Floats) -> float:
     return round(float(np.interp(0.5, response[pair], FREQUENCIES[pair])), 4)
 
 
-def _picture(grey: Grey, edges: list[Edge], curve: Floats, mtf50: float) -> bytes:
+def _picture(grey: GreyPhoto, edges: list[Edge], curve: Floats, mtf50: float) -> bytes:
     photo = plots.grey_panel(grey)
     top = max(1.05, *(float(edge.response[_TO_NYQUIST].max()) for edge in edges))
     plot = plots.plot_panel("cycles per pixel", (0, 0.5), "MTF of each edge, and their median", (0, top))

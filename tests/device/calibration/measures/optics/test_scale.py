@@ -7,7 +7,7 @@ import pytest
 from mdoc.cli import main
 from mdoc.errors import MdocError
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.scale import measure_scale
+from mdoc_device.calibration.measures.optics.scale import measure_scale
 from tests.device.calibration import truth
 
 

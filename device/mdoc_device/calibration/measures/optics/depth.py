@@ -9,14 +9,14 @@ from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.photo import PhotoSource
 from mdoc_device.calibration.measures import plots
-from mdoc_device.calibration.measures.grey import Grey
+from mdoc_device.calibration.measures.grey import GreyPhoto
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.measurement import Check, Figure, Frozen, Measurement
-from mdoc_device.calibration.measures.numbering import Hint
-from mdoc_device.calibration.measures.resolution import NO_TARGET, read_target, target_panel
+from mdoc_device.calibration.measures.measurement import Check, Figure, FrozenModel, Measurement
+from mdoc_device.calibration.measures.optics.resolution import NO_TARGET, read_target, target_panel
+from mdoc_device.calibration.measures.usaf.numbering import TargetHint
 
 
-class Position(Frozen):
+class Position(FrozenModel):
     offset_mm: float  # from the working distance; positive is further from the camera
     resolution_um: float | None  # None: no element is resolved
     finer_than_view: bool = False
@@ -34,7 +34,7 @@ class _Span(NamedTuple):
     open_ended: bool
 
 
-def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hint) -> Depth:
+def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: TargetHint) -> Depth:
     """`photos` are by offset. `hint` is about the one nearest the working distance."""
     if len(photos) < 3:
         raise MdocError(
@@ -51,7 +51,7 @@ def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hin
             )
         )
     middle = min(photos, key=abs)
-    grey = Grey(photos[middle])
+    grey = GreyPhoto(photos[middle])
     sharp = read_target(grey, limits, hint)
     if sharp is None:
         grey.refuse(NO_TARGET)
@@ -61,10 +61,10 @@ def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Hin
     series = []
     for offset in sorted(photos):
         # The target looks smaller as it moves away.
-        scale = Hint(
+        scale = TargetHint(
             um_per_px=sharp.um_per_px * (limits.distance_mm + offset) / (limits.distance_mm + middle)
         )
-        reading = sharp if offset == middle else read_target(Grey(photos[offset]), limits, scale)
+        reading = sharp if offset == middle else read_target(GreyPhoto(photos[offset]), limits, scale)
         series.append(
             Position(
                 offset_mm=offset,

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from mdoc_device.calibration.measures.grey import Floats, Grey, stretched
+from mdoc_device.calibration.measures.grey import Floats, GreyPhoto, stretched
 
 
-def clear_elements(grey: Grey) -> Iterator[tuple[Floats, float, int]]:
+def clear_elements(grey: GreyPhoto) -> Iterator[tuple[Floats, float, int]]:
     """Two sets of three bars at right angles: their centres, their pitch, and 1 if they are bright."""
     first = grey.halvings_to(1000)
     for times in range(first, -1, -1):  # a small target shows only in a larger copy

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from mdoc.errors import MdocError
 from mdoc.language import N_, tr
-from mdoc_device.calibration.measures.tribars import Element, Target
+from mdoc_device.calibration.measures.usaf.search import Element, Target
 
 # Where the step to the next element leaves the column, by number modulo 12. On the standard target the first
 # element of an even group stands apart; on others each group is one column.
@@ -17,7 +17,7 @@ _STANDARD, _COLUMNS = {0, 5, 11}, {5, 11}
 
 
 @dataclass(frozen=True)
-class Hint:
+class TargetHint:
     """What is known besides the picture: the largest whole element in view, or the scale."""
 
     group: int | None = None
@@ -33,7 +33,7 @@ def name_of(number: int) -> str:
     return f"group {number // 6} element {number % 6 + 1}"
 
 
-def number_of_largest(target: Target, resolved: list[Element], hint: Hint, photo: str) -> int:
+def number_of_largest(target: Target, resolved: list[Element], hint: TargetHint, photo: str) -> int:
     largest = target.elements[0]
     steps = [
         (first.rank - largest.rank, not target.follows(first, second))

@@ -7,7 +7,7 @@ import pytest
 from mdoc.cli import main
 from mdoc.errors import MdocError
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.mtf import measure_mtf
+from mdoc_device.calibration.measures.optics.mtf import measure_mtf
 from mdoc_device.simulator import Finding, Light, Scene
 from tests.device.calibration import truth
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from mdoc.cli import main
 from mdoc.errors import MdocError
-from mdoc_device.calibration.measures.irradiance import (
+from mdoc_device.calibration.measures.light.irradiance import (
     MeterReading,
     measure_irradiance,
     next_brightness,

@@ -10,9 +10,9 @@ from mdoc.errors import MdocError
 from mdoc.language import N_, tr
 from mdoc.photo import PhotoSource
 from mdoc_device.calibration.measures import plots
-from mdoc_device.calibration.measures.grey import Floats, Grey, stretched
+from mdoc_device.calibration.measures.grey import Floats, GreyPhoto, stretched
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.measurement import Check, Figure, Frozen, Measurement
+from mdoc_device.calibration.measures.measurement import Check, Figure, FrozenModel, Measurement
 from mdoc_device.camera import checked_zoom
 
 PITCH_MM = 2.0  # the dots are half as wide
@@ -21,7 +21,7 @@ _MOST_SQUINT = 0.025  # between the scales in two directions; a tilt of about 13
 _NO_GRID = N_("no dot grid is in view: fill the picture with the grid from `mdoc calibrate target`, in focus")
 
 
-class FieldAtZoom(Frozen):
+class FieldAtZoom(FrozenModel):
     zoom: float
     um_per_px: float  # at the centre
     field_mm: tuple[float, float]  # the short side, and the long one
@@ -46,11 +46,11 @@ def measure_scale(photos: Mapping[float, PhotoSource], limits: Limits, pitch_mm:
     for zoom in photos:
         checked_zoom(zoom)
     judged = min(photos, key=lambda zoom: abs(zoom - limits.zoom))
-    main, panel = _view(Grey(photos[judged]), judged, pitch_mm)
+    main, panel = _view(GreyPhoto(photos[judged]), judged, pitch_mm)
     views, notes = [main], []
     for zoom in sorted(photos.keys() - {judged}):
         try:
-            views.append(_view(Grey(photos[zoom]), zoom, pitch_mm)[0])
+            views.append(_view(GreyPhoto(photos[zoom]), zoom, pitch_mm)[0])
         except MdocError as error:
             notes.append(tr("Zoom {zoom:g} was not measured: {error}.", zoom=zoom, error=error))
     views.sort(key=lambda view: view.zoom)
@@ -90,7 +90,7 @@ def measure_scale(photos: Mapping[float, PhotoSource], limits: Limits, pitch_mm:
     )
 
 
-def _view(grey: Grey, zoom: float, pitch_mm: float) -> tuple[FieldAtZoom, plots.Panel]:
+def _view(grey: GreyPhoto, zoom: float, pitch_mm: float) -> tuple[FieldAtZoom, plots.Panel]:
     middle = np.array([grey.width - 1, grey.height - 1]) / 2
     dots, to_photo = _fit_grid(grey, _dots(grey) - middle)
     # How a step along the grid moves the picture, at the picture's centre.
@@ -109,7 +109,7 @@ def _view(grey: Grey, zoom: float, pitch_mm: float) -> tuple[FieldAtZoom, plots.
     return view, panel
 
 
-def _dots(grey: Grey) -> Floats:
+def _dots(grey: GreyPhoto) -> Floats:
     """The centres of the round, dark marks of the commonest size that lie wholly in view."""
     times = grey.halvings_to(1700)
     image = grey.halved(times)
@@ -134,7 +134,7 @@ def _dots(grey: Grey) -> Floats:
     return np.asarray(centres[1:][round_ & (np.abs(np.log(area / usual)) < 0.5)] * 2**times, np.float64)
 
 
-def _fit_grid(grey: Grey, dots: Floats) -> tuple[Floats, Floats]:
+def _fit_grid(grey: GreyPhoto, dots: Floats) -> tuple[Floats, Floats]:
     """The dots that lie on the grid, and the homography from grid steps to the photo."""
     dots = dots[np.argsort(np.hypot(*dots.T))][:3000]
     if len(dots) < _FEWEST_DOTS:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mdoc.errors import MdocError
-from mdoc_device.calibration.measures.lighting import measure_evenness, measure_leak, measure_room_light
+from mdoc_device.calibration.measures.light.paper import measure_evenness, measure_leak, measure_room_light
 from mdoc_device.calibration.measures.limits import Limits
 from mdoc_device.calibration.measures.measurement import Check
 from mdoc_device.calibration.profile import Identity, Profile

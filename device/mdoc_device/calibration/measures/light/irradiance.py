@@ -14,7 +14,7 @@ from mdoc.tables import read_numbers, read_table
 from mdoc_device.calibration.measures import plots
 from mdoc_device.calibration.measures.grey import Floats
 from mdoc_device.calibration.measures.limits import Limits
-from mdoc_device.calibration.measures.measurement import Check, Figure, Frozen, Measurement
+from mdoc_device.calibration.measures.measurement import Check, Figure, FrozenModel, Measurement
 from mdoc_device.light.protocol import MAX_BRIGHTNESS
 
 COLUMNS = ("brightness", "irradiance")
@@ -26,7 +26,7 @@ _NOTHING_MW_CM2, _ABSURD_MW_CM2 = 0.05, 1e6
 _LEAST_POWER = 0.3  # an LED's light grows about as the first power of its duty cycle
 
 
-class MeterReading(Frozen):
+class MeterReading(FrozenModel):
     brightness: int
     mw_cm2: float
 

@@ -12,8 +12,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mdoc_device.calibration.measures.grey import Floats, Grey, Plane
-from mdoc_device.calibration.measures.outlines import clear_elements
+from mdoc_device.calibration.measures.grey import Floats, GreyPhoto, Plane
+from mdoc_device.calibration.measures.usaf.outlines import clear_elements
 
 STEP = 2 ** (-1 / 6)
 ACROSS = np.linspace(-2, 2, 81)  # where a profile is sampled, in pitches from the middle bar
@@ -61,7 +61,7 @@ def _next_in_column(sideways: Floats, along: Floats) -> np.ndarray:
     return np.asarray((sideways < 1.3) & (along > 2.6) & (along < 6))
 
 
-def find_target(grey: Grey, resolved_dip: float) -> Target | None:
+def find_target(grey: GreyPhoto, resolved_dip: float) -> Target | None:
     for centres, pitch, polarity in clear_elements(grey):
         search = _Search(grey, centres, pitch, polarity, resolved_dip)
         if elements := search.walk():
@@ -76,7 +76,9 @@ def _bars(places: Floats, blur: float, middles: tuple[float, ...] = (-1, 0, 1), 
 
 
 class _Search:
-    def __init__(self, grey: Grey, centres: Floats, pitch: float, polarity: int, resolved_dip: float) -> None:
+    def __init__(
+        self, grey: GreyPhoto, centres: Floats, pitch: float, polarity: int, resolved_dip: float
+    ) -> None:
         self.grey, self.pitch, self.polarity, self.resolved_dip = grey, pitch, polarity, resolved_dip
         self.start = centres.mean(axis=0)
         x, y = (centres[1] - centres[0]) / math.dist(*centres)

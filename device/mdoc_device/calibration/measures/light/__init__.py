@@ -1,0 +1,1 @@
+"""What the lights give: irradiance, evenness, leak and room light, and their drift from day to day."""
