@@ -13,8 +13,8 @@ from mdoc.photo import Photo
 from mdoc.records.schema import Device
 from mdoc.scoring.decision import Light, Reason
 from mdoc_device.camera import Camera, Exposure, Frame
+from mdoc_device.faults import DeviceError
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.light.faults import DeviceError
 from mdoc_device.srgb import to_light
 
 MAX_ROOM_LIGHT = 0.1  # provisional: chosen without real AF photos

@@ -9,8 +9,8 @@ from typing import Annotated
 
 from cyclopts import App, Parameter
 
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator, checked_serial_number
-from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.light.flash import BOOTLOADER_BAUDS, FIRMWARE, avrdude_command, write_firmware
 from mdoc_device.serial_port import find_ports, only_port, usb_illuminator
 from mdoc_device.stand_in import StandInBoard

@@ -7,9 +7,9 @@ from typing import Self
 
 from mdoc.errors import MdocError
 from mdoc.language import tr
-from mdoc_device.light.faults import DeviceError, Fault
-from mdoc_device.light.link import BoardLink, Transport
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.light.protocol import MAX_BRIGHTNESS, MAX_LEASE_MS, SERIAL_NUMBER, BoardStatus
+from mdoc_device.link import BoardLink, Transport
 
 RENEW_EVERY_S = 0.1
 

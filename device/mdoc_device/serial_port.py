@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import serial
 from serial.tools import list_ports
 
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.light.protocol import BAUD
 
 # The USB bridges that Nanos carry, by vendor and product id.

@@ -5,8 +5,8 @@ import threading
 from collections import deque
 from typing import Self
 
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.light import protocol
-from mdoc_device.light.faults import DeviceError, Fault
 
 NOMINAL_BRIGHTNESS = 300
 

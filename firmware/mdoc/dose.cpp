@@ -16,14 +16,14 @@ static struct {
   bool resting;
 } dose __attribute__((section(".noinit")));
 
-static bool doseIsWhole() {
+static bool doseIsIntact() {
   int32_t sumMs = 0;
   for (int16_t ms : dose.litMs) sumMs += ms;
   return dose.magic == MAGIC && dose.second < SECONDS && dose.stretchMs >= 0 && sumMs == dose.minuteMs;
 }
 
 void doseBegin() {
-  if (!doseIsWhole()) memset(&dose, 0, sizeof dose);  // after power-up, memory holds anything
+  if (!doseIsIntact()) memset(&dose, 0, sizeof dose);  // after power-up, memory holds anything
   dose.magic = MAGIC;
 }
 

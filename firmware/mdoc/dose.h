@@ -10,4 +10,4 @@ const uint8_t SLACK_MS = 10;
 void doseBegin();
 void doseCount(uint16_t elapsedMs, bool lit);
 int16_t doseBudgetMs();  // how long it may stay on from now
-bool doseResting();      // from when the budget runs out until it is whole again
+bool doseResting();      // from when the budget runs out until a full stretch is allowed again

@@ -1,4 +1,4 @@
-// "$TT text*CCCC\n" in and out. See docs/protocol.md.
+// "$TT text*CCCC\n" in and out. See docs/reference/protocol.md.
 #pragma once
 
 const char *receiveRequest();  // the text of the next undamaged frame, or null; never waits

@@ -11,8 +11,8 @@ const uint8_t FORMAT = 1;
 Settings loadSettings() {
   Settings settings;
   eeprom_read_block(&settings, 0, sizeof settings);
-  const bool whole = settings.crc == checksum(&settings, offsetof(Settings, crc));
-  return whole && settings.format == FORMAT && settings.brightness <= MAX_BRIGHTNESS ? settings : Settings{};
+  const bool intact = settings.crc == checksum(&settings, offsetof(Settings, crc));
+  return intact && settings.format == FORMAT && settings.brightness <= MAX_BRIGHTNESS ? settings : Settings{};
 }
 
 void saveSettings(Settings settings) {

@@ -2,7 +2,8 @@ import pytest
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from mdoc_device.light import flash, link
+from mdoc_device import link
+from mdoc_device.light import flash
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ from mdoc.errors import MdocError
 from mdoc.photo import Photo
 from mdoc.scoring.decision import Reason
 from mdoc_device.capture import CaptureDetails, capture_pair
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.simulated_camera import Mouth, SimulatedCamera
 from mdoc_device.simulator import Finding, Scene
 from mdoc_device.srgb import from_light, to_light

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from mdoc.cli import main
-from mdoc_device.light import link
-from mdoc_device.light.faults import DeviceError, Fault
+from mdoc_device import link
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.serial_port import Port, find_ports, usb_illuminator
 from tests.device.simavr import SimulatedNano
 

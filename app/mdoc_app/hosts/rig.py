@@ -13,8 +13,8 @@ from mdoc_app.wording import Message, Tone, sentence
 from mdoc_device.calibration.profile import Profile, Profiles, Standing
 from mdoc_device.camera import DEFAULT_ZOOM, Adjustable, Adjustment, Camera, Frame
 from mdoc_device.capture import CapturedPair, OnPhoto, capture_pair
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.light.protocol import RESUME_MV, BoardStatus
 
 _PHOTO_S = 1.5  # of light, kept back for a fluorescence photo

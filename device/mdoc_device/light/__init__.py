@@ -1,1 +1,1 @@
-"""Talking to the light's board: the protocol, the link, its faults, and flashing the firmware."""
+"""The light's firmware: its serial protocol, the built copy that mDOC ships, and flashing it."""

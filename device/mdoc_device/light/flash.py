@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from mdoc.errors import MdocError
-from mdoc_device.light.faults import DeviceError, Fault
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.serial_port import SerialTransport
 
 FIRMWARE = Path(__file__).with_name("firmware.hex")

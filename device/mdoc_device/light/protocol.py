@@ -5,7 +5,7 @@ from binascii import crc_hqx
 from dataclasses import dataclass
 from typing import Self
 
-from mdoc_device.light.faults import Fault
+from mdoc_device.faults import Fault
 
 VERSION = 1
 BAUD = 115_200

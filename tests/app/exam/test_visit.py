@@ -21,7 +21,7 @@ from mdoc_app.exam.places import TOUR, MouthPlace
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.storage.practice import open_practice
 from mdoc_app.wording import Tone
-from mdoc_device.light.faults import DeviceError
+from mdoc_device.faults import DeviceError
 from mdoc_device.simulator import Finding, Scene
 from tests.server.research.test_models import variant
 

@@ -15,7 +15,7 @@ from mdoc_device.calibration.measures.measurement import Check
 from mdoc_device.calibration.procedure.simulated import SimulatedBench
 from mdoc_device.calibration.profile import Profile
 from mdoc_device.camera import Adjustment
-from mdoc_device.light.faults import Fault
+from mdoc_device.faults import Fault
 from tests.app.hosts import fake_android
 from tests.app.hosts.fake_android import CANCELLED, uri
 from tests.device.calibration.test_profile import FORMAT_2

@@ -9,9 +9,9 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from mdoc_device.light.faults import Fault
-from mdoc_device.light.link import BoardLink
+from mdoc_device.faults import Fault
 from mdoc_device.light.protocol import BoardStatus
+from mdoc_device.link import BoardLink
 from mdoc_device.serial_port import SerialTransport
 from mdoc_device.stand_in import StandInBoard
 from tests.device.simavr import SimulatedNano

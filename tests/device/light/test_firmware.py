@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 import serial
 
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.light.flash import FIRMWARE
-from mdoc_device.light.link import BoardLink
 from mdoc_device.light.protocol import BAUD, frame
+from mdoc_device.link import BoardLink
 from tests.device.simavr import BOOTLOADERS, ROOT, SimulatedNano, eeprom_image
 
 pytestmark = pytest.mark.slow

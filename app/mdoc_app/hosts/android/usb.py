@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from mdoc_app.hosts.android import java
-from mdoc_device.light.faults import DeviceError, Fault
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.light.protocol import BAUD
 
 _WRITE_TIMEOUT_MS = 500

@@ -26,7 +26,7 @@ from mdoc_app.ui.notices import Tag, notice
 from mdoc_app.ui.picture import PictureWidget
 from mdoc_app.wording import Message, Tone
 from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM, MOST_STOPS, Adjustment
-from mdoc_device.light.faults import DeviceError
+from mdoc_device.faults import DeviceError
 
 _PRECAUTIONS = N_(
     "Violet light can harm the eyes. The patient, you and anyone near must wear the eyewear. "

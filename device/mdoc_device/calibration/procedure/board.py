@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager
 
 from mdoc.errors import MdocError
 from mdoc.language import tr
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.light.faults import DeviceError, Fault
 from mdoc_device.light.protocol import BoardStatus
 
 _SHINE_S, _LONGEST_REST_S = 3.0, 65

@@ -5,8 +5,8 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.light import protocol
-from mdoc_device.light.faults import DeviceError, Fault
 
 RESEND_AFTER_S = 0.2
 # Tries are counted, not seconds, so that a host which was suspended does not blame the board.

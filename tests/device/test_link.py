@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mdoc.errors import MdocError
+from mdoc_device import link
+from mdoc_device.faults import DeviceError, Fault
 from mdoc_device.illuminator import Illuminator
-from mdoc_device.light import link, protocol
-from mdoc_device.light.faults import DeviceError, Fault
+from mdoc_device.light import protocol
 from mdoc_device.light.protocol import FrameReader, frame
 from mdoc_device.stand_in import StandInBoard
 
