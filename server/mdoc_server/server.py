@@ -11,7 +11,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 from mdoc.errors import MdocError
 from mdoc_server.storage.database import (
     FORMAT_1,
-    Database,
+    ServerDatabase,
     migrate,
     refuse_if_newer,
     revision,
@@ -42,7 +42,7 @@ class Server:
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.database = Database(settings.database_url, settings.data)
+        self.database = ServerDatabase(settings.database_url, settings.data)
         self.folder = DataFolder(settings.data, self.database)
 
     def prepare(self) -> Self:

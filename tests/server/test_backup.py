@@ -12,7 +12,7 @@ from mdoc.errors import MdocError
 from mdoc_server import backup
 from mdoc_server.server import Server, Settings
 from mdoc_server.storage import tables
-from mdoc_server.storage.database import Database
+from mdoc_server.storage.database import ServerDatabase
 from tests.server.clinic import PASSWORD, Phone, decide, exam, queue, running, text_of
 
 pytestmark = pytest.mark.slow
@@ -106,7 +106,7 @@ def test_a_folder_opens_only_with_its_own_database(cluster, tmp_path):
 
 @pytest.mark.parametrize("committed", [False, True])
 def test_a_crash_around_postgresqls_first_commit_needs_no_repair(committed, cluster, tmp_path, monkeypatch):
-    settings, setting_up = Settings(tmp_path, cluster.new_database()), Database.setting_up
+    settings, setting_up = Settings(tmp_path, cluster.new_database()), ServerDatabase.setting_up
 
     @contextmanager
     def crashing(database):
@@ -118,7 +118,7 @@ def test_a_crash_around_postgresqls_first_commit_needs_no_repair(committed, clus
 
     with Server(settings) as server:
         with monkeypatch.context() as patch:
-            patch.setattr(Database, "setting_up", crashing)
+            patch.setattr(ServerDatabase, "setting_up", crashing)
             with pytest.raises(SystemExit):
                 server.prepare()
         server.prepare().prepare()

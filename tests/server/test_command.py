@@ -10,7 +10,7 @@ import pytest
 from mdoc.cli import main
 from mdoc.errors import MdocError
 from mdoc_app.sync.remote import Remote
-from mdoc_server.storage.database import Database
+from mdoc_server.storage.database import ServerDatabase
 from tests.server.clinic import PASSWORD, PICTURES, exam, text_of
 from tests.server.process import self_signed, started
 
@@ -108,5 +108,5 @@ def test_a_wrong_command_gets_one_line_that_says_what_to_do(tmp_path, capsys, mo
 )
 def test_a_database_on_another_machine_needs_tls_unless_told_otherwise(place, mode, tmp_path, monkeypatch):
     monkeypatch.delenv("PGSSLMODE", raising=False)
-    engine = Database(f"postgresql://mdoc@{place}", tmp_path).engine  # it connects only when it is used
+    engine = ServerDatabase(f"postgresql://mdoc@{place}", tmp_path).engine  # it connects only when it is used
     assert engine.url.query.get("sslmode") == mode

@@ -23,7 +23,7 @@ _PATIENCE_S = 2
 
 
 @dataclass(frozen=True)
-class Status:
+class SyncStatus:
     paired: bool = False
     url: str = ""
     clinic: str = ""
@@ -63,14 +63,14 @@ class Sync:
             self._memory.save_link(None)
             self._error = None
 
-    def status(self) -> Status:
+    def status(self) -> SyncStatus:
         if (link := self._load()) is None:
-            return Status(error=self._error)
+            return SyncStatus(error=self._error)
         changed, known = self._store.revisions(link.looked_at), self._for_sending
         self._for_sending = {
             key: known[key] if key in known else self._is_for_sending(key[0]) for key in changed
         }
-        return Status(
+        return SyncStatus(
             paired=True,
             url=link.url,
             clinic=link.clinic,

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from mdoc_server.accounts.actors import Actor, Role, hashed
 from mdoc_server.errors import Refused
-from mdoc_server.storage.database import AnyRow, Database
+from mdoc_server.storage.database import AnyRow, ServerDatabase
 from mdoc_server.storage.tables import score_tokens, users
 
 _OWNER = (
@@ -41,7 +41,7 @@ def revoke(db: Connection, actor: Actor, token_id: int) -> None:
         actor.log(db, "revoked a scoring token", name)
 
 
-def owner(database: Database, token: str) -> Actor | None:
+def owner(database: ServerDatabase, token: str) -> Actor | None:
     with database.reading() as db:
         found = db.execute(_OWNER, {"token": hashed(token)}).first()
     return Actor(found.clinic_id, found.name, found.id, Role(found.role)) if found else None

@@ -8,13 +8,13 @@ from sqlalchemy import Connection, delete, func, insert, select
 
 from mdoc_server.accounts.actors import hashed
 from mdoc_server.errors import Refused
-from mdoc_server.storage.database import ACCOUNTS, Database
+from mdoc_server.storage.database import ACCOUNTS, ServerDatabase
 from mdoc_server.storage.tables import attempts
 
 WINDOW_S = 15 * 60
 
 
-def count_attempt(database: Database, limits: Mapping[str, int]) -> list[int]:
+def count_attempt(database: ServerDatabase, limits: Mapping[str, int]) -> list[int]:
     """Count an attempt under each key before it is judged, so that guesses made at once all count."""
     now = time.time()
     with database.writing(ACCOUNTS) as db:

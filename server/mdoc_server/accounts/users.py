@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from mdoc_server.accounts import passwords, second_factor, throttle
 from mdoc_server.accounts.actors import Actor, Role, hashed
 from mdoc_server.errors import Refused
-from mdoc_server.storage.database import ACCOUNTS, AnyRow, Database
+from mdoc_server.storage.database import ACCOUNTS, AnyRow, ServerDatabase
 from mdoc_server.storage.tables import clinics, invitations, phones, score_tokens, sessions, users
 
 INVITATION_S = 3 * 24 * 3600
@@ -37,7 +37,7 @@ def invitation(db: Connection, token: str) -> AnyRow:
     return found
 
 
-def accept(database: Database, token: str, password: str, name: str = "", clinic: str = "") -> str:
+def accept(database: ServerDatabase, token: str, password: str, name: str = "", clinic: str = "") -> str:
     """Take up an invitation, and give the new session's token."""
     with database.reading() as db:
         invitation(db, token)
@@ -112,7 +112,7 @@ def enable(db: Connection, actor: Actor, name: str) -> str:
     return invite(db, user.id)
 
 
-def sign_in(database: Database, name: str, password: str, address: str, code: str = "") -> str:
+def sign_in(database: ServerDatabase, name: str, password: str, address: str, code: str = "") -> str:
     """Return the token of a new session. `code` is the second factor's, for a user who has one."""
     user = authenticate(database, name, password, address, code)
     with database.writing(ACCOUNTS) as db:
@@ -122,7 +122,7 @@ def sign_in(database: Database, name: str, password: str, address: str, code: st
         return start_session(db, user.id)
 
 
-def change_password(database: Database, actor: Actor, old: str, new: str, address: str) -> str:
+def change_password(database: ServerDatabase, actor: Actor, old: str, new: str, address: str) -> str:
     """End the user's sessions everywhere, and give a new one's token."""
     authenticate(database, actor.name, old, address)
     password_hash = passwords.hash_new(new)
@@ -138,13 +138,13 @@ def start_session(db: Connection, user_id: int) -> str:
     return token
 
 
-def sign_out(database: Database, actor: Actor) -> None:
+def sign_out(database: ServerDatabase, actor: Actor) -> None:
     with database.writing(ACCOUNTS) as db:
         db.execute(delete(sessions).where(sessions.c.user_id == actor.id, sessions.c.csrf == actor.csrf))
         actor.log(db, "signed out")
 
 
-def signed_in(database: Database, token: str) -> Actor | None:
+def signed_in(database: ServerDatabase, token: str) -> Actor | None:
     now, this = time.time(), sessions.c.token_hash == hashed(token)
     with database.reading() as db:
         found = db.execute(
@@ -163,7 +163,7 @@ def signed_in(database: Database, token: str) -> Actor | None:
 
 
 def authenticate(
-    database: Database, name: str, password: str, address: str, code: str | None = None
+    database: ServerDatabase, name: str, password: str, address: str, code: str | None = None
 ) -> AnyRow:
     """Return the user whose password this is. With a `code`, their second factor is checked too."""
     with database.reading() as db:

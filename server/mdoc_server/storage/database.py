@@ -24,7 +24,7 @@ _REVISIONS = (FORMAT_1, "0002")
 ACCOUNTS = 0  # the lock of writes that belong to no one clinic
 
 
-class Database:
+class ServerDatabase:
     def __init__(self, url: str | None, folder: Path) -> None:
         self.is_sqlite = url is None
         # On both, a transaction starts only where this class says so: a lone read needs none.

@@ -10,12 +10,12 @@ from sqlalchemy import Connection, select, update
 
 from mdoc.errors import MdocError
 from mdoc.files import PRIVATE_FILE, PRIVATE_FOLDER, make_folder, sync_folder, write_atomically
-from mdoc_server.storage.database import SQLITE_FILE, Database
+from mdoc_server.storage.database import SQLITE_FILE, ServerDatabase
 from mdoc_server.storage.tables import installation
 
 
 class DataFolder:
-    def __init__(self, path: Path, database: Database) -> None:
+    def __init__(self, path: Path, database: ServerDatabase) -> None:
         self.path = path
         self.patient_keys = path / "keys"
         self._database = database

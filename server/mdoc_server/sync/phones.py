@@ -11,7 +11,7 @@ from mdoc_server.accounts import throttle
 from mdoc_server.accounts.actors import Actor, hashed
 from mdoc_server.errors import Refused
 from mdoc_server.review import advice
-from mdoc_server.storage.database import ACCOUNTS, Database
+from mdoc_server.storage.database import ACCOUNTS, ServerDatabase
 from mdoc_server.storage.tables import clinics, phones
 
 CODE_S = 10 * 60
@@ -44,7 +44,7 @@ def new_code(db: Connection, actor: Actor, name: str) -> str:
     return code
 
 
-def pair(database: Database, code: str, address: str) -> Pairing:
+def pair(database: ServerDatabase, code: str, address: str) -> Pairing:
     counted = throttle.count_attempt(database, {f"pairing at {address}": 10})
     token, now = secrets.token_urlsafe(32), time.time()
     with database.writing(ACCOUNTS) as db:
@@ -64,7 +64,7 @@ def pair(database: Database, code: str, address: str) -> Pairing:
     return Pairing(token=token, clinic=clinic)
 
 
-def paired(database: Database, token: str) -> Actor | None:
+def paired(database: ServerDatabase, token: str) -> Actor | None:
     if found := database.look_up(_BY_TOKEN, token=hashed(token)):
         clinic_id, name, phone_id = found
         return Actor(clinic_id, f"phone {name}", phone_id)

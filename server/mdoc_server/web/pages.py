@@ -23,7 +23,7 @@ from mdoc_server.accounts.actors import Actor, Role
 from mdoc_server.errors import Refused
 from mdoc_server.review.triage import State
 from mdoc_server.server import Server
-from mdoc_server.storage.database import AnyQuery, AnyRow, Database
+from mdoc_server.storage.database import AnyQuery, AnyRow, ServerDatabase
 from mdoc_server.sync import merges
 from mdoc_server.web import notices
 
@@ -82,7 +82,7 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.server: Server = request.app.state.server
-        self.database: Database = self.server.database
+        self.database: ServerDatabase = self.server.database
         self.refused_form: RefusedForm | None = getattr(request.state, "refused_form", None)
         self.typed = self.refused_form.typed if self.refused_form else FormData()
 

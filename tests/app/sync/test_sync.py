@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 from mdoc.errors import MdocError
 from mdoc.records.schema import Note
 from mdoc.sync.wire import secure_url
-from mdoc_app.sync import Status, Sync, remote
+from mdoc_app.sync import Sync, SyncStatus, remote
 from mdoc_server.sync import intake
 from tests.app.sync.phone import add_photo, after_a_round, finished, on_overview, on_server
 from tests.core.records.clinic import CONSENT, damage, enrol, visit
@@ -61,7 +61,7 @@ def test_only_finished_exams_with_consent_leave_the_phone_and_without_a_name(
     monkeypatch.setattr(
         remote.Remote, "_request", lambda *a, **k: said.append(f"{a} {k}") or request(*a, **k)
     )
-    assert sync.status() == Status(paired=True, url=clinic.url, clinic="Hill Street", waiting=1)
+    assert sync.status() == SyncStatus(paired=True, url=clinic.url, clinic="Hill Street", waiting=1)
     assert (after_a_round(sync).waiting, on_server(clinic).keys()) == (0, {sent.id})
     for secret in ("Quillon", "SIM-4471", "1961-", "private remark", private.study_code, deleted.study_code):
         assert secret not in "".join(said)
@@ -252,7 +252,7 @@ def test_each_failure_has_its_own_sentence_and_loses_nothing(clinic, store, sync
     status = after_a_round(sync)
     assert (status.waiting, "revoked" in status.error) == (1, True)
     sync.unpair()
-    assert after_a_round(sync) == Status()
+    assert after_a_round(sync) == SyncStatus()
     assert not sync.run_once()  # so that no screen is loaded again for nothing
 
 

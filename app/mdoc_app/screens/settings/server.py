@@ -9,7 +9,7 @@ from mdoc.language import N_, plural, tr
 from mdoc.sync.copies import Difference, ExtraPhoto
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.shell import Shell
-from mdoc_app.sync import Refusal, Status, TwoCopies
+from mdoc_app.sync import Refusal, SyncStatus, TwoCopies
 from mdoc_app.ui.controls import Button, Callback, Field, Item
 from mdoc_app.ui.layout import aside, card, heading
 from mdoc_app.ui.notices import fact, hero, notice
@@ -32,7 +32,7 @@ class ServerPage(FramedPage):
         self.refresh()
 
     def refresh(self) -> None:
-        def load() -> tuple[Status, dict[str, str]]:
+        def load() -> tuple[SyncStatus, dict[str, str]]:
             status = self._sync.status()
             listed = [each.exam_id for each in status.to_settle[:_LISTED]]
             listed += [each.exam_id for each in status.refused[:_LISTED]]
@@ -52,7 +52,7 @@ class ServerPage(FramedPage):
         self.shell.close_sheet()
         self.shell.do(job, self.refresh)
 
-    def _fill(self, status: Status, titles: dict[str, str]) -> None:
+    def _fill(self, status: SyncStatus, titles: dict[str, str]) -> None:
         if self._shown == status:  # so that a round of sync does not wipe what is being typed
             return
         self._shown = status
@@ -118,7 +118,7 @@ class ServerPage(FramedPage):
         self.footer.show(Button(tr("Pair"), pair, kind="main"))
 
 
-def _headline(status: Status) -> Widget:
+def _headline(status: SyncStatus) -> Widget:
     if status.to_settle:
         title = plural("{n} exam to settle", "{n} exams to settle", len(status.to_settle))
     elif status.waiting:

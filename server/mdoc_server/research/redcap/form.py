@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from mdoc.records import terms
 from mdoc.records.schema import RedFlags, RiskFactors
-from mdoc_server.research.redcap.project import Record
+from mdoc_server.research.redcap.project import RedcapRow
 from mdoc_server.review.decisions import CANNOT_JUDGE
 from mdoc_server.review.filing import Filed
 
@@ -103,7 +103,7 @@ def _line(form: str, field: _Field) -> list[str]:
     return [field.name, form, "", kind, field.label, choices, "", validation, *[""] * 9, annotation]
 
 
-def rows(found: Filed) -> list[Record]:
+def rows(found: Filed) -> list[RedcapRow]:
     """The site's record, and an instance of `photos` for each pair. Only this site's server numbers them."""
     site = {field.name: _text(attrgetter(field.source)(found)) for field in _SITE}
     photos = {"record_id": found.site.id, "redcap_repeat_instrument": "photos"}

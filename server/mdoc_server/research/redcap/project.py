@@ -13,7 +13,7 @@ from mdoc.sync.wire import secure_url
 
 CALLS_A_MINUTE = 300  # REDCap bans a client that passes the server's limit, often 600
 
-Record = dict[str, str]
+RedcapRow = dict[str, str]
 
 
 class Project:
@@ -33,13 +33,13 @@ class Project:
         about = self._call(dict, content="project", format="json")
         return f"{about.get('project_id')} at {httpx.URL(self._url).host}"
 
-    def records(self, *fields: str) -> list[Record]:
+    def records(self, *fields: str) -> list[RedcapRow]:
         """Without the rows of repeating instruments."""
         wanted = {f"fields[{index}]": field for index, field in enumerate(fields)}
         rows = self._call(list, content="record", format="json", type="flat", **wanted)
         return [row for row in rows if not row.get("redcap_repeat_instrument")]
 
-    def import_records(self, rows: list[Record]) -> None:
+    def import_records(self, rows: list[RedcapRow]) -> None:
         """A blank in a row clears its field. A field that the rows leave out is kept."""
         options = {"format": "json", "type": "flat", "overwriteBehavior": "overwrite", "returnContent": "ids"}
         taken = self._call(list, content="record", data=json.dumps(rows), **options)
