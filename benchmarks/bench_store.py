@@ -84,12 +84,12 @@ def jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> Jobs:
         "open by recovery code": lambda: Store.open(folder, code).close(),
         "open, then search by name": partial(first, lambda opened: opened.search(TYPED)),
         "open, then the home lists": partial(first, home_lists),
-        "open, then the figures": partial(first, Store.figures),
+        "open, then the figures": partial(first, lambda opened: opened.lists.figures()),
         "baseline: parse everyone": partial(plain_search, store, TYPED),
         "search again": partial(store.search, TYPED),
         "look for duplicates": partial(store.duplicates, "Unlike Anyone", date(1971, 2, 3)),
         "edit, then the home lists": partial(after_a_change, home_lists),
-        "edit, then the figures": partial(after_a_change, Store.figures),
+        "edit, then the figures": partial(after_a_change, lambda opened: opened.lists.figures()),
         "preview 1,000 new patients": partial(preview, store, listed),
         "count exams not backed up": store.not_backed_up,
         "add a patient": partial(store.add_patient, "Simulated Other"),
@@ -101,7 +101,7 @@ def jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> Jobs:
 
 
 def home_lists(store: Store) -> object:
-    return store.exams_on(now().date()), store.to_call(), store.follow_ups(), store.search()
+    return store.lists.exams_on(now().date()), store.lists.to_call(), store.follow_ups(), store.search()
 
 
 def plain_search(store: Store, text: str) -> list[Patient]:

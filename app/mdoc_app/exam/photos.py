@@ -8,7 +8,7 @@ from typing import Self, cast
 import cv2
 import numpy as np
 
-from mdoc.advice.rule import gravest_pair
+from mdoc.advice.results import gravest_pair
 from mdoc.errors import MdocError
 from mdoc.language import N_, tr
 from mdoc.photo import Photo, Pixels

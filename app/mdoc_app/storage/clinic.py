@@ -121,9 +121,9 @@ class Clinic:
     def overview(self) -> TodayOverview:
         sync = self.sync.status()
         return TodayOverview(
-            today=self.store.exams_on(now().date()),
+            today=self.store.lists.exams_on(now().date()),
             follow_ups=self.store.follow_ups(),
-            to_call=len(self.store.to_call()),
+            to_call=len(self.store.lists.to_call()),
             orphan_alerts=self.sync.orphan_alerts.alerts(),
             not_backed_up=self.store.not_backed_up() if self.preferences.backup_folder else None,
             waiting=sync.waiting,

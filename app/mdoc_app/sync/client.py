@@ -66,7 +66,7 @@ class Sync:
     def status(self) -> SyncStatus:
         if (link := self._load()) is None:
             return SyncStatus(error=self._error)
-        changed, known = self._store.revisions(link.looked_at), self._for_sending
+        changed, known = self._store.sync.revisions(link.looked_at), self._for_sending
         self._for_sending = {
             key: known[key] if key in known else self._is_for_sending(key[0]) for key in changed
         }
@@ -89,7 +89,7 @@ class Sync:
                 if self._stopping.is_set() or (link := self._load()) is None:
                     return False
                 if link.to_settle:  # a deleted patient's copies go, whether or not the server answers
-                    self._memory.keep_to_settle(link, [key for key, _ in self._store.revisions()])
+                    self._memory.keep_to_settle(link, [key for key, _ in self._store.sync.revisions()])
                 with closing(Remote(link.url, link.token)) as remote:
                     self._error = self._round(remote, link)
             except MdocError as error:

@@ -22,7 +22,7 @@ class Counts:
         self._counted_at: tuple[str, int, int] | None = None
 
     def report(self, remote: Remote, link: Link) -> None:
-        state = link.comparison, link.looked_at, len(self._store.deletions())
+        state = link.comparison, link.looked_at, len(self._store.sync.deletions())
         if state == self._counted_at:
             return
         report = self._current(link.counted)
@@ -34,7 +34,7 @@ class Counts:
 
     def _current(self, counted: set[tuple[str, str]]) -> Report:
         """A row that was reported before is named even if it is now empty, so that the server empties it."""
-        for patient_id, revision in self._store.changed_patients(self._looked_at):
+        for patient_id, revision in self._store.sync.changed_patients(self._looked_at):
             try:
                 self._consenting[patient_id] = self._store.patient(patient_id).consent.review is Answer.YES
             except Damaged:
@@ -43,7 +43,7 @@ class Counts:
         rows: dict[tuple[str, str], list[tuple[str, ExamFacts]]] = defaultdict(
             list, {key: [] for key in counted}
         )
-        for exam in self._store.summaries():
+        for exam in self._store.lists.summaries():
             row = rows[f"{exam.at:%Y-%m}", exam.camp]
             if exam.facts and not self._consenting.get(exam.patient_id, True):
                 row.append((exam.patient_id, exam.facts))

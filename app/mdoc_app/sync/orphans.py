@@ -29,7 +29,7 @@ class OrphanAlerts:
     def alerts(self) -> list[tuple[Delivery, Patient | None]]:
         """Return those that nobody has acknowledged, each with its patient if this phone knows them."""
         waiting = (orphan.delivery for orphan in self._load().values() if not orphan.acknowledged)
-        return [(each, self._store.patient_with_code(each.study_code)) for each in waiting]
+        return [(each, self._store.sync.patient_with_code(each.study_code)) for each in waiting]
 
     def acknowledge(self, delivery: Delivery) -> None:
         with self._turn:

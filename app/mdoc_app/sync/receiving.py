@@ -27,10 +27,10 @@ def receive(store: Store, remote: Remote, link: Link, orphans: OrphanAlerts) -> 
         inbox = remote.inbox(link.bookmark)
         if inbox.from_start:
             link.comparison, link.looked_at = new_id(), 0
-        deleted = {code for _, code in store.deletions()}
+        deleted = {code for _, code in store.sync.deletions()}
         unfiled = []
         for holding in inbox.patients:
-            found = {code: store.patient_with_code(code) for code in holding.study_codes}
+            found = {code: store.sync.patient_with_code(code) for code in holding.study_codes}
             patients = {patient.id: patient for patient in found.values() if patient}
             for patient in patients.values():
                 _add_withdrawals(store, link, patient, holding)
@@ -67,7 +67,7 @@ def _add_withdrawals(store: Store, link: Link, patient: Patient, holding: Holdin
                 notice = tr(_WITHDRAWN[each.scope], code=patient.study_code)
                 link.notices[f"{patient.study_code} {each.scope}"] = notice
                 Memory(store).save_link(link)
-            store.add_withdrawal(patient.id, each, in_force)
+            store.sync.add_withdrawal(patient.id, each, in_force)
 
 
 def _file(store: Store, delivery: Delivery) -> bool:
@@ -81,7 +81,7 @@ def _file(store: Store, delivery: Delivery) -> bool:
         review = review.replace(acknowledged=True)
     if site.alert and _has_unread_before(site, review):
         review = review.replace(acknowledged=False)  # or it would close the alert of the unread one
-    store.add_review(review)
+    store.sync.add_review(review)
     return True
 
 

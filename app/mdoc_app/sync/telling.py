@@ -71,7 +71,7 @@ class Telling:
 
     def _mark_due(self, damaged: Collection[str]) -> None:
         link = self._link
-        for patient_id, revision in self._store.changed_patients(link.looked_at):
+        for patient_id, revision in self._store.sync.changed_patients(link.looked_at):
             link.due.add(patient_id)
             link.looked_at = max(link.looked_at, revision)
         for exam_id in damaged:
@@ -92,7 +92,7 @@ class Telling:
 
     def _tell_of_deletions(self) -> bool:
         told = False
-        for withdrawal_id, code in self._store.deletions():
+        for withdrawal_id, code in self._store.sync.deletions():
             told |= self._withdraw(code, [Withdrawal(id=withdrawal_id, scope="review")])
             if (known := self._memory.known(code)) and known.sent:
                 self._memory.save_known(code, Known(held=known.held))

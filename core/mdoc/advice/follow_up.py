@@ -6,7 +6,8 @@ from datetime import date, timedelta
 
 from mdoc.advice.grounds import Ground, Recommendation, falls_short
 from mdoc.advice.history import before, lesions, not_yet_rechecked, sites_to_recheck
-from mdoc.advice.rule import RECHECK_DAYS, recommend
+from mdoc.advice.past import RECHECK_DAYS
+from mdoc.advice.rule import recommend
 from mdoc.errors import BadField, MdocError
 from mdoc.language import tr
 from mdoc.records.schema import Call, Clinician, Decision, Exam, Note, Patient, Recheck, Referral, Review, now

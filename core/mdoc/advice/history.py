@@ -5,7 +5,15 @@ from dataclasses import dataclass
 from datetime import date
 
 from mdoc.records.schema import Exam, LesionEnd, Site
-from mdoc.records.terms import Action, Category, Ending, Histopathology, Impression, SecondLook
+from mdoc.records.terms import (
+    Action,
+    Category,
+    Ending,
+    Histopathology,
+    Impression,
+    ReferralStatus,
+    SecondLook,
+)
 from mdoc.scoring.decision import Outcome
 
 
@@ -142,3 +150,12 @@ def not_yet_rechecked(exam: Exam, later: Sequence[Exam]) -> list[Site]:
         if not (site.series in seen or site.end or cleared_on_review(site))
         and (site.is_lesion or not whole_mouth)
     ]
+
+
+def last_visit_with_outcome(past: Sequence[Exam]) -> int:
+    """The last visit with a referral whose outcome is known. The specialist has weighed all before it."""
+    return max((each.visit for each in past if has_outcome(each)), default=0)
+
+
+def has_outcome(exam: Exam) -> bool:
+    return exam.referral is not None and exam.referral.status is ReferralStatus.OUTCOME

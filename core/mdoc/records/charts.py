@@ -18,7 +18,7 @@ from mdoc.language import tr
 from mdoc.records.cards import Card
 from mdoc.records.figures import ExamSummary, facts_of
 from mdoc.records.row_cache import RowCache
-from mdoc.records.schema import Exam, Patient, new_id
+from mdoc.records.schema import Exam, Patient, Site, new_id
 from mdoc.records.vault.rows import Vault
 
 T = TypeVar("T")
@@ -111,8 +111,18 @@ class Charts:
         self._vault.put("card", patient.id, card, patient.id, self._vault.next_revision())
         self._put_exams(patient, exams)
 
+    def update_patient(self, patient: Patient) -> Patient:
+        """Write an edited patient. Their exams get new revisions too, since sync sends age and consent."""
+        if patient != self.patient(patient.id):
+            self.put_patient(patient, self.history(patient.id))
+        return patient
+
     def put_exam(self, exam: Exam) -> Exam:
         return self._put_exams(self.patient(exam.patient_id), [exam])[exam.id]
+
+    def put_site(self, exam: Exam, site: Site) -> Site:
+        """Write `exam` with `site` in place of its site of the same id."""
+        return self.put_exam(exam.with_site(site.id, **dict(site))).site(site.id)
 
     def put_picture(self, patient_id: str, picture: bytes) -> str:
         name = new_id()

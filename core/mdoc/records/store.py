@@ -14,10 +14,9 @@ from mdoc.advice.history import Lesion, lesions
 from mdoc.advice.rule import recommend
 from mdoc.errors import BadField, MdocError
 from mdoc.language import tr
-from mdoc.photo import Photo, encode_jpeg
-from mdoc.records import cards, patients, visits
+from mdoc.records import cards, filing, patients, visits
 from mdoc.records.charts import Charts, naming_bad_fields
-from mdoc.records.figures import ExamSummary, Funnel, funnel
+from mdoc.records.lists import Lists
 from mdoc.records.schema import (
     Call,
     Clinician,
@@ -25,17 +24,15 @@ from mdoc.records.schema import (
     Exam,
     Finding,
     LesionEnd,
-    Move,
     Note,
     Pair,
     Patient,
-    Review,
     SignedConsent,
     Site,
-    Withdrawal,
     new_id,
     now,
 )
+from mdoc.records.sync_records import SyncRecords
 from mdoc.records.terms import (
     Action,
     Anatomy,
@@ -51,12 +48,9 @@ from mdoc.records.vault.keys import Keystore, Secret
 from mdoc.records.vault.store_file import FILE_NAME as FILE_NAME
 from mdoc.records.vault.store_file import StoreFile
 from mdoc.scoring.decision import Assessment, Reason
-from mdoc.scoring.mask import encode_mask
 
 if TYPE_CHECKING:
     from mdoc.scoring.result import Result
-
-OVERLAY_SIZE = 448
 
 
 class Store:
@@ -65,6 +59,8 @@ class Store:
     def __init__(self, file: StoreFile) -> None:
         self._file, self._vault, self._charts = file, file.vault, Charts(file.vault)
         self.keys, self.values, self.simulated = file.keys, file.values, self._charts.simulated
+        self.lists = Lists(file.vault, self._charts)
+        self.sync = SyncRecords(file.vault, self._charts)
 
     # The file
 
@@ -140,13 +136,15 @@ class Store:
 
     def update_patient(self, patient_id: str, **changes: object) -> Patient:
         with self._charts.changing(changes):
-            return self._save_patient(patients.edited(self.patient(patient_id), changes))
+            return self._charts.update_patient(patients.edited(self.patient(patient_id), changes))
 
     def sign_consent(self, patient_id: str, form: SignedConsent) -> Patient:
         """Keep a signed form, and make its answers the patient's consent."""
         with self._charts.changing():
             patient = patients.edited(self.patient(patient_id), {"consent": form.answers})
-            return self._save_patient(patient.replace(signed_consents=[*patient.signed_consents, form]))
+            return self._charts.update_patient(
+                patient.replace(signed_consents=[*patient.signed_consents, form])
+            )
 
     def merge_patients(self, kept_id: str, other_id: str) -> Patient:
         """Make one record of two for the same person. The first keeps its name and study code."""
@@ -178,12 +176,6 @@ class Store:
 
     def patient(self, patient_id: str) -> Patient:
         return self._charts.patient(patient_id)
-
-    def patient_with_code(self, study_code: str) -> Patient | None:
-        """The code may be that of a record which was merged into theirs."""
-        with self._vault.database.transaction():
-            patient_id = self._charts.id_of(study_code)
-            return next(iter(self._charts.patients([patient_id] if patient_id else [])), None)
 
     def search(self, text: str = "", limit: int = 50, skip: int = 0) -> list[Patient]:
         """By name, any number, address, study code or ISO birth date; the last changed or seen first."""
@@ -262,7 +254,7 @@ class Store:
             if site.place != earlier.place and "series" not in changes:
                 site = site.replace(series=new_id())
                 site = site.replace(series=visits.series_for(site, exam, self.exams(exam.patient_id)))
-            self._save_site(exam, site)
+            self._charts.put_site(exam, site)
             if site.histopathology.abnormal and site.histopathology.rank > earlier.histopathology.rank:
                 for ended in visits.reopened(self.exams(exam.patient_id), site_id):
                     self._charts.put_exam(ended)
@@ -284,7 +276,7 @@ class Store:
             reviewed = has_server and self.patient(exam.patient_id).consent.review is Answer.YES
             normal = SecondLook.NORMAL_FOR_REVIEW if reviewed else SecondLook.NORMAL
             answer = SecondLook.LESION if lesion else normal
-            return self._save_site(
+            return self._charts.put_site(
                 exam, visits.looked_again(exam, self.exams(exam.patient_id), site_id, answer)
             )
 
@@ -310,33 +302,13 @@ class Store:
         problems: tuple[Reason, ...] = (),
     ) -> Pair:
         """Call it at the shutter, before the photos are scored or shown."""
-        photos = [Photo.open(each) for each in (wl, af) if each is not None]
-        with self._charts.changing():
-            exam = self._consenting(exam_id)
-            pair = Pair(
-                wl=self._charts.put_picture(exam.patient_id, wl),
-                af=None if af is None else self._charts.put_picture(exam.patient_id, af),
-                device=device or Device(camera=photos[0].camera[:200]),
-                problems=problems,
-                simulated=any(photo.simulated for photo in photos),
-            )
-            self._charts.put_exam(exam.with_site(site_id, pairs=[*exam.site(site_id).pairs, pair]))
-        return pair
+        return filing.add_pair(self._charts, exam_id, site_id, wl, af, device, problems)
 
     def add_result(
         self, exam_id: str, pair_id: str, result: "Result | Assessment", corrected: bool = False
     ) -> Finding:
         """It joins the pair's earlier results, and replaces none."""
-        assessment, pictures = (result, {}) if isinstance(result, Assessment) else _kept_of(result)
-        with self._charts.changing():
-            exam = self.exam(exam_id)
-            _, pair = exam.find_pair(pair_id)
-            stored = {
-                name: self._charts.put_picture(exam.patient_id, each) for name, each in pictures.items()
-            }
-            finding = Finding(assessment=assessment, corrected=corrected).replace(**stored)
-            self._charts.put_exam(exam.with_pair(pair.replace(findings=[*pair.findings, finding])))
-        return finding
+        return filing.add_result(self._charts, exam_id, pair_id, result, corrected)
 
     def picture(self, picture_id: str) -> bytes:
         return self._vault.require("picture", picture_id)
@@ -349,23 +321,10 @@ class Store:
         A site's last pair takes along all that was recorded there. `finding=False` moves the photos alone.
         """
         with self._charts.changing():
-            exam = self.exam(exam_id)
-            site, pair = exam.find_pair(pair_id)
-            left = [each for each in site.pairs if each != pair]
-            gone = [pair_id] if to_exam_id != exam_id else []
-            self._charts.put_exam(
-                exam.with_site(site.id, pairs=left).replace(moved_pairs=[*exam.moved_pairs, *gone])
-            )
-
-            move = Move(from_exam=exam_id, from_site=site.id, reason=Note(text=reason))
-            pair = pair.replace(moves=[*pair.moves, move])
-            target = self._consenting(to_exam_id)
-            if target.patient_id != exam.patient_id:
-                self._charts.hand_over_pictures(pair.pictures, target.patient_id)
-            target = target.replace(moved_pairs=[key for key in target.moved_pairs if key != pair_id])
-            self._charts.put_exam(target.with_site(to_site_id, pairs=[*target.site(to_site_id).pairs, pair]))
-            if finding and not left and to_site_id != site.id:
-                self._move_finding(exam_id, site.id, to_exam_id, to_site_id)
+            site, _ = self.exam(exam_id).find_pair(pair_id)
+            pair = filing.move_pair(self._charts, exam_id, pair_id, to_exam_id, to_site_id, reason)
+            if finding and len(site.pairs) == 1 and to_site_id != site.id:
+                filing.move_finding(self._charts, exam_id, site.id, to_exam_id, to_site_id)
         return pair
 
     def move_site(self, exam_id: str, site_id: str, to_exam_id: str, to_site_id: str, reason: str) -> Site:
@@ -374,8 +333,8 @@ class Store:
             raise MdocError(tr("choose another site or patient to move it to"))
         with self._charts.changing():
             for pair in self.exam(exam_id).site(site_id).pairs:
-                self.move_pair(exam_id, pair.id, to_exam_id, to_site_id, reason, finding=False)
-            self._move_finding(exam_id, site_id, to_exam_id, to_site_id)
+                filing.move_pair(self._charts, exam_id, pair.id, to_exam_id, to_site_id, reason)
+            filing.move_finding(self._charts, exam_id, site_id, to_exam_id, to_site_id)
             self.remove_site(exam_id, site_id)
             return self.exam(to_exam_id).site(to_site_id)
 
@@ -424,10 +383,6 @@ class Store:
         """All that is still open: alerts first, then by date."""
         return sorted(self._charts.follow_ups(), key=lambda e: (e.kind is not FollowUpKind.ALERT, e.due))
 
-    def to_call(self) -> list[FollowUp]:
-        """Each patient to be called today, with their most pressing matter; the most urgent first."""
-        return follow_up.to_call(self._charts.follow_ups(), now().date())
-
     def record_call(
         self,
         item: FollowUp,
@@ -453,77 +408,10 @@ class Store:
                 self.update_referral(exam.id, status=ReferralStatus.ATTENDED, attended_on=None)
         return call
 
-    # Lists and figures
-
-    def summaries(
-        self, first: date = date.min, last: date = date.max, camp: str | None = None
-    ) -> list[ExamSummary]:
-        """One for each exam from the `first` day to the `last`, of one camp if it is named."""
-        dated = [each for each in self._charts.summaries() if first <= each.at.date() <= last]
-        return dated if camp is None else [each for each in dated if each.camp.casefold() == camp.casefold()]
-
-    def exams_on(self, day: date) -> list[tuple[Patient, Exam]]:
-        """The latest first."""
-        listed = sorted(self.summaries(day, day), key=lambda each: each.at, reverse=True)
-        with self._vault.database.transaction():
-            people = {each.id: each for each in self._charts.patients({each.patient_id for each in listed})}
-            exams = self._charts.exams(each.exam_id for each in listed)
-        return [(people[exam.patient_id], exam) for exam in exams if exam.patient_id in people]
-
-    def camps(self) -> list[str]:
-        """The latest first."""
-        listed = sorted((each for each in self.summaries() if each.camp), key=lambda each: each.at)
-        return list({each.camp.casefold(): each.camp for each in reversed(listed)}.values())
-
-    def figures(self, first: date = date.min, last: date = date.max, camp: str | None = None) -> Funnel:
-        """What has become of the patients who were examined in a period or at a camp."""
-        return funnel(
-            (each.patient_id, each.facts) for each in self.summaries(first, last, camp) if each.facts
-        )
-
-    # Sync
-
-    def revisions(self, after: int = 0) -> list[tuple[str, int]]:
-        """The id and revision of each exam that changed after revision `after`, in the order of change."""
-        return self._vault.revisions("exam", after)
-
-    def changed_patients(self, after: int = 0) -> list[tuple[str, int]]:
-        """Like `revisions`, for each patient whose record or any of whose exams changed."""
-        self._charts.index_format_1()
-        return self._vault.revisions("summary", after)
-
-    def deletions(self) -> list[tuple[str, str]]:
-        """A random id and a study code for each record that was deleted."""
-        return [(name, code.decode()) for name, code in self._vault.scan("deletion") if code]
-
-    def add_review(self, review: Review) -> Exam:
-        with self._charts.changing():
-            earlier = self.exam(review.exam_id)
-            exam = follow_up.reviewed(earlier, review)
-            return exam if exam == earlier else self._charts.put_exam(exam)
-
     def acknowledge(self, exam_id: str) -> Exam:
         """A person has read this exam's reviews."""
         with self._charts.changing():
             return self._charts.put_exam(follow_up.acknowledged(self.exam(exam_id)))
-
-    def add_withdrawal(self, patient_id: str, withdrawal: Withdrawal, in_force: bool) -> Patient:
-        """Take over a withdrawal that was made on another device."""
-        with self._charts.changing():
-            patient = self.patient(patient_id)
-            if any(each.id == withdrawal.id for each in patient.withdrawals):
-                return patient
-            consent = (
-                patient.consent.replace(**{withdrawal.scope: Answer.NO}) if in_force else patient.consent
-            )
-            withdrawals = [*patient.withdrawals, withdrawal]
-            return self._save_patient(patient.replace(consent=consent, withdrawals=withdrawals))
-
-    def _save_patient(self, patient: Patient) -> Patient:
-        """Their exams count as changed too, since the pseudonymised forms hold age and consent."""
-        if patient != self.patient(patient.id):
-            self._charts.put_patient(patient, self.exams(patient.id))
-        return patient
 
     def _file_by_date(self, patient: Patient, exam: Exam) -> Exam:
         history = self._charts.exams(key for key in patient.exam_ids if key != exam.id)
@@ -532,25 +420,3 @@ class Store:
         in_order = sorted(patient.exam_ids, key=lambda key: numbers.get(key, 0))  # a damaged one has none
         self._charts.put_patient(patient.replace(exam_ids=in_order), changed)
         return self.exam(exam.id)
-
-    def _save_site(self, exam: Exam, site: Site) -> Site:
-        return self._charts.put_exam(exam.with_site(site.id, **dict(site))).site(site.id)
-
-    def _move_finding(self, exam_id: str, site_id: str, to_exam_id: str, to_site_id: str) -> None:
-        source = self.exam(exam_id).site(site_id)
-        self._save_site(self.exam(exam_id), visits.without_finding(source))
-        target = self.exam(to_exam_id)
-        self._save_site(target, visits.with_finding(target.site(to_site_id), to_exam_id, source))
-
-    def _consenting(self, exam_id: str) -> Exam:
-        exam = self.exam(exam_id)
-        if self.patient(exam.patient_id).consent.imaging is not Answer.YES:
-            raise MdocError(tr("the patient has not consented to imaging: record their consent first"))
-        return exam
-
-
-def _kept_of(result: "Result") -> tuple[Assessment, dict[str, bytes]]:
-    pictures = {"overlay": encode_jpeg(result.overlay(OVERLAY_SIZE), simulated=result.assessment.simulated)}
-    if result.mask.any():
-        pictures["outline"] = encode_mask(result.mask)
-    return result.assessment, pictures

@@ -5,7 +5,7 @@ from functools import cache, partial
 
 from mdoc.advice.grounds import Recommendation
 from mdoc.advice.history import Sighting, earlier_visits
-from mdoc.advice.rule import gravest_pair
+from mdoc.advice.results import gravest_pair
 from mdoc.language import N_, day, tr
 from mdoc.pdf import Document
 from mdoc.records.schema import Device, Exam, Site

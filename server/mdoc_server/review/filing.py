@@ -9,7 +9,7 @@ from typing import Self
 from pydantic import ValidationError
 from sqlalchemy import Connection, bindparam, delete, insert, select, update
 
-from mdoc.advice.rule import gravity
+from mdoc.advice.results import gravity
 from mdoc.records.shared import SharedExam, SharedSite
 from mdoc.records.terms import Answer
 from mdoc.scoring.decision import Assessment, Outcome

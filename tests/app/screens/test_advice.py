@@ -137,7 +137,7 @@ def test_a_referred_site_that_looked_normal_can_be_given_its_biopsy(display, tmp
         dentist.tap("Confirm: refer", "Continue", "Referral", "Referral: Outcome known")
         dentist.tap("Left buccal mucosa: Cancer", "Save")
         dentist.reach("RecordPage")
-        assert dentist.ask("shell.open.store.figures().cancers") == 1
+        assert dentist.ask("shell.open.store.lists.figures().cancers") == 1
 
 
 def test_a_finding_settles_its_flag_and_moves_whole_to_the_right_patient(display, tmp_path):

@@ -75,11 +75,11 @@ def test_a_recheck_takes_the_clinicians_date_and_closes_only_with_a_reason(store
 
 def test_a_specialists_refer_is_an_alert_until_acknowledged_and_open_until_decided(store):
     exam = store.decide(visit(store, enrol(store)).id, "no_referral")
-    alerted = store.add_review(review(exam, "refer_suspicious", 2))
+    alerted = store.sync.add_review(review(exam, "refer_suspicious", 2))
     assert open_items(store) == ["alert"]
-    assert store.add_review(review(exam, "no_referral", 1)) == alerted  # an older one, arriving late
+    assert store.sync.add_review(review(exam, "no_referral", 1)) == alerted  # an older one, arriving late
     acknowledged = store.acknowledge(exam.id)
-    assert store.add_review(review(exam, "refer_suspicious", 2)) == acknowledged  # sent again
+    assert store.sync.add_review(review(exam, "refer_suspicious", 2)) == acknowledged  # sent again
     assert open_items(store) == ["reconsider"]
     store.decide(exam.id, "refer")
     assert open_items(store) == ["referral"]
@@ -87,20 +87,20 @@ def test_a_specialists_refer_is_an_alert_until_acknowledged_and_open_until_decid
 
 def test_photos_that_the_specialist_cannot_judge_raise_an_alert_and_clear_nobody(store):
     exam = store.decide(visit(store, enrol(store)).id, "no_referral")
-    store.add_review(review(exam, None, 1))
+    store.sync.add_review(review(exam, None, 1))
     assert open_items(store) == ["alert"]
     assert store.recommendation(exam.id).advice == "not_assessed"
 
 
 def test_a_specialist_who_agrees_with_a_referral_raises_no_alert(store):
     exam = store.decide(visit(store, enrol(store), "refer").id, "refer")
-    store.add_review(review(exam, "refer_other", 1))
+    store.sync.add_review(review(exam, "refer_other", 1))
     assert open_items(store) == ["referral"]
 
 
 def test_a_specialists_refer_reopens_an_exam_in_which_the_model_was_overruled(store):
     exam = store.decide(visit(store, enrol(store), "refer").id, "no_referral", "looks normal to me")
-    store.add_review(review(exam, "refer_suspicious", 1))
+    store.sync.add_review(review(exam, "refer_suspicious", 1))
     store.acknowledge(exam.id)
     assert open_items(store) == ["reconsider"]
 
@@ -119,7 +119,7 @@ def test_a_site_that_the_referral_left_out_is_not_lost_when_the_specialist_would
     store.add_result(exam.id, store.add_pair(exam.id, other.id, photo()).id, result("no_referral"))
     store.decide(exam.id, "refer")
     store.update_referral(exam.id, status=status)
-    store.add_review(review(exam, "refer_suspicious", 1).replace(site_id=other.id))
+    store.sync.add_review(review(exam, "refer_suspicious", 1).replace(site_id=other.id))
     assert "reconsider" in open_items(store)
     exam = store.decide(exam.id, "refer")
     assert (other.id in exam.decision.site_ids, exam.referral.status) == (True, "made")

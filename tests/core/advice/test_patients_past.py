@@ -93,7 +93,7 @@ def test_a_referral_for_a_red_flag_counts_until_its_outcome_and_a_repeat_closes_
 
 def test_a_specialists_refer_that_nobody_acted_on_counts_at_the_next_visit(store, patient):
     first = store.decide(visit(store, patient, ago=30).id, "no_referral")
-    store.add_review(Review(exam_id=first.id, site_id=first.sites[0].id, category="refer_suspicious"))
+    store.sync.add_review(Review(exam_id=first.id, site_id=first.sites[0].id, category="refer_suspicious"))
     assert advice(store, visit(store, patient, **CHEEK)) == "refer"
 
 
@@ -240,7 +240,7 @@ def test_a_site_sent_for_review_is_due_a_recheck_until_it_is_cleared(
     store.answer_look_again(exam.id, exam.sites[0].id, lesion=False, has_server=True)
     store.decide(exam.id, store.recommendation(exam.id).action)
     assert open_items(store) == ["recheck"]
-    store.add_review(Review(exam_id=exam.id, site_id=exam.sites[0].id, category=category))
+    store.sync.add_review(Review(exam_id=exam.id, site_id=exam.sites[0].id, category=category))
     assert (advice(store, exam), open_items(store)) == (expected, items)
 
 

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mdoc.advice.rule import clinical_advice, gravest_pair, recommend
+from mdoc.advice.results import gravest_pair
+from mdoc.advice.rule import clinical_advice, recommend
 from mdoc.records.schema import Exam, Finding, Pair, RedFlags, Site, new_id
 from mdoc.records.shared import SharedSite
 from mdoc.records.terms import Action, Advice, Answer, Histopathology, Impression

@@ -85,7 +85,7 @@ def test_nothing_that_is_added_makes_the_advice_less_pressing(store, history, da
                 store.update_site(exam.id, site.id, histopathology=data.draw(st.sampled_from(Histopathology)))
             case "review" if not site.reviews:
                 category = data.draw(st.sampled_from([None, *Category]))
-                store.add_review(Review(exam_id=exam.id, site_id=site.id, category=category))
+                store.sync.add_review(Review(exam_id=exam.id, site_id=site.id, category=category))
             case "flag":
                 store.update_exam(exam.id, red_flags=exam.red_flags.replace(numbness="yes"))
             case "referral" if exam.referral:

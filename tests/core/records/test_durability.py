@@ -97,7 +97,14 @@ def test_on_a_full_filesystem_the_store_opens_is_backed_up_and_goes_on_once_ther
 def everything(store):
     exams = [exam for patient in store.search() for exam in store.exams(patient.id)]
     pictures = [store.picture(name) for exam in exams for name in exam.sites[0].pairs[0].pictures]
-    return store.search(), exams, pictures, store.follow_ups(), store.revisions(), store.values.get("theme")
+    return (
+        store.search(),
+        exams,
+        pictures,
+        store.follow_ups(),
+        store.sync.revisions(),
+        store.values.get("theme"),
+    )
 
 
 @pytest.mark.slow

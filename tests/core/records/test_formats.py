@@ -25,7 +25,7 @@ def test_format_1_gets_its_figures_and_keeps_its_records_and_the_advice_of_their
             store._vault.database._connection.execute("PRAGMA query_only = ON")
         (patient,) = store.search()
         exams, unsaved = store.exams(patient.id), store.not_backed_up()
-        figures = store.figures()
+        figures = store.lists.figures()
         assert (figures.screened, figures.lesions_found, figures.referred, figures.attended) == (1, 1, 1, 1)
         assert [len(each.sightings) for each in store.lesions(patient.id)] == [2]
         assert exams[0].decision.recommended == "recheck"
@@ -48,4 +48,4 @@ def test_format_2_opens_whole(tmp_path, source):
         assert (second.calls[0].result, second.symptoms, second.whole_mouth) == ("no_answer", ("pain",), True)
         assert all(store.picture(name) for name in site.pairs[0].pictures)
         assert [(item.kind, item.attended) for item in store.follow_ups()] == [("referral", True)]
-        assert (store.figures(camp="Simulated Camp").days_to_attendance, store.check()) == ((0,), ())
+        assert (store.lists.figures(camp="Simulated Camp").days_to_attendance, store.check()) == ((0,), ())

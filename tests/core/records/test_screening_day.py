@@ -49,7 +49,7 @@ def test_a_signed_form_sets_the_consent_and_each_refusal_is_a_withdrawal(store):
     assert (patient.consent, patient.signed_consents) == (answers, (form,))
     elsewhere = Withdrawal(scope="review")
     for _ in range(2):
-        patient = store.add_withdrawal(patient.id, elsewhere, in_force=True)
+        patient = store.sync.add_withdrawal(patient.id, elsewhere, in_force=True)
     assert ([each.scope for each in patient.withdrawals], patient.consent.review) == (
         ["research", "review"],
         "no",
@@ -78,11 +78,16 @@ def test_merging_two_records_loses_nothing_and_follows_one_lesion(store):
     assert [len(each.sightings) for each in store.lesions(kept.id)] == [2]
     assert ("reconsider", today.id) in [(item.kind, item.exam.id) for item in store.follow_ups()]
     assert store.picture(earlier.sites[0].pairs[0].wl) == photo(7)
-    assert store.search() == store.search("old-9") == [store.patient_with_code(other.study_code)] == [merged]
-    assert (store.deletions(), store.figures().screened, store.check()) == ([], 1, ())
+    assert (
+        store.search()
+        == store.search("old-9")
+        == [store.sync.patient_with_code(other.study_code)]
+        == [merged]
+    )
+    assert (store.sync.deletions(), store.lists.figures().screened, store.check()) == ([], 1, ())
 
     store.delete_patient(kept.id)
-    assert {code for _, code in store.deletions()} == {kept.study_code, other.study_code}
+    assert {code for _, code in store.sync.deletions()} == {kept.study_code, other.study_code}
     with pytest.raises(MdocError, match="deleted"):
         store.picture(earlier.sites[0].pairs[0].wl)
 
@@ -102,14 +107,14 @@ def test_those_to_call_come_most_urgent_first_and_return_on_the_day_of_the_next_
     referred(store, "Not yet due", "refer_urgently", due_ago=-3)
     store.update_referral(referred(store, "Attended").id, status="attended")
     missed = store.decide(visit(store, enrol(store, "Alert")).id, "no_referral")
-    store.add_review(Review(exam_id=missed.id, site_id=missed.sites[0].id, category="refer_suspicious"))
-    assert [each.patient.name for each in store.to_call()] == ["Alert", "Urgent", "Routine", "Recheck"]
+    store.sync.add_review(Review(exam_id=missed.id, site_id=missed.sites[0].id, category="refer_suspicious"))
+    assert [each.patient.name for each in store.lists.to_call()] == ["Alert", "Urgent", "Routine", "Recheck"]
 
-    _, urgent, routine, recheck = store.to_call()
+    _, urgent, routine, recheck = store.lists.to_call()
     assert store.record_call(urgent, "no_answer").next_try == day(-1)
     store.record_call(routine, "has_attended")
     store.record_call(recheck, "no_answer", next_try=day(0))
-    assert [(each.patient.name, len(each.calls)) for each in store.to_call()] == [
+    assert [(each.patient.name, len(each.calls)) for each in store.lists.to_call()] == [
         ("Alert", 0),
         ("Recheck", 1),
     ]
@@ -142,8 +147,8 @@ def test_a_camps_figures_count_patients_and_follow_them_to_the_biopsy(store, mon
     store.update_site(sick[0].id, sick[0].sites[0].id, histopathology="benign")
     today = visit(store, store.patient(sick[1].patient_id), impression="other", histopathology="cancer")
 
-    camp = store.figures(camp="=rampur")
-    assert camp == store.figures(day(20), day(20))
+    camp = store.lists.figures(camp="=rampur")
+    assert camp == store.lists.figures(day(20), day(20))
     header, row = csv.reader(funnel_csv({"=Rampur": camp}, "camp").decode().splitlines())
     assert dict(zip(header, row, strict=True)) == {
         "camp": "'=Rampur",
@@ -156,11 +161,18 @@ def test_a_camps_figures_count_patients_and_follow_them_to_the_biopsy(store, mon
         "median_days_to_attendance": "6.5",
     }
     assert (camp + Funnel(screened=5, days_to_attendance=(1,))).median_days_to_attendance == 4
-    assert (store.camps(), [exam for _, exam in store.exams_on(now().date())]) == (["=Rampur"], [today])
+    assert (store.lists.camps(), [exam for _, exam in store.lists.exams_on(now().date())]) == (
+        ["=Rampur"],
+        [today],
+    )
     store.delete_patient(today.patient_id)
-    assert (store.figures().screened, store.figures().cancers, store.exams_on(day(0))) == (6, 0, [])
+    assert (store.lists.figures().screened, store.lists.figures().cancers, store.lists.exams_on(day(0))) == (
+        6,
+        0,
+        [],
+    )
 
 
 def test_the_figures_are_whole_though_an_index_row_is_damaged(store, tmp_path):
     damage(tmp_path / "data", "summary", visit(store, enrol(store)).patient_id)
-    assert (store.figures().screened, len(store.damage)) == (1, 1)
+    assert (store.lists.figures().screened, len(store.damage)) == (1, 1)

@@ -183,10 +183,10 @@ def test_duplicates_are_found_by_chart_by_name_or_by_birth_date_and_a_like_name(
 
 def test_every_change_raises_the_revision_and_so_does_one_to_the_patient(store):
     mine, other = visit(store, enrol(store)), visit(store, enrol(store, "Simulated Other"))
-    assert store.revisions(after=mine.revision) == [(other.id, other.revision)]
+    assert store.sync.revisions(after=mine.revision) == [(other.id, other.revision)]
     store.update_patient(mine.patient_id, consent=Consent(imaging="yes", review="no"))
-    assert [key for key, _ in store.revisions(after=other.revision)] == [mine.id]
-    assert [key for key, _ in store.changed_patients(after=other.revision)] == [mine.patient_id]
+    assert [key for key, _ in store.sync.revisions(after=other.revision)] == [mine.id]
+    assert [key for key, _ in store.sync.changed_patients(after=other.revision)] == [mine.patient_id]
 
 
 def test_deleting_a_patient_overwrites_their_photos(store, tmp_path):
@@ -204,7 +204,7 @@ def test_deleting_a_patient_overwrites_their_photos(store, tmp_path):
     assert patient.id.encode() not in after
     with pytest.raises(MdocError, match="deleted"):
         store.picture(pair.wl)
-    assert [code for _, code in store.deletions()] == [patient.study_code]
+    assert [code for _, code in store.sync.deletions()] == [patient.study_code]
     assert (store.exam(kept.id), store.check()) == (kept, ())
 
 

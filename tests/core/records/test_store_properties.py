@@ -84,7 +84,7 @@ class Practice(RuleBasedStateMachine):
         }
         assert {each.exam.id for each in store.follow_ups()} == referred
         assert (bool(store.not_backed_up()), store.check()) == (bool(self.unsaved), ())
-        assert store.figures().referred == len({store.exam(key).patient_id for key in referred})
+        assert store.lists.figures().referred == len({store.exam(key).patient_id for key in referred})
 
 
 @pytest.mark.slow

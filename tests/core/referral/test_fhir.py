@@ -22,7 +22,9 @@ def referred(store):
     exam = visit(store, enrol(store, gender="female"), "refer", size_mm=8, note=Note(text='"firm" <b>'))
     flags = RedFlags(neck_lump="yes")
     store.update_exam(exam.id, red_flags=flags, clinician="Simulated Dentist", clinic="Simulated Clinic")
-    store.add_review(Review(exam_id=exam.id, site_id=exam.sites[0].id, category="refer_other", revision=1))
+    store.sync.add_review(
+        Review(exam_id=exam.id, site_id=exam.sites[0].id, category="refer_other", revision=1)
+    )
     for anatomy in Anatomy:
         site = store.add_site(exam.id, anatomy, "right", jaw="lower", duration_days=0)
     store.add_result(exam.id, store.add_pair(exam.id, site.id, photo()).id, result("retake"))

@@ -35,7 +35,7 @@ def test_it_agrees_with_the_app_and_holds_only_counts_of_those_who_did_not_conse
             sync = Sync(store)
             sync.pair(clinic.url, clinic.code())
             sync.run_once()
-        in_the_app = store.figures(date.min, date.max)
+        in_the_app = store.lists.figures(date.min, date.max)
     (row,) = table(clinic.user("researcher")).values()
     counts = [int(row[name]) for name in ("screened", "referred", "attended", "cancer_confirmed")]
     assert counts == [in_the_app.screened, in_the_app.referred, in_the_app.attended, in_the_app.cancers]

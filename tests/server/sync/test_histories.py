@@ -148,9 +148,9 @@ class Histories(RuleBasedStateMachine):
     def delete(self, n, who, sync):
         store = self.phones[n].store
         if patient := pick(self.patients(n), who):
-            before = store.deletions()
+            before = store.sync.deletions()
             store.delete_patient(patient.id)
-            for name, code in set(store.deletions()).difference(before):
+            for name, code in set(store.sync.deletions()).difference(before):
                 self.withdrew(n, name, "review", code)
         self.sync(n, sync)
 

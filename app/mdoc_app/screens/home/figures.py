@@ -42,7 +42,7 @@ class FiguresPage(TabPage):
 
     def _chosen(self, kind: str) -> None:
         if kind == "camp":
-            self.shell.run(self._store.camps, self._offer_camps)
+            self.shell.run(self._store.lists.camps, self._offer_camps)
         else:
             self._options.show(self._dates if kind == "period" else None)
             self._count()
@@ -63,16 +63,16 @@ class FiguresPage(TabPage):
         def count() -> tuple[str, Funnel]:
             """Return the funnel with its label for the CSV file, which is the same in every language."""
             if kind == "camp" and camp:
-                return camp, self._store.figures(camp=camp)
+                return camp, self._store.lists.figures(camp=camp)
             if kind == "period":
                 first, last = map(typed.day_month_year, typed_dates, ("first", "last"))
                 if last < first:
                     raise BadField("last", tr("the period ends before it begins"))
-                return f"{first} to {last}", self._store.figures(first, last)
+                return f"{first} to {last}", self._store.lists.figures(first, last)
             return (
-                (str(today), self._store.figures(today, today))
+                (str(today), self._store.lists.figures(today, today))
                 if kind == "today"
-                else ("all", self._store.figures())
+                else ("all", self._store.lists.figures())
             )
 
         self._funnel.show()  # a wrong date must not leave the figures of another period on the screen

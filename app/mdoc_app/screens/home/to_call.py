@@ -30,7 +30,7 @@ class ToCallPage(TabPage):
     def refresh(self) -> None:
         store = self.shell.open.store
         self.shell.run(
-            lambda: (store.to_call(), store.follow_ups()), lambda both: self._fill(*both), busy=None
+            lambda: (store.lists.to_call(), store.follow_ups()), lambda both: self._fill(*both), busy=None
         )
 
     def _fill(self, calls: list[FollowUp], everything: list[FollowUp]) -> None:

@@ -4,7 +4,7 @@ from functools import partial
 
 from kivy.uix.widget import Widget
 
-from mdoc.advice.rule import gravest_pair
+from mdoc.advice.results import gravest_pair
 from mdoc.language import plural, tr
 from mdoc.records.schema import Site
 from mdoc.records.terms import Advice

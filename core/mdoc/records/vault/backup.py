@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 from mdoc.errors import MdocError
 from mdoc.files import atomic_file
 from mdoc.language import tr
-from mdoc.records.vault.database import FORMAT, Damaged, Database, check_format
+from mdoc.records.vault.database import FORMAT, Damaged, SqliteFile, check_format
 from mdoc.records.vault.keys import Keys, secrets_digest
 from mdoc.records.vault.rows import Vault
 
@@ -83,7 +83,7 @@ def restore(source: BinaryIO, name: str, path: Path, secret: str, salvage: bool)
             file.write(written + seal)
             file.flush()
         try:
-            with closing(Database.open(Path(file.name))) as database:
+            with closing(SqliteFile.open(Path(file.name))) as database:
                 cipher = Keys.unlock(database, secret).cipher
                 Vault(database, cipher).ledger()
         except Damaged as error:

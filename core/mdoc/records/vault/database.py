@@ -61,7 +61,7 @@ class Missing(Damaged):
         MdocError.__init__(self, message)
 
 
-class Database:
+class SqliteFile:
     """One connection, which any thread may use inside a `transaction`."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
@@ -71,14 +71,14 @@ class Database:
         self._closed = False
 
     @classmethod
-    def draft(cls, path: Path) -> "Database":
+    def draft(cls, path: Path) -> "SqliteFile":
         """An empty database in memory, to be written to `path` once it is whole."""
         connection = sqlite3.connect(":memory:", isolation_level=None)
         connection.executescript(_TABLES)
         return cls(path, connection)
 
     @classmethod
-    def open(cls, path: Path) -> "Database":
+    def open(cls, path: Path) -> "SqliteFile":
         with _explained(path):
             connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
             try:

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.records.schema import bare_code, random_code
-from mdoc.records.vault.database import Damaged, Database
+from mdoc.records.vault.database import Damaged, SqliteFile
 
 MIN_PASSPHRASE = 8
 PASSPHRASE_COST = 17  # scrypt's log2(N), which takes 128 MB; each wrapped copy records its own
@@ -56,19 +56,19 @@ class Cipher:
 class Keys:
     """The ways into an open store."""
 
-    def __init__(self, database: Database, key: bytes) -> None:
+    def __init__(self, database: SqliteFile, key: bytes) -> None:
         self._database = database
         self._key = key
         self.cipher = Cipher(key)
 
     @classmethod
-    def generate(cls, database: Database) -> "Keys":
+    def generate(cls, database: SqliteFile) -> "Keys":
         keys = cls(database, AESGCM.generate_key(256))
         keys._put("proof", keys.cipher.seal("proof", b""))
         return keys
 
     @classmethod
-    def unlock(cls, database: Database, secret: Secret) -> "Keys":
+    def unlock(cls, database: SqliteFile, secret: Secret) -> "Keys":
         slots = _slots(database)
         if isinstance(secret, str):
             key = _unwrap(slots.get("recovery"), bare_code(secret))
@@ -126,13 +126,13 @@ class Keys:
             sql.execute("REPLACE INTO keys VALUES (?, ?)", (slot, _checksum(slot, wrapped) + wrapped))
 
 
-def secrets_digest(database: Database) -> str:
+def secrets_digest(database: SqliteFile) -> str:
     """A digest that changes with the passphrase and the recovery code, which are what opens a backup."""
     slots = _slots(database)
     return hashlib.sha256(repr((slots.get("passphrase"), slots.get("recovery"))).encode()).hexdigest()[:16]
 
 
-def _slots(database: Database) -> dict[str, bytes | None]:
+def _slots(database: SqliteFile) -> dict[str, bytes | None]:
     """None for a damaged one: the checksum is what tells damage from a mistyped passphrase."""
     with database.transaction() as sql:
         rows = sql.execute("SELECT slot, CAST(ifnull(wrapped, '') AS BLOB) FROM keys").fetchall()

@@ -9,7 +9,7 @@ from pydantic import Field
 from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.records.schema import Record
-from mdoc.records.vault.database import Damaged, Database, Missing
+from mdoc.records.vault.database import Damaged, Missing, SqliteFile
 from mdoc.records.vault.keys import Cipher
 
 _PUT = "REPLACE INTO sealed VALUES (?, ?, ?, ?, ?)"
@@ -25,7 +25,7 @@ class Ledger(Record):
 
 
 class Vault:
-    def __init__(self, database: Database, cipher: Cipher) -> None:
+    def __init__(self, database: SqliteFile, cipher: Cipher) -> None:
         self.database = database
         self.cipher = cipher
         self.damage: list[str] = []

@@ -12,7 +12,7 @@ from mdoc.files import PRIVATE_FOLDER, atomic_file, make_folder, remove_partial_
 from mdoc.language import tr
 from mdoc.records.vault import backup, erasing
 from mdoc.records.vault.claim import claimed
-from mdoc.records.vault.database import Database
+from mdoc.records.vault.database import SqliteFile
 from mdoc.records.vault.keys import Keys, Keystore, Secret
 from mdoc.records.vault.rows import Ledger, Vault
 from mdoc.records.vault.values import Values
@@ -26,7 +26,7 @@ class StoreFile:
     def __init__(self, folder: Path, secret: Secret) -> None:
         with ExitStack() as opened:
             opened.enter_context(claimed(folder))
-            database = opened.enter_context(closing(Database.open(folder / FILE_NAME)))
+            database = opened.enter_context(closing(SqliteFile.open(folder / FILE_NAME)))
             self.keys = Keys.unlock(database, secret)
             self.vault = Vault(database, self.keys.cipher)
             self.vault.ledger()  # nothing works without it
@@ -51,7 +51,7 @@ class StoreFile:
         cls, folder: Path, passphrase: str | None, keystore: Keystore | None, simulated: bool
     ) -> tuple[Self, str]:
         """Return a new store and its recovery code."""
-        with _explained(folder), _vacant(folder) as path, closing(Database.draft(path)) as draft:
+        with _explained(folder), _vacant(folder) as path, closing(SqliteFile.draft(path)) as draft:
             keys = Keys.generate(draft)
             code = keys.new_recovery_code()
             keys.set_keystore(keystore)

@@ -138,4 +138,4 @@ def test_format_1_opens_whole(tmp_path, source):
         assert all(store.picture(name) for pair in site.pairs for name in pair.pictures)
         assert first.sites[0].impression == "leukoplakia"  # for which a recheck is too little
         assert [item.kind for item in store.follow_ups()] == ["reconsider", "referral"]
-        assert (store.values.get("theme"), len(store.deletions()), store.check()) == (b"dark", 1, ())
+        assert (store.values.get("theme"), len(store.sync.deletions()), store.check()) == (b"dark", 1, ())

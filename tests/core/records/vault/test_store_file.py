@@ -14,7 +14,7 @@ import pytest
 from mdoc.errors import MdocError
 from mdoc.files import atomic_file
 from mdoc.records.store import FILE_NAME, Store
-from mdoc.records.vault.database import Database
+from mdoc.records.vault.database import SqliteFile
 from tests.core.records.clinic import FORMAT_1, SoftKeystore, ciphertext, damage, enrol, photo, visit
 
 OPENS = """
@@ -105,7 +105,7 @@ def test_a_damaged_patient_can_be_deleted(store, tmp_path, damaged):
     name = "" if "card" in damaged else patient.name
     assert store.damaged_patients() == ({patient.id: name} if "patient" in damaged else {})
     store.delete_patient(patient.id)
-    assert [code for _, code in store.deletions()] == ([patient.study_code] if len(damaged) == 1 else [])
+    assert [code for _, code in store.sync.deletions()] == ([patient.study_code] if len(damaged) == 1 else [])
     assert (store.check(), store.exam(other.id)) == ((), other)
     assert not any(piece in (tmp_path / "data" / FILE_NAME).read_bytes() for piece in pieces)
 
@@ -116,7 +116,7 @@ def test_a_deletion_that_was_cut_short_is_finished_at_the_next_opening(store, tm
     store.add_pair(other.id, other.sites[0].id, kept := photo() + os.urandom(300_000))
     pieces = ciphertext(tmp_path / "data", "patient", exam.patient_id)
     with monkeypatch.context() as patch:
-        patch.setattr(Database, "_shrink", lambda _: sys.exit())
+        patch.setattr(SqliteFile, "_shrink", lambda _: sys.exit())
         with pytest.raises(SystemExit):
             store.delete_patient(exam.patient_id)
     assert [patient.name for patient in store.search()] == ["Simulated Other"]

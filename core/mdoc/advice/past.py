@@ -1,0 +1,121 @@
+"""The grounds that a patient's earlier visits add to an exam."""
+
+from collections.abc import Iterator, Sequence
+
+from mdoc.advice.grounds import Criterion, Ground
+from mdoc.advice.history import (
+    Lesion,
+    has_outcome,
+    last_visit_with_outcome,
+    not_yet_rechecked,
+    sites_to_recheck,
+)
+from mdoc.advice.today import (
+    BIOPSIES,
+    clinical_criteria,
+    photo_criterion,
+    review_criteria,
+)
+from mdoc.records.schema import Exam
+from mdoc.records.terms import (
+    Action,
+    Ending,
+    ReferralStatus,
+)
+
+RECHECK_DAYS = 14
+_OPEN_REFERRALS = {
+    (Action.REFER_URGENTLY, ReferralStatus.MADE): Criterion.URGENT_REFERRAL_OPEN,
+    (Action.REFER_URGENTLY, ReferralStatus.ATTENDED): Criterion.URGENT_OUTCOME_AWAITED,
+    (Action.REFER, ReferralStatus.MADE): Criterion.REFERRAL_OPEN,
+    (Action.REFER, ReferralStatus.ATTENDED): Criterion.OUTCOME_AWAITED,
+}
+
+
+def lesion_grounds(lesion: Lesion, exam: Exam, past: Sequence[Exam]) -> Iterator[Ground]:
+    """What a lesion's earlier visits add to this exam, whether or not it was looked at today."""
+    last = lesion.sightings[-1]
+    today = last.site if last.exam is exam else None
+    if today is None and lesion.end:
+        if lesion.biopsy.abnormal:
+            yield Ground(Criterion.TREATED, None, last.exam, last.site)
+        elif lesion.end.how is Ending.UNDER_SPECIALIST:
+            yield Ground(Criterion.UNDER_SPECIALIST, None, last.exam, last.site)
+        return
+
+    answered = last_visit_with_outcome(past)
+    found = {}  # of each criterion, the latest
+    for seen in lesion.sightings:
+        if seen.exam is exam:
+            continue
+        met = [
+            *clinical_criteria(seen.site, lesion.duration_days),
+            photo_criterion(seen.site, lesion.duration_days),
+        ]
+        for criterion in [*met, *review_criteria(seen.site)]:
+            if criterion.advice.refers and (seen.exam.visit > answered or criterion in BIOPSIES.values()):
+                found[criterion] = Ground(criterion, today, seen.exam, seen.site)
+    yield from found.values()
+
+    if today:
+        yield from (Ground(criterion, today) for criterion in course_criteria(lesion))
+        return
+    if last.exam.visit > answered:
+        yield from (Ground(criterion, None, last.exam, last.site) for criterion in course_criteria(lesion))
+    if not looks_normal_in(exam, lesion):
+        yield Ground(Criterion.LESION_NOT_LOOKED_AT, None, last.exam, last.site)
+
+
+def looks_normal_in(exam: Exam, lesion: Lesion) -> bool:
+    return any(site.series == lesion.series and site.looks_normal for site in exam.sites)
+
+
+def course_criteria(lesion: Lesion) -> Iterator[Criterion]:
+    sizes = [size for _, size in lesion.sizes]
+    if sizes != sorted(sizes, reverse=True):  # it was larger at some visit than at one before
+        yield Criterion.GROWN
+    followed = ((lesion.last_seen - seen.day).days for seen in lesion.sightings)
+    if any(not 0 <= days < RECHECK_DAYS for days in followed):  # a clock that ran backwards clears nobody
+        yield Criterion.STILL_THERE
+
+
+def open_matters(exam: Exam, past: Sequence[Exam], known: Sequence[Lesion]) -> Iterator[Ground]:
+    """Yield a ground for each referral, recheck or review that the `past` visits have left open."""
+    for earlier in filter(_may_leave_something_open, past):
+        later = [*(each for each in past if each.visit > earlier.visit), exam]
+        yield from _left_open(earlier, later, known)
+
+
+def _may_leave_something_open(exam: Exam) -> bool:
+    """False for most visits, which keeps a long history quick."""
+    return bool(exam.referral or sites_to_recheck(exam) or any(site.reviews for site in exam.sites))
+
+
+def _left_open(earlier: Exam, later: Sequence[Exam], known: Sequence[Lesion]) -> Iterator[Ground]:
+    """An earlier exam's open referral, its rechecks other than of lesions, and reviews not yet acted on."""
+    in_care = {
+        seen.site.id
+        for lesion in known
+        if lesion.end and lesion.end.how is not Ending.HEALED
+        for seen in lesion.sightings
+    }
+    action = next((each.action for each in reversed(earlier.decisions) if each.action.refers), None)
+    referred = earlier.referred_site_ids
+    handed_over = bool(referred) and in_care.issuperset(referred)
+    if earlier.referral and action and not has_outcome(earlier) and not handed_over:
+        yield Ground(_OPEN_REFERRALS[action, earlier.referral.status], earlier=earlier)
+
+    if not (earlier.recheck and earlier.recheck.closed):
+        waiting = (site for site in not_yet_rechecked(earlier, later) if not site.is_lesion)
+        yield from (Ground(Criterion.RECHECK_OPEN, None, earlier, site) for site in waiting)
+
+    weighed = earlier.decision.grounds if earlier.decision else ()
+    for site in earlier.sites:
+        review = Ground(Criterion.SPECIALIST_REFERS, None, earlier, site)
+        acted_on = review.key in weighed or site.id in referred or site.id in in_care
+        if (
+            review.criterion in review_criteria(site)
+            and not acted_on
+            and not any(map(has_outcome, later[:-1]))
+        ):
+            yield review

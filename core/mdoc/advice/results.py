@@ -1,0 +1,17 @@
+"""Which of the model's results for a site is the gravest."""
+
+from mdoc.records.schema import Finding, Pair, Site
+from mdoc.scoring.decision import Assessment
+
+
+def gravity(assessment: Assessment) -> tuple[int, float]:
+    """A sort key for results, the gravest last: by outcome, and then by score."""
+    return assessment.outcome.gravity, assessment.score or 0
+
+
+def gravest_pair(site: Site) -> tuple[Pair, Finding | None] | None:
+    """The pair to show for a site: that of its gravest result, and among equals the latest."""
+    scored = [(pair, finding) for pair in site.pairs for finding in pair.findings]
+    if scored:
+        return max(reversed(scored), key=lambda shown: gravity(shown[1].assessment))
+    return (site.pairs[-1], None) if site.pairs else None

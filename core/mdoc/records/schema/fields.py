@@ -1,0 +1,79 @@
+"""The base class of every record, and the kinds of value that its fields hold."""
+
+import re
+import secrets
+import unicodedata
+from datetime import UTC, datetime
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from mdoc.language import tr
+
+MAX_POINTS = 5000  # of a signature
+MAX_AGE = 120
+
+
+def _printable(text: str) -> str:
+    return unicodedata.normalize("NFC", re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "", text)).strip()
+
+
+def _one_line(text: str) -> str:
+    return _printable(" ".join(text.split()))
+
+
+def _few_points(strokes: tuple[tuple[object, ...], ...]) -> tuple[tuple[object, ...], ...]:
+    if sum(map(len, strokes)) > MAX_POINTS:
+        raise ValueError(tr("the signature is too long: clear it, and sign again"))
+    return strokes
+
+
+Id = Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
+StudyCode = Annotated[str, Field(pattern=r"^[0-9A-Z]{4}-[0-9A-Z]{4}-[0-9A-Z]{4}$")]
+Revision = Annotated[int, Field(ge=0, lt=2**31)]
+Line = Annotated[str, Field(max_length=200), AfterValidator(_one_line)]
+Text = Annotated[str, Field(max_length=10_000), AfterValidator(_printable)]
+_Point = tuple[Annotated[int, Field(ge=0, le=1000)], Annotated[int, Field(ge=0, le=400)]]  # across, down
+Strokes = Annotated[tuple[tuple[_Point, ...], ...], AfterValidator(_few_points)]  # a signature or a mark
+
+
+def new_id() -> str:
+    return secrets.token_hex(16)
+
+
+def random_code(groups: int) -> str:
+    """Groups of four letters and digits, 20 bits each, without the letters that look like digits."""
+    alphabet = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+    return "-".join("".join(secrets.choice(alphabet) for _ in range(4)) for _ in range(groups))
+
+
+def bare_code(typed: str) -> str:
+    """A code's letters and digits, typed in any case, with any separator, O for 0, and I or L for 1."""
+    return re.sub(r"[\W_]", "", typed.upper()).translate(str.maketrans("OIL", "011"))
+
+
+def dialled(phone: str) -> str:
+    """A phone number as it is dialled: its digits in ASCII, after any leading plus."""
+    digits = "".join(str(int(digit)) for digit in re.findall(r"\d", phone))
+    return f"+{digits}" if phone.lstrip("( ").startswith("+") else digits
+
+
+def now() -> datetime:
+    """With the local offset, so that its date is the clinic's."""
+    return datetime.now(UTC).astimezone()
+
+
+class Record(BaseModel):
+    # A validation error can end up in a log, so it does not quote what was typed.
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True, allow_inf_nan=False)
+
+    def replace(self, **changes: object) -> Self:
+        """A validated copy with `changes`."""
+        return self.model_validate({**dict(self), **changes})
+
+
+class Note(Record):
+    """Free text. It stays out of the pseudonymised form unless `shared`."""
+
+    text: Text = Field(default="", repr=False)
+    shared: bool = False
