@@ -27,7 +27,7 @@ from torch.utils.data import DataLoader, Dataset
 from torchvision import transforms
 from torchvision.models import mobilenet_v3_small
 
-from mdoc_training.classifier.network import FEATURES, Backbone
+from mdoc_training.classifier.branch.network import FEATURES, Backbone
 
 Record = dict[str, str]
 LIGHTS = ("wl", "af")

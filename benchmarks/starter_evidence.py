@@ -18,9 +18,9 @@ from mdoc import Outcome, Scorer
 from mdoc.datasets.check import check_dataset
 from mdoc.photo import Photo
 from mdoc_export.shipped.__main__ import WORK
-from mdoc_export.shipped.evidence import Results, at_one_size, close_up, score_all, web_photos
-from mdoc_training.classifier.protocol import Protocol
-from mdoc_training.classifier.run import Run
+from mdoc_export.shipped.evidence import OutsideResults, at_one_size, close_up, score_all, web_photos
+from mdoc_training.classifier.run.folder import RunFolder
+from mdoc_training.classifier.run.protocol import StudyProtocol
 
 DATA = Path(os.environ["MDOC_TEST_DATA"])
 TITLES = {True: "With the large model", False: "Small model alone"}
@@ -36,9 +36,11 @@ FORMATS = [
 ]
 
 
-def print_table(found: dict[bool, dict[str, Results]]) -> None:
+def print_table(found: dict[bool, dict[str, OutsideResults]]) -> None:
     for large, kinds in found.items():
-        lesions = Results([r for kind, own in kinds.items() if "healthy" not in kind for r in own.results])
+        lesions = OutsideResults(
+            [r for kind, own in kinds.items() if "healthy" not in kind for r in own.results]
+        )
         print(f"\n| {TITLES[large]} | Photos | Referred | Cleared | Retake | Over screening | AUC |")
         for kind, own in kinds.items():
             referred, cleared, retakes = (
@@ -66,23 +68,23 @@ def outside() -> None:
 
 def folds() -> None:
     """Each training photo, by a model whose weights, gains and thresholds all come from other patients."""
-    run = Run(WORK / "starter")
-    protocol = Protocol(check_dataset(WORK / "relabelled"), run, run.record(), None)
+    run = RunFolder(WORK / "starter")
+    protocol = StudyProtocol(check_dataset(WORK / "relabelled"), run, run.record(), None)
     splits = protocol.record.splits
     fits = {f"fold{n}": protocol.fits(f"fold{n}") for n in range(1, len(splits.folds) + 1)}
     results = {large: defaultdict(list) for large in TITLES}
     for name, numbers in zip([*fits, "final"], [*splits.folds, splits.holdout], strict=True):
-        assembly = protocol.assembly([fit for other, fit in fits.items() if other != name])
+        builder = protocol.builder([fit for other, fit in fits.items() if other != name])
         photos = defaultdict(list)
         for row in protocol.rows(numbers):
             pixels = Photo.open(row.wl).pixels(700)
             photos[row.population].append(at_one_size(pixels))
             if row.population == "healthy":
                 photos["healthy close-ups"].append(at_one_size(close_up(pixels)))
-        for large, kinds in score_all(protocol.model(assembly, name).scorer(), photos).items():
+        for large, kinds in score_all(protocol.model(builder, name).scorer(), photos).items():
             for kind, own in kinds.items():
                 results[large][kind] += own.results
-    print_table({large: {k: Results(own[k]) for k in sorted(own)} for large, own in results.items()})
+    print_table({large: {k: OutsideResults(own[k]) for k in sorted(own)} for large, own in results.items()})
 
 
 def hand_held(photo: np.ndarray, random: np.random.Generator) -> list[np.ndarray]:
@@ -128,7 +130,7 @@ def runtimes() -> None:
     del photos["healthy close-ups"]
     both = [score_all(Scorer.load(runtime=runtime), photos)[True] for runtime in ("onnxruntime", "opencv")]
     first, second = ([result for own in kinds.values() for result in own.results] for kinds in both)
-    gaps = np.abs(np.subtract(Results(first).scores, Results(second).scores))
+    gaps = np.abs(np.subtract(OutsideResults(first).scores, OutsideResults(second).scores))
     same = sum(a.outcome is b.outcome for a, b in zip(first, second, strict=True))
     print(f"\nBoth runtimes: the same outcome for {same} of {len(first)} photos")
     print(f"  scores differ by {np.median(gaps):.4f} in the median, and {gaps.max():.3f} at most")

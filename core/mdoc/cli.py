@@ -25,7 +25,7 @@ COMMANDS = {
         "Train the mucosa outliner on a dataset's masks.",
     ),
     "export": ("mdoc_export.command:export", "train", "Turn a training run into a verified bundle."),
-    "evaluate": ("mdoc_training.report.command:evaluate", "train", "Validate a model on a dataset."),
+    "evaluate": ("mdoc_training.report.imaging.command:evaluate", "train", "Validate a model on a dataset."),
     "app": ("mdoc_app.command:app", "app", "Open the dentist's app."),
     "device": ("mdoc_device.command:app", None, "List, query and flash the light, or capture a pair."),
     "calibrate": ("mdoc_device.calibration.command:app", None, "Measure a device, and certify it."),

@@ -8,15 +8,15 @@ from mdoc.scoring.crop import SIDE
 from mdoc.scoring.large.head import LargeHead
 from mdoc.scoring.scorer import Scorer
 from mdoc_export.graphs import to_onnx, verify_branch, verify_large_head
-from mdoc_training.classifier.model import Model
-from mdoc_training.classifier.run import Run
+from mdoc_training.classifier.model import TrainedModel
+from mdoc_training.classifier.run.folder import RunFolder
 
 
-def bundle_of(run: Run, name: str, description: str = "") -> bytes:
+def bundle_of(run: RunFolder, name: str, description: str = "") -> bytes:
     run.record()
     if not run.finished:
         raise MdocError(f"{run.folder}: the run has not finished: repeat its mdoc train command to resume it")
-    model = Model.load(run.model)
+    model = TrainedModel.load(run.model)
     graphs = dict(model.members)
     for light, branch in model.branches.items():
         probes = [Photo.open(path).pixels() for path in sorted(run.probes.glob(f"{light}-*.png"))]

@@ -31,10 +31,10 @@ def export(run: Path, /, *, out: Path, description: str = "", overwrite: bool = 
         Replace that file.
     """
     from mdoc_export.bundling import bundle_of  # torch takes seconds to load, and --help needs none
-    from mdoc_training.classifier.run import Run
+    from mdoc_training.classifier.run.folder import RunFolder
 
     _require_free_file(out, overwrite)
-    bundle = bundle_of(Run(run), out.stem, description)
+    bundle = bundle_of(RunFolder(run), out.stem, description)
     write_atomically(out, bundle)
     print(read_bundle(bundle).manifest.card())
     print(out)

@@ -21,10 +21,10 @@ from mdoc.scoring.large.head import LargeHead, patch_shares
 from mdoc.scoring.large.model import load_tower
 from mdoc.scoring.mask import WHOLE
 from mdoc.scoring.runtime import Floats, Runtime, load_graph
-from mdoc_training.classifier.deployed import Deployed
-from mdoc_training.classifier.network import as_batch
-from mdoc_training.classifier.siglip import fetch_tower, torch_tower
-from mdoc_training.segmenter.network import Outliner
+from mdoc_training.classifier.branch.deployed import DeployedBranch
+from mdoc_training.classifier.branch.network import as_batch
+from mdoc_training.classifier.large.siglip import fetch_tower, torch_tower
+from mdoc_training.segmenter.network import SegmenterNetwork
 
 SCORE_TOLERANCE = 1e-3
 MAP_TOLERANCE = 1e-2
@@ -53,10 +53,10 @@ def to_onnx(module: nn.Module, side: int, outputs: Sequence[str]) -> bytes:
     return file.getvalue()
 
 
-class _Plain(nn.Module):
+class _Reference(nn.Module):
     """The classifier as anyone would write it, for pytorch-grad-cam to differentiate."""
 
-    def __init__(self, deployed: Deployed) -> None:
+    def __init__(self, deployed: DeployedBranch) -> None:
         super().__init__()
         self.deployed = deployed
 
@@ -66,9 +66,12 @@ class _Plain(nn.Module):
 
 
 def verify_branch(
-    deployed: Deployed, onnx: bytes, images: Sequence[Pixels], runtimes: Sequence[Runtime] = get_args(Runtime)
+    deployed: DeployedBranch,
+    onnx: bytes,
+    images: Sequence[Pixels],
+    runtimes: Sequence[Runtime] = get_args(Runtime),
 ) -> None:
-    plain = _Plain(deployed)
+    plain = _Reference(deployed)
     graphs = {runtime: load_graph(onnx, branch.OUTPUTS, runtime) for runtime in runtimes}
     with GradCAMPlusPlus(plain, [deployed.backbone.layers[-1]]) as oracle:
         for image in images:
@@ -101,7 +104,7 @@ def verify_large_head(head: LargeHead, gain: float, images: Sequence[Pixels]) ->
         _require(runtime, "large model's term", gain * (terms - expected), LARGE_TERM_TOLERANCE)
 
 
-def verified_segmenter(network: Outliner, images: Sequence[Pixels]) -> bytes:
+def verified_segmenter(network: SegmenterNetwork, images: Sequence[Pixels]) -> bytes:
     onnx = to_onnx(network, segmenter.SIDE, segmenter.OUTPUTS)
     for runtime in get_args(Runtime):
         graph = load_graph(onnx, segmenter.OUTPUTS, runtime)

@@ -15,16 +15,16 @@ from mdoc import Scorer
 from mdoc.scoring.bundle import LESIONS, read_bundle
 from mdoc_device.simulator import Scene
 from mdoc_training.adapt.lesions import read_spread
-from mdoc_training.classifier.model import Model
-from mdoc_training.classifier.run import Run
+from mdoc_training.classifier.model import TrainedModel
+from mdoc_training.classifier.run.folder import RunFolder
 
 
 @pytest.mark.slow
 def test_a_format_1_bundle_and_run_open_and_score(tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("format_1.zip"), tmp_path)
-    run, pair = Run(tmp_path / "run"), Scene(1).pair()
+    run, pair = RunFolder(tmp_path / "run"), Scene(1).pair()
     assert run.record().heads == ("wl", "af", "fused")
-    for scorer in (Scorer.load(tmp_path / "fixture.mdoc"), Model.load(run.model).scorer()):
+    for scorer in (Scorer.load(tmp_path / "fixture.mdoc"), TrainedModel.load(run.model).scorer()):
         result = scorer.score(pair.wl.jpeg(), pair.af.jpeg())
         assert result.score == pytest.approx(expit(576 * 2 / 3 * 0.003), abs=1e-4)
 
@@ -32,10 +32,10 @@ def test_a_format_1_bundle_and_run_open_and_score(tmp_path):
 @pytest.mark.slow
 def test_a_format_2_bundle_and_run_open_and_score(tmp_path):
     shutil.unpack_archive(Path(__file__).with_name("format_2.zip"), tmp_path)
-    run, pair = Run(tmp_path / "run"), Scene(1).pair()
+    run, pair = RunFolder(tmp_path / "run"), Scene(1).pair()
     assert run.record().splits.known == (99,)
     assert read_spread(read_bundle(tmp_path / "fixture.mdoc").graphs[LESIONS], ("fused", True)).rest == 1
-    for scorer in (Scorer.load(tmp_path / "fixture.mdoc"), Model.load(run.model).scorer()):
+    for scorer in (Scorer.load(tmp_path / "fixture.mdoc"), TrainedModel.load(run.model).scorer()):
         alone = scorer.preview(pair.wl.jpeg(), pair.af.jpeg())
         assert alone.score == pytest.approx(expit(576 * 2 / 3 * 0.005), abs=1e-4)
         both = scorer.finish(alone)

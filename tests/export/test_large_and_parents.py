@@ -13,9 +13,9 @@ from mdoc.photo import Photo, encode_jpeg
 from mdoc.scoring.branch import known_input, load_branch
 from mdoc.scoring.bundle import read_bundle
 from mdoc_export import graphs
-from mdoc_training.classifier.model import Model
-from mdoc_training.classifier.network import Branch, as_batch
-from mdoc_training.classifier.parent import Parent
+from mdoc_training.classifier.branch.network import Branch, as_batch
+from mdoc_training.classifier.model import TrainedModel
+from mdoc_training.classifier.parent import ParentModel
 
 pytestmark = pytest.mark.slow
 
@@ -40,7 +40,7 @@ def work(tmp_path_factory):
 @pytest.mark.parametrize(("name", "light"), [("starter", "wl"), ("phantom", "af")])
 def test_a_parents_branch_comes_back_from_its_bundle_with_the_same_log_odds(name, light):
     bundle, branch = read_bundle(name), Branch().eval()
-    missing = branch.load_state_dict(Parent(bundle).branch_state(light), strict=False).missing_keys
+    missing = branch.load_state_dict(ParentModel(bundle).branch_state(light), strict=False).missing_keys
     assert all(key.endswith("num_batches_tracked") for key in missing)
     with torch.inference_mode():
         found = branch.linear(branch.backbone(as_batch([known_input()])).mean((2, 3))).item()
@@ -59,7 +59,7 @@ def test_the_child_is_fused_and_records_its_parent_and_all_its_photos(work):
 
 
 def test_the_bundle_scores_with_both_models_as_the_run_did(work):
-    exported, in_torch = Scorer.load(work / "clinic.mdoc"), Model.load(work / "run/model").scorer()
+    exported, in_torch = Scorer.load(work / "clinic.mdoc"), TrainedModel.load(work / "run/model").scorer()
     for row in read_dataset(work / "data").rows[:3]:
         ours, theirs = (scorer.score(row.wl, row.af).assessment for scorer in (exported, in_torch))
         assert (ours.large, ours.head) == (True, "fused")

@@ -22,8 +22,8 @@ from mdoc.scoring.bundle import SEGMENTER, read_bundle
 from mdoc.scoring.large.weights import tower_path
 from mdoc_export import bundling
 from mdoc_export.graphs import to_onnx, verify_branch
-from mdoc_training.classifier.deployed import Deployed
-from mdoc_training.classifier.model import Model
+from mdoc_training.classifier.branch.deployed import DeployedBranch
+from mdoc_training.classifier.model import TrainedModel
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +56,7 @@ def test_the_bundle_scores_as_the_run_did(work, capsys):
     assert mdoc("score", work / "data", "--model", work / "clinic.mdoc", "--json") == 0
     lines = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     assert {(line["model"], line["head"]) for line in lines} == {("clinic", "fused")}
-    in_torch = Model.load(work / "run/model").scorer()
+    in_torch = TrainedModel.load(work / "run/model").scorer()
     for row, line in list(zip(read_dataset(work / "data").rows, lines, strict=True))[:8]:
         expected = in_torch.score(row.wl, row.af, row.wl_mask, row.af_mask)
         assert line["score"] == pytest.approx(expected.score, abs=1e-3)
@@ -79,7 +79,7 @@ def test_nothing_is_learned_from_the_holdout(work, tmp_path):
 
     assert mdoc(*training(variant(work, tmp_path, turned), tmp_path / "run")) == 0
     assert json.loads((tmp_path / "run/run.json").read_text())["splits"] == splits
-    first, second = (Model.load(folder / "run/model").manifest for folder in (work, tmp_path))
+    first, second = (TrainedModel.load(folder / "run/model").manifest for folder in (work, tmp_path))
     assert (first.heads, first.branches) == (second.heads, second.branches)
 
 
@@ -143,7 +143,7 @@ def test_a_clinics_own_segmenter_travels_into_its_bundle(work, tmp_path, capsys)
 
 def test_export_writes_nothing_when_a_runtime_disagrees_with_torch(work, tmp_path, monkeypatch, capsys):
     def slightly_off(branch, *arguments):
-        other = Deployed(len(branch.weights))
+        other = DeployedBranch(len(branch.weights))
         other.load_state_dict(branch.state_dict())
         other.centre += 0.01 * other.weights[0].sign()
         return to_onnx(other, *arguments)
@@ -158,8 +158,8 @@ def test_a_map_that_is_not_grad_cam_plus_plus_is_caught(work, monkeypatch):
     def plain_grad_cam(self, maps, _, head):
         return torch.relu((maps * self.weights[head : head + 1]).sum(1, keepdim=True))
 
-    monkeypatch.setattr(Deployed, "_grad_cam", plain_grad_cam)
-    branch = Model.load(work / "run/model").branches["wl"]
+    monkeypatch.setattr(DeployedBranch, "_grad_cam", plain_grad_cam)
+    branch = TrainedModel.load(work / "run/model").branches["wl"]
     probes = [Photo.open(path).pixels() for path in work.glob("run/probes/wl-*")]
     with pytest.raises(MdocError, match="attention map is off"):
         verify_branch(branch, to_onnx(branch, 224, OUTPUTS), probes)

@@ -19,14 +19,14 @@ from mdoc.scoring.crop import resize
 from mdoc.scoring.scorer import Scorer
 from mdoc.scoring.segmenter import SHIPPED
 from mdoc_export.shipped.evidence import outside_performance
-from mdoc_export.shipped.labels import Labelled, Look, read_labels
+from mdoc_export.shipped.labels import Appearance, LabelledPhoto, read_labels
 from mdoc_export.shipped.masks import spread_labels
 
 WORK = Path("build/models")
 _LABELS = {
-    Look.HEALTHY: Category.NO_REFERRAL,
-    Look.BENIGN: Category.REFER_OTHER,
-    **dict.fromkeys((Look.CANCER, Look.WHITE, Look.SUBTLE), Category.REFER_SUSPICIOUS),
+    Appearance.HEALTHY: Category.NO_REFERRAL,
+    Appearance.BENIGN: Category.REFER_OTHER,
+    **dict.fromkeys((Appearance.CANCER, Appearance.WHITE, Appearance.SUBTLE), Category.REFER_SUSPICIOUS),
 }
 
 app = App(name="python -m mdoc_export.shipped", help="Rebuild a model that ships with mDOC.")
@@ -35,7 +35,7 @@ app = App(name="python -m mdoc_export.shipped", help="Rebuild a model that ships
 @app.command
 def segmenter(photos: Path, *scenes: Path) -> None:
     """From the Oral Images Dataset in PHOTOS, simulated mouths, and folders of SCENES that show none."""
-    labels = [label for label in read_labels() if label.look is not Look.OUTSIDE]
+    labels = [label for label in read_labels() if label.look is not Appearance.OUTSIDE]
     images = [_small(Photo.open(photos / label.photo), 640) for label in labels]
     masks = spread_labels(images, labels)
     real = _dataset(WORK / "outlined", photos, labels, masks)
@@ -91,7 +91,9 @@ def _simulated(name: str, patients: int, seed: int) -> Path:
     return WORK / name
 
 
-def _dataset(folder: Path, photos: Path, labels: list[Labelled], masks: list[Pixels] | None = None) -> Path:
+def _dataset(
+    folder: Path, photos: Path, labels: list[LabelledPhoto], masks: list[Pixels] | None = None
+) -> Path:
     """A manifest of the photos where they lie, with our labels."""
     folder.mkdir(parents=True, exist_ok=True)
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -19,7 +20,7 @@ _SIDE = 320  # the web photos' size differs by class, so all are brought to this
 
 
 @dataclass(frozen=True)
-class Results:
+class OutsideResults:
     """The results for one kind of photo. A retake counts in every share, and has no score."""
 
     results: Sequence[Assessment]
@@ -41,7 +42,7 @@ class Results:
         each = self.reach_screening
         return Estimate(*(1 - (1 - share) ** SITES for share in (each.value, each.low, each.high)))
 
-    def auc_against(self, healthy: "Results") -> Estimate:
+    def auc_against(self, healthy: Self) -> Estimate:
         truth = [True] * len(self.scores) + [False] * len(healthy.scores)
         return auc_estimate(truth, self.scores + healthy.scores)
 
@@ -73,13 +74,15 @@ def web_photos(folder: Path, even: bool = True) -> dict[str, list[Pixels]]:
     return {kind: [at_one_size(photo) for photo in own] for kind, own in photos.items()}
 
 
-def score_all(scorer: Scorer, photos: Mapping[str, Sequence[Pixels]]) -> dict[bool, dict[str, Results]]:
+def score_all(
+    scorer: Scorer, photos: Mapping[str, Sequence[Pixels]]
+) -> dict[bool, dict[str, OutsideResults]]:
     """By whether the large model took part, and by kind."""
-    found: dict[bool, dict[str, Results]] = {True: {}, False: {}}
+    found: dict[bool, dict[str, OutsideResults]] = {True: {}, False: {}}
     for kind, own in photos.items():
         previews = [scorer.preview(photo) for photo in own]
-        found[False][kind] = Results([preview.assessment for preview in previews])
-        found[True][kind] = Results([scorer.finish(preview).assessment for preview in previews])
+        found[False][kind] = OutsideResults([preview.assessment for preview in previews])
+        found[True][kind] = OutsideResults([scorer.finish(preview).assessment for preview in previews])
     return found
 
 
@@ -89,7 +92,7 @@ def outside_performance(scorer: Scorer, folder: Path) -> Performance:
     statements, aucs = [], {}
     for large, title in ((True, "With the large model"), (False, "With the small model alone")):
         cancers, precancers, healthy = (found[large][kind] for kind in ("cancers", "precancers", "healthy"))
-        aucs[large] = Results([*cancers.results, *precancers.results]).auc_against(healthy)
+        aucs[large] = OutsideResults([*cancers.results, *precancers.results]).auc_against(healthy)
         statements.append(f"{title}: AUC {aucs[large]:.2f}.")
         for kind, own in (("cancers", cancers), ("precancers", precancers), ("healthy photos", healthy)):
             referred, cleared = own.share(Outcome.REFER), own.share(Outcome.NO_REFERRAL)

@@ -17,7 +17,7 @@ from mdoc.photo import Pixels
 from mdoc.tables import read_table
 
 
-class Look(StrEnum):
+class Appearance(StrEnum):
     # In the set's `benign` folder:
     HEALTHY = "healthy"
     BENIGN = "benign"  # a growth or ulcer, which the paper would refer for other reasons
@@ -30,10 +30,10 @@ class Look(StrEnum):
 
 
 @dataclass(frozen=True)
-class Labelled:
+class LabelledPhoto:
     photo: str
     group: str
-    look: Look
+    look: Appearance
     boxes: NDArray[np.float64]
     points: tuple[NDArray[np.float64], ...]  # on mucosa, teeth, skin and other things
 
@@ -45,12 +45,14 @@ class Labelled:
         return mask
 
 
-def read_labels() -> list[Labelled]:
+def read_labels() -> list[LabelledPhoto]:
     def fractions(text: str, columns: int) -> NDArray[np.float64]:
         return np.array([int(n) / 100 for n in text.split()], np.float64).reshape(-1, columns)
 
     table = read_table(Path(__file__).with_name("oral-photos-labels.csv"))
     return [
-        Labelled(photo, group, Look(look), fractions(boxes, 4), tuple(fractions(p, 2) for p in points))
+        LabelledPhoto(
+            photo, group, Appearance(look), fractions(boxes, 4), tuple(fractions(p, 2) for p in points)
+        )
         for photo, group, look, boxes, *points in (record.cells for record in table.records)
     ]

@@ -9,8 +9,8 @@ from sklearn.linear_model import LogisticRegression
 
 from mdoc.photo import Pixels
 from mdoc.scoring.crop import resize
-from mdoc_export.shipped.labels import Labelled
-from mdoc_training.classifier.teacher import patch_features
+from mdoc_export.shipped.labels import LabelledPhoto
+from mdoc_training.classifier.branch.teacher import patch_features
 
 _PATCHES = 900
 _SHADOW = 28  # nothing can be judged where the brightest channel is below this
@@ -18,7 +18,7 @@ _SHADOW = 28  # nothing can be judged where the brightest channel is below this
 Grid = NDArray[np.float32]
 
 
-def spread_labels(images: Sequence[Pixels], labels: Sequence[Labelled]) -> list[Pixels]:
+def spread_labels(images: Sequence[Pixels], labels: Sequence[LabelledPhoto]) -> list[Pixels]:
     """One mask for each image, which always takes in the marked lesion's core."""
     rng = np.random.default_rng(0)
     grids = [_features(image) for image in images]

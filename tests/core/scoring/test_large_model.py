@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.parametrize("runtime", ["onnxruntime", "opencv"])
 def test_the_tower_is_the_hubs_own_model(tumour, runtime):
-    from mdoc_training.classifier.siglip import torch_tower
+    from mdoc_training.classifier.large.siglip import torch_tower
 
     view = resize(tumour.wl.pixels, 224, 224)
     ours, theirs = model.load_tower(runtime)(view), torch_tower(view)

@@ -56,7 +56,7 @@ def test_a_model_that_would_clear_more_lesions_is_refused(monkeypatch):
     def clearing(refit, photos):
         return Correction(np.zeros(photos.features.shape[1]), -50, refit.thresholds)
 
-    monkeypatch.setattr(adapting.Refit, "__call__", clearing)
+    monkeypatch.setattr(adapting.HeadAdapter, "__call__", clearing)
     lesions = (Scene(seed, Finding.TUMOUR).pair(SMALL_SIZE).wl.jpeg() for seed in range(24))
     with pytest.raises(MdocError, match="would clear more lesions"):
         adapt("phantom", (Example(str(n), True, photo) for n, photo in enumerate(lesions)), "clinic")

@@ -5,7 +5,7 @@ import pytest
 from scipy.special import expit
 
 from mdoc.scoring.decision import Thresholds
-from mdoc_training.adapt.correction import Observed, Refit
+from mdoc_training.adapt.correction import HeadAdapter, HeadOutputs
 from mdoc_training.adapt.lesions import LesionSpread
 
 WIDTH = 40
@@ -16,7 +16,7 @@ HEAD = 1.5 * np.eye(WIDTH)[0]
 def draw(count, refers, random):
     """The clinic's healthy mouths pass for lesions on the first feature, and differ from them on others."""
     features = random.normal(size=(count, WIDTH)) + (np.eye(WIDTH)[0] * 2 if refers else np.arange(WIDTH) > 9)
-    return Observed(features @ HEAD, features, np.full(count, refers), np.arange(count))
+    return HeadOutputs(features @ HEAD, features, np.full(count, refers), np.arange(count))
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_the_summary_predicts_how_a_correction_spreads_further_lesions(lesions):
 
 def test_healthy_photos_alone_end_the_false_referrals_and_lose_no_lesion(lesions):
     random = np.random.default_rng(2)
-    correction = Refit(LIMITS, lesions)(draw(60, False, random))
+    correction = HeadAdapter(LIMITS, lesions)(draw(60, False, random))
     healthy, sick = draw(5000, False, random), draw(5000, True, random)
     limits = correction.thresholds
     assert np.mean(expit(healthy.log_odds) >= LIMITS.refer) > 0.2
@@ -48,7 +48,7 @@ def test_healthy_photos_alone_end_the_false_referrals_and_lose_no_lesion(lesions
 
 
 def test_a_model_with_no_summary_of_its_lesions_only_refers_less():
-    correction = Refit(LIMITS, None)(draw(60, False, np.random.default_rng(3)))
+    correction = HeadAdapter(LIMITS, None)(draw(60, False, np.random.default_rng(3)))
     assert not correction.weights.any()
     assert correction.thresholds.no_referral == LIMITS.no_referral
     assert correction.thresholds.refer > LIMITS.refer
@@ -59,6 +59,6 @@ def test_lesions_among_the_healthy_photos_do_not_lift_the_thresholds_over_the_ot
     photos = draw(60, False, random)
     photos.features[:4] = draw(4, True, random).features + 2 * np.eye(WIDTH)[0]
     photos.log_odds[:] = photos.features @ HEAD
-    correction = Refit(LIMITS, lesions)(photos)
+    correction = HeadAdapter(LIMITS, lesions)(photos)
     assert np.mean(expit(correction.log_odds(draw(5000, True, random))) >= correction.thresholds.refer) > 0.7
     assert correction.thresholds.screening < expit(4)

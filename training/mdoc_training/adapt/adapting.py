@@ -20,7 +20,7 @@ from mdoc.scoring.mask import MaskSource
 from mdoc.scoring.scan import sigmoid
 from mdoc.scoring.scorer import Scorer
 from mdoc.stats.metrics import Floats
-from mdoc_training.adapt.correction import Observed, Refit
+from mdoc_training.adapt.correction import HeadAdapter, HeadOutputs
 from mdoc_training.adapt.lesions import SpreadKey, read_spread, with_spreads
 
 MIN_PHOTOS = 20
@@ -47,7 +47,7 @@ class Adapted:
     suspects: tuple[str, ...]  # the names of the examples that are labelled healthy and still referred
 
 
-class _Seen(NamedTuple):
+class _HeadOutput(NamedTuple):
     log_odds: float
     features: Floats
     familiar: bool
@@ -57,7 +57,7 @@ class _Scanned(NamedTuple):
     name: str
     patient: str
     refers: bool
-    by_head: Mapping[SpreadKey, _Seen]  # empty for a retake
+    by_head: Mapping[SpreadKey, _HeadOutput]  # empty for a retake
     sha256: list[str]
     fingerprints: list[str]
     simulated: bool
@@ -102,7 +102,7 @@ def adapt(
     for (head, is_large), own in sorted(by_head.items(), key=lambda item: not item[0][1]):
         key, specs = (head, is_large), large if is_large else small
         lesions = read_spread(members[LESIONS], key) if LESIONS in members else None
-        refit, photos = Refit(specs[head].thresholds, lesions), _observed(own, key)
+        refit, photos = HeadAdapter(specs[head].thresholds, lesions), _observed(own, key)
         before, after = _outcomes(refit, photos, [each.by_head[key].familiar for each in own])
         comparison += _compare(key, photos, before, after)
         doubtful = np.flatnonzero(~photos.refers & (after == Outcome.REFER))
@@ -136,7 +136,7 @@ def _scan(scorer: Scorer, example: Example) -> _Scanned:
     by_head = {}
     for scan in (first.scan, scorer.finish(first).scan) if first.scan.inputs else ():
         for head in scan.heads:
-            by_head[head, bool(scan.large)] = _Seen(
+            by_head[head, bool(scan.large)] = _HeadOutput(
                 scan.log_odds(head, scan.specs(scorer.manifest)[head]),
                 np.concatenate([scan.features(light) for light in LIGHTS_OF[head]]),
                 all(scan.evidence[light][head].familiar for light in LIGHTS_OF[head]),
@@ -156,8 +156,8 @@ def _enough(photos: list[_Scanned]) -> bool:
     return len(photos) >= MIN_PHOTOS and len({each.patient for each in photos}) >= MIN_PATIENTS
 
 
-def _observed(photos: list[_Scanned], key: SpreadKey) -> Observed:
-    return Observed(
+def _observed(photos: list[_Scanned], key: SpreadKey) -> HeadOutputs:
+    return HeadOutputs(
         log_odds=np.array([each.by_head[key].log_odds for each in photos]),
         features=np.array([each.by_head[key].features for each in photos], float),
         refers=np.array([each.refers for each in photos]),
@@ -165,7 +165,7 @@ def _observed(photos: list[_Scanned], key: SpreadKey) -> Observed:
     )
 
 
-def _outcomes(refit: Refit, photos: Observed, familiar: list[bool]) -> tuple[np.ndarray, np.ndarray]:
+def _outcomes(refit: HeadAdapter, photos: HeadOutputs, familiar: list[bool]) -> tuple[np.ndarray, np.ndarray]:
     """Each photo's outcome before, and after a refit in which its patient took no part."""
     before = [
         decide(sigmoid(x), refit.thresholds, known)[0]
@@ -181,7 +181,7 @@ def _outcomes(refit: Refit, photos: Observed, familiar: list[bool]) -> tuple[np.
     return np.array(before), np.array(after)
 
 
-def _compare(key: SpreadKey, photos: Observed, before: np.ndarray, after: np.ndarray) -> list[str]:
+def _compare(key: SpreadKey, photos: HeadOutputs, before: np.ndarray, after: np.ndarray) -> list[str]:
     head, large = key
     model = f"{head} head, {'with the large model' if large else 'small model alone'}"
     lines = []

@@ -15,15 +15,15 @@ from mdoc_training.splitting import assign_parts
 
 FOLDS = 5
 _SPECIFICITY = 0.97  # of what is not referred
-_MOST_LESIONS = 0.67  # standard deviations below their mean, which 3 known lesions in 4 reach
-_FIRMNESS = 200  # how many photos it takes to outweigh a shift of 1 in the known lesions' log-odds
+_LOWER_QUARTILE = 0.67  # standard deviations below their mean, which 3 known lesions in 4 reach
+_PENALTY = 200  # how many photos it takes to outweigh a shift of 1 in the known lesions' log-odds
 # A correction may learn the clinic's camera as well as its healthy mouths, and then lowers its lesions too.
 # So the limit for clearing follows the healthy photos down by this share of their fall.
 _CAMERA_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Observed:
+class HeadOutputs:
     """What one head made of a clinic's photos. Each array has a row for each."""
 
     log_odds: Floats
@@ -46,7 +46,7 @@ class Correction:
     offset: float
     thresholds: Thresholds
 
-    def log_odds(self, photos: Observed) -> Floats:
+    def log_odds(self, photos: HeadOutputs) -> Floats:
         return np.asarray(photos.log_odds + photos.features @ self.weights + self.offset)
 
     def applied_to(self, head: Head, spec: HeadSpec) -> HeadSpec:
@@ -56,7 +56,7 @@ class Correction:
         return spec.model_copy(update=changed)
 
 
-class Refit:
+class HeadAdapter:
     """Fits corrections for one head. Without its lesions' spread, only the thresholds move, and only up."""
 
     def __init__(self, thresholds: Thresholds, lesions: LesionSpread | None) -> None:
@@ -64,7 +64,7 @@ class Refit:
         if lesions:
             self._whitening = np.linalg.inv(np.linalg.cholesky(lesions.covariance)).T
 
-    def __call__(self, photos: Observed) -> Correction:
+    def __call__(self, photos: HeadOutputs) -> Correction:
         """The thresholds come from cross-validation among these photos."""
         unseen = photos.log_odds.copy()
         for tested in photos.folds():
@@ -80,7 +80,7 @@ class Refit:
         lower, upper = np.quantile(healthy, [0.25, 0.75])
         highest = healthy[healthy <= upper + 1.5 * (upper - lower)].max()
         if lesions := self._lesions:
-            wanted = min(wanted, lesions.mean[-1] - _MOST_LESIONS * lesions.spread_with(correction.weights))
+            wanted = min(wanted, lesions.mean[-1] - _LOWER_QUARTILE * lesions.spread_with(correction.weights))
         refer = max(old.refer, sigmoid(min(wanted, highest)))
         thresholds = Thresholds(
             no_referral=self._limit(correction, fall=(photos.log_odds[~photos.refers] - healthy).mean()),
@@ -89,14 +89,14 @@ class Refit:
         )
         return replace(correction, thresholds=thresholds)
 
-    def _fit(self, photos: Observed) -> Correction:
+    def _fit(self, photos: HeadOutputs) -> Correction:
         """The correction is 0 for the average known lesion, and is charged for its variance among them."""
         if self._lesions is None or not len(photos.refers):
             return Correction(np.zeros(photos.features.shape[1]), 0, self.thresholds)
         centre = self._lesions.mean[:-1]
         # The best correction lies in the span of the photos, which has far fewer dimensions.
         left, lengths, span = np.linalg.svd((photos.features - centre) @ self._whitening, full_matrices=False)
-        precision = _FIRMNESS * np.eye(len(lengths))
+        precision = _PENALTY * np.eye(len(lengths))
         fitted = fit_logistic(left * lengths, photos.refers, photos.log_odds, precision=precision)
         weights = self._whitening @ (span.T @ fitted)
         return Correction(weights, -float(centre @ weights), self.thresholds)

@@ -9,7 +9,7 @@ from cyclopts import Parameter, validators
 from mdoc.datasets.check import check_dataset
 from mdoc.scoring.bundle import SEGMENTER
 from mdoc.scoring.segmenter import Segmenter
-from mdoc_training.report.study import DEFAULT_PRECISION, DEFAULT_PREVALENCE, Precision, Prevalence
+from mdoc_training.report.imaging.study import DEFAULT_PRECISION, DEFAULT_PREVALENCE, Precision, Prevalence
 
 Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=10**7))]
@@ -67,25 +67,25 @@ def train(
         Start afresh in a folder that is not empty.
     """
     from mdoc.datasets.inspection import CropCollector
-    from mdoc_training.classifier.cache import SIDE, Cache
-    from mdoc_training.classifier.findings import conclude
-    from mdoc_training.classifier.parent import Parent
-    from mdoc_training.classifier.protocol import Protocol, plan
+    from mdoc_training.classifier.parent import ParentModel
+    from mdoc_training.classifier.photos.cache import SIDE, PhotoCache
     from mdoc_training.classifier.recipes import RECIPES
-    from mdoc_training.classifier.run import Run
+    from mdoc_training.classifier.run.findings import finish_run
+    from mdoc_training.classifier.run.folder import RunFolder
+    from mdoc_training.classifier.run.protocol import StudyProtocol, plan
     from mdoc_training.cluster import on_cluster  # these take seconds to load, and --help needs none
-    from mdoc_training.report.imaging import summary
-    from mdoc_training.report.participants import subgroup_columns
+    from mdoc_training.report.imaging.sections.participants import subgroup_columns
+    from mdoc_training.report.imaging.write import summary
 
     gc.freeze()  # each full collection would walk through all that those loaded, and so would the exit
-    run = Run(out)
+    run = RunFolder(out)
     run.refuse_unless_free(overwrite)
-    start = Parent.load(parent) if parent else None
+    start = ParentModel.load(parent) if parent else None
     outliner = start.bundle.graphs.get(SEGMENTER) if start else None
     outliner = segmenter.read_bytes() if segmenter else outliner
     loaded = Segmenter.load(outliner)
     with on_cluster(cluster), run.cache() as folder:
-        photos = Cache(folder)
+        photos = PhotoCache(folder)
         audit = check_dataset(dataset, collector=CropCollector(SIDE, loaded, photos.store))
         audit.require_trainable()
         subgroup_columns(audit, by)
@@ -93,9 +93,11 @@ def train(
         chosen = chosen.model_copy(
             update={"epochs": epochs or chosen.epochs, "large": chosen.large and not small_only}
         )
-        protocol = Protocol(audit, run, plan(audit, chosen, seed, refit, outliner, start), outliner, start)
+        protocol = StudyProtocol(
+            audit, run, plan(audit, chosen, seed, refit, outliner, start), outliner, start
+        )
         run.begin(protocol.record, folder, overwrite)
         protocol.fit_branches(photos, locally=cluster is None)
         protocol.fit_large_heads(photos)
-    print(summary(conclude(protocol, prevalence, by, precision)))
+    print(summary(finish_run(protocol, prevalence, by, precision)))
     print(out / "report.html")

@@ -16,13 +16,13 @@ from mdoc.scoring.decision import Light
 from mdoc.scoring.large.model import LargeModel
 from mdoc.scoring.scorer import Scorer
 from mdoc.scoring.segmenter import Segmenter
-from mdoc_training.classifier.deployed import Deployed
+from mdoc_training.classifier.branch.deployed import DeployedBranch
 
 
 @dataclass(frozen=True)
-class Model:
+class TrainedModel:
     manifest: Manifest
-    branches: Mapping[Light, Deployed]
+    branches: Mapping[Light, DeployedBranch]
     members: Mapping[str, bytes]  # the files that go into the bundle as they are, by name
 
     def scorer(self, large: bool = True) -> Scorer:
@@ -44,7 +44,7 @@ class Model:
     def load(cls, folder: Path) -> Self:
         try:
             manifest = Manifest.model_validate_json((folder / "manifest.json").read_bytes())
-            branches = {light: Deployed(len(spec.heads)) for light, spec in manifest.branches.items()}
+            branches = {light: DeployedBranch(len(spec.heads)) for light, spec in manifest.branches.items()}
             for light, branch in branches.items():
                 branch.load_state_dict(load_file(folder / f"{light}.safetensors"))
             names = [name for name in (SEGMENTER, LESIONS) if (folder / name).exists()]

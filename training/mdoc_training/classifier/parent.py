@@ -14,7 +14,7 @@ from mdoc.scoring.large.head import LargeHead
 
 
 @dataclass(frozen=True)
-class Parent:
+class ParentModel:
     bundle: Bundle
 
     @classmethod

@@ -29,7 +29,7 @@ class Splits(BaseModel, frozen=True):
         return tuple(sorted(number for fold in (*self.folds, self.known) for number in fold))
 
 
-def deal(rows: Sequence[Row], groups: Mapping[str, str], parts: int, seed: int) -> list[list[Row]]:
+def split_patients(rows: Sequence[Row], groups: Mapping[str, str], parts: int, seed: int) -> list[list[Row]]:
     """Deal whole patients into parts that are alike in labels, populations and the lights that were used."""
     patients, strata = [groups[row.patient] for row in rows], [str(_stratum(row)) for row in rows]
     part_of = assign_parts([row.refers for row in rows], patients, parts, seed, strata)
@@ -48,11 +48,12 @@ def split_rows(
     if named and not held_out:
         raise MdocError("the parent was trained on every patient of the holdout: hold out other patients")
     if not held_out:
-        held_out = {groups[row.patient] for row in deal(rows, groups, HOLDOUT_PARTS, seed)[-1]}
+        held_out = {groups[row.patient] for row in split_patients(rows, groups, HOLDOUT_PARTS, seed)[-1]}
     training = [row for row in rows if groups[row.patient] not in held_out]
     return Splits(
         folds=tuple(
-            tuple(sorted(row.number for row in fold)) for fold in deal(training, groups, FOLDS, seed)
+            tuple(sorted(row.number for row in fold))
+            for fold in split_patients(training, groups, FOLDS, seed)
         ),
         holdout=tuple(row.number for row in rows if groups[row.patient] in held_out),
         known=tuple(row.number for row in known),

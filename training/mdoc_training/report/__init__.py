@@ -1,1 +1,1 @@
-"""Metrics, plots and the report."""
+"""What the imaging and cohort reports share: the page, plots, subgroups and checklists."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from skimage.data import astronaut
 
 from mdoc.photo import Photo, Pixels
-from mdoc_training.classifier.painting import fill_oval, over, softened
+from mdoc_training.classifier.photos.painting import fill_oval, over, softened
 
 Plane = NDArray[np.float32]
 

@@ -10,9 +10,9 @@ from torchvision.ops import Conv2dNormActivation
 
 from mdoc.photo import Pixels
 from mdoc.scoring.segmenter import SIDE
-from mdoc_training.classifier.augment import Sample, graft, other_camera, reframe
-from mdoc_training.classifier.fit import annealed_adam
-from mdoc_training.classifier.network import Backbone, as_batch, best_device, folded, round_weights
+from mdoc_training.classifier.branch.fit import annealed_adam
+from mdoc_training.classifier.branch.network import Backbone, as_batch, best_device, folded, round_weights
+from mdoc_training.classifier.photos.augment import Sample, graft, other_camera, reframe
 from mdoc_training.segmenter.faces import drawn_face, real_face
 from mdoc_training.segmenter.scenes import other_scene
 from mdoc_training.segmenter.surroundings import (
@@ -31,7 +31,7 @@ _FROZEN = 7
 _MOUTHS, _SCENES = 12, 4  # in each batch
 
 
-class Outliner(nn.Module):
+class SegmenterNetwork(nn.Module):
     """A feature pyramid on most of MobileNetV3-Large: log-odds of mucosa, at 1/4 scale, and of a mouth."""
 
     def __init__(self, pretrained: bool = False) -> None:
@@ -75,18 +75,18 @@ def _doubled(maps: Tensor) -> Tensor:
     return F.conv_transpose2d(maps, _DOUBLING, stride=2)
 
 
-def fit_outliner(
+def fit_segmenter(
     load: Callable[[int], Sample],
     indices: Sequence[int],
     scenes: Sequence[Pixels],
     steps: int,
     seed: int,
     after_step: Callable[[], None],
-) -> Outliner:
+) -> SegmenterNetwork:
     """Train on whole frames, the samples at `indices`, against `scenes` and drawn patterns."""
     torch.manual_seed(seed)
     rng, camera, device = np.random.default_rng(seed), other_camera(seed), best_device()
-    network = Outliner(pretrained=True)
+    network = SegmenterNetwork(pretrained=True)
     for index in range(_FROZEN):
         network.backbone.layers[index] = folded(network.backbone.layers[index]).requires_grad_(False)
     network.to(device).to(memory_format=torch.channels_last)

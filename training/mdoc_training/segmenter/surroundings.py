@@ -8,8 +8,8 @@ import numpy as np
 from mdoc.photo import Pixels
 from mdoc.scoring.crop import masked, resize
 from mdoc.scoring.mask import binary
-from mdoc_training.classifier.augment import Sample
-from mdoc_training.classifier.painting import fill_oval, over, softened
+from mdoc_training.classifier.photos.augment import Sample
+from mdoc_training.classifier.photos.painting import fill_oval, over, softened
 from mdoc_training.segmenter.faces import drawn_hand, toned
 
 _RIM = 0.12  # of the side

@@ -14,10 +14,10 @@ from mdoc.progress import progress_bar
 from mdoc.scoring.crop import Crop, mask_in, resize, view_of
 from mdoc.scoring.mask import Box, binary, read_mask
 from mdoc.scoring.segmenter import SIDE, Segmenter
-from mdoc_training.classifier.augment import Sample
-from mdoc_training.classifier.cache import SIDE as CACHED_SIDE
-from mdoc_training.classifier.cache import Cache
-from mdoc_training.segmenter.network import Outliner, fit_outliner
+from mdoc_training.classifier.photos.augment import Sample
+from mdoc_training.classifier.photos.cache import SIDE as CACHED_SIDE
+from mdoc_training.classifier.photos.cache import PhotoCache
+from mdoc_training.segmenter.network import SegmenterNetwork, fit_segmenter
 
 _HELD_OUT = 10  # one patient in this many
 
@@ -27,7 +27,7 @@ def train_segmenter(
     scenes: Sequence[Pixels],
     steps: int,
     seed: int,
-    export: Callable[[Outliner, Sequence[Pixels]], bytes],
+    export: Callable[[SegmenterNetwork, Sequence[Pixels]], bytes],
 ) -> tuple[bytes, list[str]]:
     """The ONNX graph, and a line for each dataset on how it did on patients that it did not learn from.
 
@@ -46,7 +46,7 @@ def train_segmenter(
     learned = sorted({row.number for row in rows} - {row.number for own in tested.values() for row in own})
 
     with tempfile.TemporaryDirectory() as folder:
-        cache = Cache(Path(folder))
+        cache = PhotoCache(Path(folder))
 
         def store(row: Row) -> None:
             assert row.wl
@@ -63,7 +63,7 @@ def train_segmenter(
 
         cache.fill("Reading photos", rows, store)
         with progress_bar("Training", steps) as advance:
-            network = fit_outliner(
+            network = fit_segmenter(
                 lambda number: cache.load(rows[number], "wl"), learned, scenes, steps, seed, advance
             )
         onnx = export(network, [resize(cache.load(row, "wl").view, SIDE, SIDE) for row in rows[:6]])

@@ -1,0 +1,17 @@
+import numpy as np
+import pytest
+import timm
+import torch
+
+from mdoc_training.classifier.branch.network import WEIGHTS, Backbone, as_batch, folded
+
+
+@pytest.mark.slow
+def test_the_backbone_is_timms_pretrained_network():
+    image = as_batch([np.random.default_rng(0).integers(256, size=(224, 224, 3), dtype=np.uint8)])
+    theirs = timm.create_model(WEIGHTS.removeprefix("timm/"), pretrained=True).eval()
+    mean, spread = (torch.tensor(theirs.pretrained_cfg[key])[:, None, None] for key in ("mean", "std"))
+    with torch.inference_mode():
+        expected = theirs.forward_features((image / 255 - mean) / spread)
+        for ours in (Backbone(pretrained=True).eval(), folded(Backbone(pretrained=True))):
+            assert torch.allclose(ours(image), expected, atol=1e-2)

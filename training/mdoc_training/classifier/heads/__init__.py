@@ -1,0 +1,1 @@
+"""What is fitted after the networks, from cross-validation: fusion, calibration and thresholds."""

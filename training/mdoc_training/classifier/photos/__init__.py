@@ -1,0 +1,1 @@
+"""The photos as training sees them: cached, sampled and augmented."""

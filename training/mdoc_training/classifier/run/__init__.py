@@ -1,0 +1,1 @@
+"""A training run from start to end: its folder, its plan, its fits and its findings."""
