@@ -49,12 +49,12 @@ def compare(table: Path, kinds: list[Kind], seeds: int, folder: str) -> None:
             settings["batch"] = deep.schedule_for(kind, len(training)).batch
             for seed in range(seeds + 1):
                 rows = len(training) if seed else 100  # the first run only warms both up
-                start = time.perf_counter()
+                start = time.process_time()
                 curves = deep.fit_deep(
                     kind, features[:rows], training.time[:rows], training.event[:rows], seed
                 )
                 curves.survival(unseen, curves.times)
-                ours = time.perf_counter() - start
+                ours = time.process_time() - start
                 print(
                     json.dumps({"kind": kind, "seed": seed, "rows": rows, **settings}),
                     file=pycox.stdin,

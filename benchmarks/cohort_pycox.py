@@ -49,9 +49,9 @@ def main() -> None:
         request = json.loads(line)
         rows = request.pop("rows")
         part = {name: array if name == "test" else array[:rows] for name, array in data.items()}
-        start = time.perf_counter()
+        start = time.process_time()
         curves = fit_and_predict(part, **request)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         moments = np.quantile(part["time"][part["event"]], np.linspace(0.05, 1, 20))  # as ours are ranked
         ranking = [-np.interp(moments, curves.index, curve).mean() for curve in curves.to_numpy(float).T]
         print(json.dumps([seconds, ranking]), flush=True)

@@ -113,17 +113,35 @@ def test_a_named_column_is_used_whatever_it_looks_like():
         load(columns, predictors=["age", "patient"])
 
 
-def test_all_means_all_and_the_model_then_names_its_suspects():
-    cohort = load(with_later_columns(), predictors="all")
-    assert {"months", "Disease-free interval", "5-FU"} <= set(cohort.names)
-    codes, suspects = cohort.warnings
-    assert "98 looks like a code" in codes
-    assert [name in suspects for name in ("months", "Disease-free", "5-FU", "volume")] == [
-        True,
-        True,
-        False,
-        False,
-    ]
+@pytest.mark.slow
+def test_all_stops_until_each_column_from_follow_up_is_left_out_or_kept(tmp_path, cohort_command):
+    columns = with_later_columns() | {"earlier recurrence": ["no", "no", "yes"] * 100}
+    del columns['nodes, "positive"']
+    run = "classify", save(tmp_path / "t.csv", columns), "--outcome", "cancer", "--predictors", "all"
+    run += "--models", "lda", "--out", tmp_path / "run"
+    error = cohort_command(*run, status=1).err
+    assert all(name in error for name in ("months", "Disease-free interval", "earlier recurrence"))
+    assert not any(name in error for name in ("5-FU", "volume"))
+    assert "Disease-free" in cohort_command(*run, "--leave-out", "months", status=1).err
+    assert not (tmp_path / "run").exists()
+    cohort_command(*run, "--leave-out", "months,disease-free interval", "--keep", "earlier recurrence")
+    result = metrics(tmp_path / "run")
+    assert result["predictors"][4:] == ["5-FU", "tumour volume", "earlier recurrence"]
+    assert result["warnings"] == []
+
+
+def test_all_warns_of_an_id_and_of_a_column_that_tells_unusually_much():
+    columns = clinic() | {"serial": list(range(300)), "marker": with_later_columns()["Disease-free interval"]}
+    (warning,) = load(columns).warnings
+    assert re.search(r"serial \(looks like an id\), marker \(AUC 0.[89]", warning)
+
+
+def test_a_code_for_unknown_is_never_taken_for_a_measurement_unasked():
+    columns, named = clinic() | {"nodes": [0, 1, 2, 3, 5, 98] * 50}, ["age", "nodes"]
+    with pytest.raises(MdocError, match='98 in nodes may mean "unknown"'):
+        load(columns, predictors=named)
+    assert load(columns, predictors=named, missing=["98"]).predictors[1].high == 5
+    assert load(columns, predictors=named, keep=["nodes"]).predictors[1].high == 98
 
 
 def test_a_known_layout_brings_its_list_and_takes_no_other_column():

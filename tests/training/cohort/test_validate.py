@@ -97,6 +97,31 @@ def test_a_survival_model_is_tested_under_other_headers_and_another_unit(runs, t
 def test_the_training_table_is_no_validation(runs, tmp_path, cohort_command, command):
     printed = cohort_command("validate", runs / command, runs / f"{command}.csv", "--out", tmp_path / "test")
     assert "this is no validation" in printed.err
+    assert "on the patients that it was made from" in printed.out
+    assert "External" not in (tmp_path / "test/report.html").read_text()
+
+
+def test_the_training_table_is_refused_as_the_external_one(runs, tmp_path, cohort_command):
+    copy = save(tmp_path / "copy.csv", {name: cells[::-1] for name, cells in coded(clinic()).items()})
+    options = "--outcome", "cancer", "--yes", 2, *KNOWN, "--external", copy, "--out", tmp_path / "run"
+    assert "the same patients" in cohort_command("classify", runs / "classify.csv", *options, status=1).err
+
+
+def test_the_unit_of_a_time_column_with_another_header_is_never_assumed(runs, tmp_path, cohort_command):
+    def observed(columns, *options):
+        table = save(tmp_path / "o.csv", columns)
+        cohort_command(
+            "validate", runs / "survival", table, *options, "--out", tmp_path / "test", "--overwrite"
+        )
+        return metrics(tmp_path / "test")["horizons"][1]["observed"]
+
+    other = with_causes(300, seed=1)
+    expected, years = observed(other), [months / 12 for months in other.pop("months")]
+    (tmp_path / "s.toml").write_text('columns.months.source = "FU (years)"')
+    assert observed(other | {"FU (years)": years}, "--study", tmp_path / "s.toml") == expected
+    assert observed(other | {"FU": years}, "--time", "FU", "--unit", "years") == expected
+    arguments = runs / "survival", tmp_path / "o.csv", "--time", "FU", "--out", tmp_path / "again"
+    assert "the unit of FU is not known" in cohort_command("validate", *arguments, status=1).err
 
 
 @pytest.mark.parametrize(("command", "measure"), [("classify", "auc"), ("survival", "c_index")])

@@ -17,7 +17,7 @@ from mdoc_training.cohort.reading.lesions import with_lesion_columns
 from mdoc_training.cohort.reading.loading import load_cohort, load_external
 from mdoc_training.cohort.reading.outcomes import PER_YEAR, find_outcome, time_unit
 from mdoc_training.cohort.reading.patients import Cohort, Question, read_outcome
-from mdoc_training.cohort.reading.study import MODELS_WITH_A_GRID, StudyFile, Unit, check_choices
+from mdoc_training.cohort.reading.study import MODELS_WITH_A_GRID, StudyFile, check_choices
 
 Cohorts = tuple[Cohort, Cohort | None]  # to learn from, and external
 
@@ -40,7 +40,8 @@ def open_table(
         predictors=listed(options.predictors),
         **settings,
     )
-    study = study.model_copy(update={"leave_out": study.leave_out + listed(options.leave_out)})
+    leave_out, keep = study.leave_out + listed(options.leave_out), study.keep + listed(options.keep)
+    study = study.model_copy(update={"leave_out": leave_out, "keep": keep})
     return _tidied(_open_strictly(path, study, expect), study)
 
 
@@ -92,9 +93,19 @@ def _load(table: Table, study: StudyFile, question: Question, options: TrainingO
         )
     draft = write_draft(read_outcome(table, study, question), options.out, options.study)
     raise MdocError(
-        f"{table.name}: say which columns were known at the start: pass --predictors A,B,C or --predictors "
-        f"all, or choose them in the draft just written and pass --study {draft}"
+        f"{table.name}: say which columns were known at the start: pass --predictors A,B,C, or choose "
+        f"them in the draft just written and pass --study {draft}. If all were, pass --predictors all"
     )
+
+
+def _load_other(table: Table, study: StudyFile, training: Cohort) -> Cohort:
+    """Return the cohort of `--external`, unless it is the training cohort over again."""
+    external = load_external(table, study, replace(training.question, split=None), training.predictors)
+    if external.fingerprint(external.predictors) == training.fingerprint(external.predictors):
+        raise MdocError(
+            f"{table.name} holds the same patients as {training.table.name}: give --external others"
+        )
+    return external
 
 
 def open_outcomes(path: Path, options: ClassifyOptions) -> dict[str, Cohorts]:
@@ -108,7 +119,7 @@ def open_outcomes(path: Path, options: ClassifyOptions) -> dict[str, Cohorts]:
     for name in asked or study.outcomes:
         cohort, external = _load(table, study, Question(name), options), None
         if other and (asked or name in other[1].outcomes or other[0].find(name) is not None):
-            external = load_external(*other, Question(name), cohort.predictors)
+            external = _load_other(*other, cohort)
         elif other:
             cohort = replace(cohort, notes=(*cohort.notes, f"{other[0].name} does not record {name}."))
         outcomes[name] = cohort, external
@@ -133,13 +144,23 @@ def open_follow_up(path: Path, options: SurvivalOptions) -> Cohorts:
         raise MdocError(f"{table.name}: every {time} is 0: check --time")
     if not (other := open_external(options, study, (time, event))):
         return cohort, None
-    return cohort, in_unit(load_external(*other, Question(event, time), cohort.predictors), study.unit)
+    return cohort, in_training_unit(_load_other(*other, cohort), study, time)
 
 
-def in_unit(cohort: Cohort, unit: Unit | None) -> Cohort:
-    """Other patients, with their times in the training table's unit."""
-    theirs = cohort.study.unit
-    if theirs is None or theirs == unit:
+def in_training_unit(cohort: Cohort, trained: StudyFile, trained_time: str | None) -> Cohort:
+    """Return other patients with their times converted to the unit of the training table.
+
+    The two tables are taken to share a unit only if their time columns have the same header.
+    """
+    header, unit = _header(cohort.study, cohort.question.time or ""), trained.unit
+    same_header = name_key(header) == name_key(_header(trained, trained_time or ""))
+    theirs = (cohort.study.unit or unit) if same_header else time_unit(cohort.study, header)
+    if theirs is None and unit is not None:
+        raise MdocError(
+            f"{cohort.table.name}: the model's times are in {unit}, and the unit of {header} is not known: "
+            "give it as unit in this table's study file, or to validate as --unit"
+        )
+    if theirs is None:
         return cohort
     if unit is None:
         raise MdocError(
@@ -148,3 +169,7 @@ def in_unit(cohort: Cohort, unit: Unit | None) -> Cohort:
         )
     study = cohort.study.model_copy(update={"unit": unit})
     return replace(cohort, study=study, time=cohort.time * (PER_YEAR[unit] / PER_YEAR[theirs]))
+
+
+def _header(study: StudyFile, column: str) -> str:
+    return study.rule_for(column).source or column

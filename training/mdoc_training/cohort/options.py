@@ -37,6 +37,8 @@ class ColumnOptions(TableOptions):
     """The columns that were known at the start, with commas between, or "all"."""
     leave_out: str | None = None
     """Columns not to predict from, with commas between."""
+    keep: str | None = None
+    """Columns that are right and were known at the start, whatever the checks say."""
 
 
 @Parameter(name="*")

@@ -11,10 +11,10 @@ from mdoc_training.cohort.classify import sections as classifier_sections
 from mdoc_training.cohort.model.calibrated import Calibrated
 from mdoc_training.cohort.model.file import load_model, model_path
 from mdoc_training.cohort.model.trained import CohortModel
-from mdoc_training.cohort.opening import in_unit, open_other_table, read_study
+from mdoc_training.cohort.opening import in_training_unit, open_other_table, read_study
 from mdoc_training.cohort.options import ValidateOptions, listed
 from mdoc_training.cohort.reading.loading import load_external
-from mdoc_training.cohort.reading.outcomes import find_outcome, time_unit
+from mdoc_training.cohort.reading.outcomes import find_outcome
 from mdoc_training.cohort.reading.patients import Cohort, Question
 from mdoc_training.cohort.reading.study import StudyFile
 from mdoc_training.cohort.reporting.report import CohortReport
@@ -31,7 +31,9 @@ def run_validate(path: Path, table: Path, options: ValidateOptions) -> str:
     page = CohortReport(f"Validation: risk of {card.outcome}", cohort)
     for warning in card.warnings:
         page.warn(warning)
+    part, about = "External", card.method
     if cohort.fingerprint(model.predictors) == card.fingerprint:
+        part, about = "Apparent", f"{card.method}, on the patients that it was made from"
         page.warn(
             "These are the patients that the model was made from, so this is no validation and its figures "
             "are too high."
@@ -42,13 +44,13 @@ def run_validate(path: Path, table: Path, options: ValidateOptions) -> str:
         risk = model.risks(cohort.values)[:, 0]
         positive = risk >= model.head.threshold
         page.text(f"A risk of {model.head.threshold:.1%} or more counts as high, as it was set in training.")
-        figures = classifier_sections.performance(page, "External", cohort, risk, positive)
-        page.show_headline(card.method, *classifier_sections.headline(figures, cohort.table.name))
+        figures = classifier_sections.performance(page, part, cohort, risk, positive)
+        page.show_headline(about, *classifier_sections.headline(figures, cohort.table.name))
         page.metrics |= {**figures, "threshold": model.head.threshold}
         classifier_sections.subgroups(page, cohort, risk, positive)
     else:
-        c_index, page.metrics = survival_sections.performance(page, "External", model, cohort)
-        page.show_headline(card.method, ("c-index", cohort.table.name, c_index))
+        c_index, page.metrics = survival_sections.performance(page, part, model, cohort)
+        page.show_headline(about, ("c-index", cohort.table.name, c_index))
         survival_sections.subgroups(page, "Results", model, cohort)
     return page.write_out(options.out, card, developed=False)
 
@@ -63,9 +65,7 @@ def _open(model: CohortModel, path: Path, options: ValidateOptions) -> Cohort:
         competing=listed(options.competing),
         subgroups=listed(options.subgroups),
     )
-    same_time = model.card.question is not None and model.card.question.time == question.time
-    unit = (own.unit if same_time else time_unit(own, question.time or "")) or trained.unit
-    own = _with_outcome(own.model_copy(update={"unit": unit}), model, question)
+    own = _with_outcome(own, model, question)
     table, study = open_other_table(path, trained, own, (question.outcome, *model.names))
     model.refuse_if_synthetic(table)
     for name in study.subgroups:
@@ -76,7 +76,9 @@ def _open(model: CohortModel, path: Path, options: ValidateOptions) -> Cohort:
             f"{table.name} lacks the model's {', '.join(lacking)}: map its headers with --study, or train "
             "with --external, which fits the model again on the predictors that the table has"
         )
-    return replace(in_unit(cohort, trained.unit) if question.time else cohort, outcome=model.card.outcome)
+    if question.time:
+        cohort = in_training_unit(cohort, trained, model.card.question.time if model.card.question else None)
+    return replace(cohort, outcome=model.card.outcome)
 
 
 def _question(model: CohortModel, options: ValidateOptions) -> Question:

@@ -58,12 +58,17 @@ def looks_like_dates(name: str, counts: Counter[str]) -> bool:
     return len(dates) > 1 and sum(numbers[date] for date in dates) >= 0.9 * numbers.total()
 
 
+def named_like_follow_up(name: str) -> bool:
+    """Whether a header has a word such as "recurrence", "survival" or "time to"."""
+    return bool(_FOLLOW_UP.search(words(name)))
+
+
 def suspicions(name: str, counts: Counter[str]) -> list[str]:
     """Return the signs that a column is no fact about the patient at the start."""
     signs = {
         "looks like an id": looks_like_id(name, counts),
         "looks like a date": looks_like_dates(name, counts),
-        "is named like something that follow-up recorded": _FOLLOW_UP.search(words(name)),
+        "is named like a result of follow-up": named_like_follow_up(name),
     }
     return [sign for sign, seen in signs.items() if seen]
 

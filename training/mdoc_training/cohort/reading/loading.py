@@ -1,7 +1,7 @@
-"""Add the predictors that a study names to a cohort, and check them."""
+"""Read the predictors that a study names into a cohort."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
 
@@ -10,6 +10,7 @@ import numpy as np
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Ints
 from mdoc.tables import Table
+from mdoc_training.cohort.reading.checks import check_predictors
 from mdoc_training.cohort.reading.columns import (
     CONSTANT,
     Predictor,
@@ -19,8 +20,7 @@ from mdoc_training.cohort.reading.columns import (
     name_rows,
     read_values,
 )
-from mdoc_training.cohort.reading.hints import looks_like_id, suspicions, unknown_codes, words
-from mdoc_training.cohort.reading.leaks import gives_away, nearly_gives_away
+from mdoc_training.cohort.reading.hints import looks_like_id, words
 from mdoc_training.cohort.reading.outcomes import (
     competing_outcomes,
     find_outcome,
@@ -49,7 +49,7 @@ def free_columns(cohort: Cohort) -> list[str]:
 
 
 def load_cohort(table: Table, study: StudyFile, question: Question, after_follow_up: bool = False) -> Cohort:
-    """Return a tidied table's cohort with its predictors. MdocError if one gives the outcome away."""
+    """Return a tidied table's cohort with its predictors. Raise MdocError if one fails a check."""
     cohort = read_outcome(table, study, question)
     table, notes = cohort.table, list(cohort.notes)
     if question.time and find_outcome(study, question.outcome).competing and not cohort.competing.any():
@@ -74,46 +74,11 @@ def load_cohort(table: Table, study: StudyFile, question: Question, after_follow
     if not predictors:
         raise MdocError(f"{table.name} has no column to predict from. {' '.join(notes)}")
     cohort = replace(cohort, predictors=tuple(predictors), values=read_values(table, predictors, study)[0])
-    _refuse_leaks(cohort, kept)
+    warnings = check_predictors(cohort, kept, later)
     if sparse := list(compress(cohort.names, np.isnan(cohort.values).mean(axis=0) > 0.5)):
         notes.append(f"Missing, and imputed, for over half of the patients: {', '.join(sparse)}.")
     groups = _groups(table, study.group, notes)
-    return replace(cohort, groups=groups, notes=tuple(notes), warnings=tuple(_warnings(cohort, later, kept)))
-
-
-def _warnings(cohort: Cohort, later: Collection[str], kept: Collection[str]) -> Iterator[str]:
-    """What everyone who uses the model should know about its predictors."""
-    if used_later := [name for name in cohort.names if name in later]:
-        yield (
-            f"This model uses {', '.join(used_later)}, known only after follow-up. Its figures overstate "
-            "what can be told at diagnosis."
-        )
-    suspects = []
-    for predictor, values in zip(cohort.predictors, cohort.values.T, strict=True):
-        name = predictor.name
-        if name in kept or name in later:
-            continue
-        if not predictor.levels and (codes := unknown_codes(values)):
-            yield describe_codes(name, codes)
-        if cohort.study.predictors == ALL:  # so the user has not vouched for this column
-            signs = suspicions(name, filled(cohort.table.column(name)))
-            if sign := nearly_gives_away(predictor, values, cohort.event, cohort.time) or next(
-                iter(signs), None
-            ):
-                suspects.append(f"{name} ({sign})")
-    if suspects:
-        yield (
-            f"All columns were used as predictors, among them {', '.join(suspects)}. If any of these was not "
-            "known at the start, the figures are too high."
-        )
-
-
-def describe_codes(name: str, codes: Sequence[str]) -> str:
-    looks = "look like codes" if len(codes) > 1 else "looks like a code"
-    return (
-        f'In {name}, {" and ".join(codes)} {looks} for "unknown", but counted as a measurement. A study '
-        "file can list such codes as missing."
-    )
+    return replace(cohort, groups=groups, notes=tuple(notes), warnings=warnings)
 
 
 def load_external(
@@ -136,19 +101,6 @@ def load_external(
     groups = _groups(table, None, notes)
     notes = [f"{table.name}: {note}" for note in notes]
     return replace(cohort, predictors=shared, values=values, groups=groups, notes=tuple(notes))
-
-
-def _refuse_leaks(cohort: Cohort, kept: Collection[str]) -> None:
-    leaks = [
-        f"{predictor.name} ({how})"
-        for predictor, values in zip(cohort.predictors, cohort.values.T, strict=True)
-        if predictor.name not in kept and (how := gives_away(predictor, values, cohort.event, cohort.time))
-    ]
-    if leaks:
-        raise MdocError(
-            f"{cohort.table.name}: {cohort.outcome} is given away by {', '.join(leaks)}: pass --leave-out, "
-            "or list the column under keep in a study file if it really is known beforehand"
-        )
 
 
 def _groups(table: Table, column: str | None, notes: list[str]) -> Ints | None:

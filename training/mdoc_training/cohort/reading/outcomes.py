@@ -162,8 +162,8 @@ def _read_time_column(table: Table, column: str, study: StudyFile) -> Floats:
         table, study.keep
     ):
         raise MdocError(
-            f"{table.name}: {column} holds dates: give --time a column with the length of follow-up, or list "
-            "this one under keep in a study file if it is that"
+            f"{table.name}: {column} holds dates: give --time a column with the length of follow-up, or name "
+            "this one in --keep if it is that"
         )
     times = np.array(read_numbers(table, column), dtype=float)
     if (times < 0).any():

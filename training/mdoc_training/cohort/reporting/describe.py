@@ -9,7 +9,6 @@ from mdoc.stats.metrics import Bools, Floats
 from mdoc.tables import Table
 from mdoc_training.cohort.reading.columns import Predictor, filled, headers, infer_predictor, read_values
 from mdoc_training.cohort.reading.hints import looks_like_category_codes, looks_like_id, unknown_codes
-from mdoc_training.cohort.reading.loading import describe_codes
 from mdoc_training.cohort.reading.outcomes import find_outcome
 from mdoc_training.cohort.reading.patients import SYNTHETIC, Question, is_synthetic, read_outcome, unread
 from mdoc_training.cohort.reading.study import StudyFile
@@ -52,7 +51,7 @@ def describe_table(
 def _remarks(table: Table, predictors: Sequence[Predictor], values: Floats) -> list[str]:
     """Name the columns whose median may mean nothing."""
     numbers = {p.name: column for p, column in zip(predictors, values.T, strict=True) if not p.levels}
-    remarks = [describe_codes(name, codes) for name in numbers if (codes := unknown_codes(numbers[name]))]
+    remarks = [_describe_codes(name, codes) for name in numbers if (codes := unknown_codes(numbers[name]))]
     if ids := [name for name in numbers if looks_like_id(name, filled(table.column(name)))]:
         remarks.append(f"Summarised as a number, but may be an id: {', '.join(ids)}. --leave-out removes it.")
     if coded := [name for name in numbers if looks_like_category_codes(numbers[name])]:
@@ -61,6 +60,14 @@ def _remarks(table: Table, predictors: Sequence[Predictor], values: Floats) -> l
             'type = "category" in a study file.'
         )
     return remarks
+
+
+def _describe_codes(name: str, codes: Sequence[str]) -> str:
+    looks = "look like codes" if len(codes) > 1 else "looks like a code"
+    return (
+        f'In {name}, {" and ".join(codes)} {looks} for "unknown", but counted as a measurement. A study '
+        "file can list such codes as missing."
+    )
 
 
 def cohort_table(
