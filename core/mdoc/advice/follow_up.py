@@ -16,6 +16,7 @@ from mdoc.records.terms import Action, Advice, CallResult, Category, FollowUpKin
 REFERRAL_DAYS = {Action.REFER_URGENTLY: 14, Action.REFER: 42}
 # Days until the next try, for an urgent matter and for any other. These are ours.
 _DAYS_TO_NEXT_TRY = {
+    CallResult.TRIED: (1, 3),
     CallResult.NO_ANSWER: (1, 3),
     CallResult.MESSAGE_SENT: (2, 7),
     CallResult.WILL_ATTEND: (7, 14),
@@ -98,9 +99,12 @@ def decided(
         if referral and referral.status is ReferralStatus.MADE:
             referral = referral.replace(due=due or min(referral.due, latest), to=to or referral.to)
         elif not referral or _asks_anew(exam, decision):
-            referral = Referral(due=due or latest, to=to, outcome=referral.outcome if referral else Note())
+            outcome = referral.outcome if referral else Note()
+            referral = Referral(
+                due=due or latest, to=to, outcome=outcome, histopathology=exam.referral_biopsy
+            )
     else:
-        if referral and referral.status is ReferralStatus.MADE:
+        if referral and referral.status is ReferralStatus.MADE and not referral.histopathology.taken:
             referral = None
         if due:
             recheck = Recheck(due=due)
@@ -167,6 +171,14 @@ def with_referral_updated(exam: Exam, history: Sequence[Exam], changes: Mapping[
             moved_on = earlier.referral.replace(status=referral.status, attended_on=attended_on)
             changed.append(earlier.replace(referral=moved_on))
     return changed
+
+
+def with_call(exam: Exam, call: Call) -> Exam:
+    """Return `exam` with the call. It replaces a call of the same day whose result was not noted."""
+    last = next((each for each in reversed(exam.calls) if each.about is call.about), None)
+    unfinished = last and last.result is CallResult.TRIED and last.at.date() == call.at.date()
+    kept = [each for each in exam.calls if each is not last] if unfinished else exam.calls
+    return exam.replace(calls=[*kept, call])
 
 
 def follow_ups(patient: Patient, history: Sequence[Exam]) -> Iterator[FollowUp]:
@@ -239,13 +251,12 @@ def _was_known(ground: Ground, decision: Decision) -> bool:
 
 
 def _taken_over(ground: Ground, later: Sequence[Exam]) -> bool:
-    """Whether it is a later exam's matter: that one carries the past on, or has seen the lesion healed."""
+    """Return whether a later exam deals with the ground: it carries the past on, or saw the lesion healed."""
     if ground.earlier:
         return bool(later)
     healed = {site.series for each in later for site in each.sites if site.looks_normal}
-    return (
-        ground.site is not None and ground.site.series in healed and ground.source in ("clinician", "visits")
-    )
+    about_the_lesion = ground.source in ("clinician", "biopsy", "visits")
+    return about_the_lesion and ground.site is not None and ground.site.series in healed
 
 
 def _moved_away(exam: Exam) -> bool:

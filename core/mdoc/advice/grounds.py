@@ -23,8 +23,8 @@ _LEAST_ACTION = {
 class Criterion(Enum):
     """A row of the rule: what it calls for, whose evidence it is, and its text. The most pressing first."""
 
-    CANCER = _URGENT, "clinician", "The biopsy showed cancer."
-    SEVERE_DYSPLASIA = _URGENT, "clinician", "The biopsy showed severe dysplasia or carcinoma in situ."
+    CANCER = _URGENT, "biopsy", "The biopsy showed cancer."
+    SEVERE_DYSPLASIA = _URGENT, "biopsy", "The biopsy showed severe dysplasia or carcinoma in situ."
     LOOKS_LIKE_CANCER = _URGENT, "clinician", "Suspected cancer is a red flag."
     RED_PATCH = _URGENT, "clinician", "A red or red-and-white patch is a red flag."
     VERRUCOUS = _URGENT, "clinician", "Proliferative verrucous leukoplakia is a red flag."
@@ -38,8 +38,8 @@ class Criterion(Enum):
     URGENT_REFERRAL_OPEN = _URGENT, "referral", "An urgent referral has not been attended."
     URGENT_OUTCOME_AWAITED = _URGENT, "referral", "An urgent referral was attended; outcome awaited."
 
-    MODERATE_DYSPLASIA = _REFER, "clinician", "The biopsy showed moderate dysplasia."
-    MILD_DYSPLASIA = _REFER, "clinician", "The biopsy showed mild dysplasia."
+    MODERATE_DYSPLASIA = _REFER, "biopsy", "The biopsy showed moderate dysplasia."
+    MILD_DYSPLASIA = _REFER, "biopsy", "The biopsy showed mild dysplasia."
     SPECIALIST_REFERS = _REFER, "specialist", "The reviewing specialist would refer."
     GROWN = _REFER, "visits", "The lesion has grown."
     STILL_THERE = _REFER, "visits", "The lesion is still there at its recheck."
@@ -73,6 +73,7 @@ class Criterion(Enum):
     SENT_FOR_REVIEW = Advice.REMOTE_REVIEW, "model", "Normal on a second look, and sent for review."
 
     TREATED = Advice.UNDER_CARE, "visits", "The patient has had dysplasia or cancer here."
+    TREATED_ELSEWHERE = Advice.UNDER_CARE, "visits", "The patient has had dysplasia or cancer."
     UNDER_SPECIALIST = Advice.UNDER_CARE, "visits", "A specialist follows this lesion."
 
     DOUBT_SETTLED = Advice.NOTHING_FOUND, "model", "The model had doubts, but it is normal on a second look."

@@ -133,23 +133,34 @@ def cleared_on_review(site: Site) -> bool:
 
 
 def sites_to_recheck(exam: Exam) -> list[Site]:
-    """Those that a decision to recheck names, and each lesion that was not referred."""
+    """Return the sites that a decision to recheck names, and each lesion that was not referred.
+
+    Of an exam without a decision, return its lesions and the sites at which the model's doubts are unsettled.
+    """
     if exam.decision is None:
-        return [site for site in exam.sites if site.is_lesion or is_flagged(site)]
+        return [site for site in exam.sites if site.is_lesion or is_flagged(site) or _is_in_doubt(site)]
     asked = exam.decision.site_ids if exam.decision.action is Action.RECHECK else ()
     return [s for s in exam.sites if s.id in asked or (s.is_lesion and s.id not in exam.referred_site_ids)]
 
 
+def _is_in_doubt(site: Site) -> bool:
+    uncertain = any(each.outcome is Outcome.UNCERTAIN for each in site.assessments)
+    return uncertain and site.second_look is SecondLook.NOT_RECORDED
+
+
 def not_yet_rechecked(exam: Exam, later: Sequence[Exam]) -> list[Site]:
-    """A later visit counts only for the sites that the clinician looked at again."""
-    seen = {s.series for each in later for s in each.sites if s.impression is not Impression.NOT_RECORDED}
-    whole_mouth = any(each.whole_mouth for each in later)  # a lesion must be answered for by name
-    return [
-        site
-        for site in sites_to_recheck(exam)
-        if not (site.series in seen or site.end or cleared_on_review(site))
-        and (site.is_lesion or not whole_mouth)
-    ]
+    """Return those of an exam's `sites_to_recheck` that none of the `later` exams has dealt with."""
+    waiting = (site for site in sites_to_recheck(exam) if not site.end and not cleared_on_review(site))
+    return [site for site in waiting if not _was_rechecked(site, later)]
+
+
+def _was_rechecked(site: Site, later: Sequence[Exam]) -> bool:
+    again = [then for exam in later for then in exam.sites if then.series == site.series]
+    if is_flagged(site):  # the eye saw nothing the first time either, so this takes a new score
+        return any(then.is_lesion or then.score is not None for then in again)
+    if any(then.impression is not Impression.NOT_RECORDED for then in again):
+        return True
+    return not site.is_lesion and any(exam.whole_mouth for exam in later)  # a lesion needs its own answer
 
 
 def last_visit_with_outcome(past: Sequence[Exam]) -> int:

@@ -16,10 +16,12 @@ from mdoc.advice.today import (
     photo_criterion,
     review_criteria,
 )
-from mdoc.records.schema import Exam
+from mdoc.records.schema import SYMPTOM_FLAGS, Exam
 from mdoc.records.terms import (
     Action,
+    Answer,
     Ending,
+    NeckNodes,
     ReferralStatus,
 )
 
@@ -80,10 +82,23 @@ def course_criteria(lesion: Lesion) -> Iterator[Criterion]:
 
 
 def open_matters(exam: Exam, past: Sequence[Exam], known: Sequence[Lesion]) -> Iterator[Ground]:
-    """Yield a ground for each referral, recheck or review that the `past` visits have left open."""
+    """Yield a ground for all that the `past` visits left open, apart from lesions."""
+    answered = last_visit_with_outcome(past)
+    felt = [each for each in (*past, exam) if each.neck_nodes is not NeckNodes.NOT_RECORDED]
+    if felt and felt[-1].neck_nodes is NeckNodes.HARD and answered < felt[-1].visit < exam.visit:
+        yield Ground(Criterion.HARD_NODE, earlier=felt[-1])
+    for earlier in past:
+        if earlier.referral_biopsy.abnormal:  # it stands until a later referral has had its outcome
+            treated = earlier.visit < answered
+            criterion = Criterion.TREATED_ELSEWHERE if treated else BIOPSIES[earlier.referral_biopsy]
+            yield Ground(criterion, earlier=earlier)
+    in_care = _sites_in_care(known)
     for earlier in filter(_may_leave_something_open, past):
-        later = [*(each for each in past if each.visit > earlier.visit), exam]
-        yield from _left_open(earlier, later, known)
+        between = [each for each in past if each.visit > earlier.visit]
+        yield from _open_referral(earlier, in_care)
+        yield from _open_rechecks(earlier, between, exam)
+        if not any(map(has_outcome, between)):
+            yield from _open_reviews(earlier, in_care)
 
 
 def _may_leave_something_open(exam: Exam) -> bool:
@@ -91,31 +106,42 @@ def _may_leave_something_open(exam: Exam) -> bool:
     return bool(exam.referral or sites_to_recheck(exam) or any(site.reviews for site in exam.sites))
 
 
-def _left_open(earlier: Exam, later: Sequence[Exam], known: Sequence[Lesion]) -> Iterator[Ground]:
-    """An earlier exam's open referral, its rechecks other than of lesions, and reviews not yet acted on."""
-    in_care = {
-        seen.site.id
-        for lesion in known
-        if lesion.end and lesion.end.how is not Ending.HEALED
-        for seen in lesion.sightings
-    }
+def _sites_in_care(known: Sequence[Lesion]) -> set[str]:
+    """Return the ids of the sites whose lesion was removed, or is under a specialist."""
+    in_care = (lesion for lesion in known if lesion.end and lesion.end.how is not Ending.HEALED)
+    return {seen.site.id for lesion in in_care for seen in lesion.sightings}
+
+
+def _open_referral(earlier: Exam, in_care: set[str]) -> Iterator[Ground]:
+    """A referral is open until its outcome is known, or all that it was made for is being treated."""
     action = next((each.action for each in reversed(earlier.decisions) if each.action.refers), None)
     referred = earlier.referred_site_ids
-    handed_over = bool(referred) and in_care.issuperset(referred)
+    # Treating a lesion in the mouth does not answer for a neck lump or a numb lip.
+    symptoms = any(getattr(earlier.red_flags, name) is Answer.YES for name in SYMPTOM_FLAGS)
+    only_for_sites = bool(referred) and not symptoms and earlier.neck_nodes is not NeckNodes.HARD
+    handed_over = only_for_sites and in_care.issuperset(referred)
     if earlier.referral and action and not has_outcome(earlier) and not handed_over:
         yield Ground(_OPEN_REFERRALS[action, earlier.referral.status], earlier=earlier)
 
-    if not (earlier.recheck and earlier.recheck.closed):
-        waiting = (site for site in not_yet_rechecked(earlier, later) if not site.is_lesion)
-        yield from (Ground(Criterion.RECHECK_OPEN, None, earlier, site) for site in waiting)
 
+def _open_rechecks(earlier: Exam, between: Sequence[Exam], exam: Exam) -> Iterator[Ground]:
+    """Yield the sites without a lesion that still wait for their recheck."""
+    if earlier.recheck and earlier.recheck.closed:
+        return
+    for site in not_yet_rechecked(earlier, [*between, exam]):
+        if site.is_lesion:
+            continue
+        yield Ground(Criterion.RECHECK_OPEN, None, earlier, site)
+        for today in exam.sites:
+            if today.series == site.series and today.looks_normal and not today.pairs:
+                yield Ground(Criterion.NO_USABLE_PHOTO, today)
+
+
+def _open_reviews(earlier: Exam, in_care: set[str]) -> Iterator[Ground]:
+    """Yield the sites that a specialist would refer, and on which nobody has acted."""
     weighed = earlier.decision.grounds if earlier.decision else ()
     for site in earlier.sites:
         review = Ground(Criterion.SPECIALIST_REFERS, None, earlier, site)
-        acted_on = review.key in weighed or site.id in referred or site.id in in_care
-        if (
-            review.criterion in review_criteria(site)
-            and not acted_on
-            and not any(map(has_outcome, later[:-1]))
-        ):
+        acted_on = review.key in weighed or site.id in earlier.referred_site_ids or site.id in in_care
+        if review.criterion in review_criteria(site) and not acted_on:
             yield review

@@ -53,6 +53,8 @@ def exam_grounds(exam: Exam) -> Iterator[Ground]:
     yield from (Ground(Criterion.RED_FLAG, flag=name) for name, said in exam.red_flags if said is Answer.YES)
     if exam.neck_nodes is NeckNodes.HARD:
         yield Ground(Criterion.HARD_NODE)
+    if exam.referral_biopsy in BIOPSIES:
+        yield Ground(BIOPSIES[exam.referral_biopsy])
     if exam.whole_mouth:
         yield Ground(Criterion.NOTHING_SEEN)
     elif not exam.sites:
@@ -71,6 +73,8 @@ def site_criteria(
             severe = other.biopsy.rank >= Histopathology.SEVERE_DYSPLASIA.rank
             same_place = other.is_gone and other.site.place == site.place
             yield Criterion.RECURRENCE if severe and same_place else Criterion.AFTER_DYSPLASIA
+    if site.is_lesion and any(each.referral_biopsy.abnormal for each in past):
+        yield Criterion.AFTER_DYSPLASIA
     if site.looks_normal:
         answered = last_visit_with_outcome(past)
         unanswered = (then for earlier, then in earlier_visits(exam, site, past) if earlier.visit > answered)

@@ -41,6 +41,12 @@ class Charts:
         self._reminders = RowCache(vault, "reminder", lambda patient_id, _: self._open_for(patient_id))
         self._by_code: tuple[Mapping[str, Card], dict[str, str]] = {}, {}
 
+    def forget(self) -> None:
+        """Drop every decrypted row that is held in memory."""
+        for cache in self._cards, self._summaries, self._reminders:
+            cache.clear()
+        self._by_code = {}, {}
+
     # Reading
 
     def patient(self, patient_id: str) -> Patient:

@@ -58,7 +58,7 @@ def facts_of(exam: Exam, history: Sequence[Exam]) -> ExamFacts | None:
     later = [
         site for each in history if each.visit > exam.visit for site in each.sites if site.series in found
     ]
-    biopsies = {site.histopathology for site in (*exam.sites, *later)}
+    biopsies = {site.histopathology for site in (*exam.sites, *later)} | {exam.referral_biopsy}
     referral, days = exam.referral, None
     referred_at = next((each.at for each in exam.decisions if each.action.refers), exam.at)
     if referral and referral.attended_on:

@@ -16,6 +16,9 @@ class RowCache(Generic[T]):
 
     def __init__(self, vault: Vault, kind: str, read: Callable[[str, bytes], T]) -> None:
         self._vault, self._kind, self._read = vault, kind, read
+        self.clear()
+
+    def clear(self) -> None:
         self._count, self._read_up_to = 0, 0  # of rows, and the store's revision, at the last look
         self._revisions: dict[str, int] = {}
         self._values: dict[str, T] = {}

@@ -92,6 +92,7 @@ class Store:
 
     def close(self) -> None:
         self._file.close()
+        self._charts.forget()
 
     def __enter__(self) -> Self:
         return self
@@ -402,7 +403,7 @@ class Store:
                 clinician=clinician,
             )
             exam = self.exam(item.exam.id)
-            self._charts.put_exam(exam.replace(calls=[*exam.calls, call]))
+            self._charts.put_exam(follow_up.with_call(exam, call))
             waiting = exam.referral is not None and exam.referral.status is ReferralStatus.MADE
             if result is CallResult.HAS_ATTENDED and item.kind is FollowUpKind.REFERRAL and waiting:
                 self.update_referral(exam.id, status=ReferralStatus.ATTENDED, attended_on=None)

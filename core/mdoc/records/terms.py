@@ -232,6 +232,7 @@ class FollowUpKind(Term):
 class CallResult(Term):
     """How a try to reach a patient ended."""
 
+    TRIED = "tried", "Tried, result not noted"
     NO_ANSWER = "no_answer"
     MESSAGE_SENT = "message_sent"
     WILL_ATTEND = "will_attend"

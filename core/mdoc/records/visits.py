@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from mdoc.advice.history import lesions
-from mdoc.advice.rule import recommend
+from mdoc.advice.rule import clinical_advice, recommend
 from mdoc.errors import MdocError
 from mdoc.language import tr
-from mdoc.records.schema import SYMPTOM_FLAGS, Exam, LesionEnd, Note, Patient, Site, now
+from mdoc.records.schema import SYMPTOM_FLAGS, Exam, LesionEnd, Note, Patient, RedFlags, Site, now
 from mdoc.records.terms import Answer, Ending, Impression, SecondLook
 
 _CARRIED_OVER = ("risk_factors", "habit_amounts", "medical_history", "medicines", "allergies")
@@ -116,26 +116,40 @@ def without_finding(site: Site) -> Site:
 
 
 def with_finding(site: Site, exam_id: str, source: Site) -> Site:
-    """`site`, with all that was recorded at `source`. Where the two differ, the graver stands."""
+    """Return `site` with all that was recorded at `source`. Where the two differ, the graver value stands."""
     blank = without_finding(site)
     filled = {name: getattr(source, name) for name in _FINDING if getattr(site, name) == getattr(blank, name)}
     both = (site, source)
-    reviews = [review.replace(exam_id=exam_id, site_id=site.id) for review in source.reviews]
+    reviews = [
+        review.replace(exam_id=exam_id, site_id=site.id)
+        for each in sorted(both, key=_review_gravity)  # the last review is the one that stands
+        for review in each.reviews
+    ]
     graver = {
-        "impression": max((each.impression for each in both), key=_gravity),
         "histopathology": max((each.histopathology for each in both), key=lambda result: result.rank),
         "size_mm": max((each.size_mm for each in both if each.size_mm), default=None),
         "duration_days": max((s.duration_days for s in both if s.duration_days is not None), default=None),
         "note": _joined(site.note, source.note),
         "histopathology_note": _joined(site.histopathology_note, source.histopathology_note),
-        "reviews": [*site.reviews, *reviews],
+        "reviews": reviews,
+        "end": None if any(each.is_lesion and not each.end for each in both) else site.end or source.end,
     }
-    return site.replace(**filled | graver)
+    joined = site.replace(**filled | graver)
+    seen = [each for each in both if each.is_lesion] or both
+    return max((joined.replace(impression=each.impression) for each in seen), key=_impression_gravity)
 
 
-def _gravity(impression: Impression) -> float:
-    """The impressions are listed with the gravest last, but for "other", which says less than any lesion."""
-    return Impression.NORMAL_VARIANT.rank + 0.5 if impression is Impression.OTHER else impression.rank
+def _impression_gravity(site: Site) -> tuple[int, float]:
+    """Return a sort key: first the advice that the impression calls for, and then its place in the list."""
+    # The list has the gravest last, except for "other", which says less than any named lesion.
+    other = site.impression is Impression.OTHER
+    place = Impression.NORMAL_VARIANT.rank + 0.5 if other else site.impression.rank
+    return -clinical_advice(site, RedFlags()).rank, place
+
+
+def _review_gravity(site: Site) -> float:
+    """Return a sort key: "do not refer" first, then a review without a verdict, then those that refer."""
+    return site.review.category.rank if site.review and site.review.category else 0.5
 
 
 def _joined(*notes: Note) -> Note:

@@ -139,17 +139,11 @@ def grounds(exam: Exam, advised: Recommendation) -> list[str]:
 
 
 def _worth_saying(ground: Ground) -> bool:
-    """A biopsy's result is left out, since `course` gives it."""
-    biopsies = (
-        Criterion.CANCER,
-        Criterion.SEVERE_DYSPLASIA,
-        Criterion.MODERATE_DYSPLASIA,
-        Criterion.MILD_DYSPLASIA,
-    )
-    open_question = (
-        ground.advice.rank <= Advice.NOT_ASSESSED.rank or ground.criterion is Criterion.RECHECK_OPEN
-    )
-    return open_question and ground.criterion not in biopsies
+    """Return whether a ground belongs among the reasons. A site's biopsy does not: `course` gives it."""
+    if ground.source == "biopsy" and (ground.site or ground.earlier_site):
+        return False
+    in_any_case = ground.criterion in (Criterion.RECHECK_OPEN, Criterion.TREATED_ELSEWHERE)
+    return in_any_case or ground.advice.rank <= Advice.NOT_ASSESSED.rank
 
 
 def _series(ground: Ground) -> str:

@@ -6,6 +6,7 @@ from mdoc.advice.rule import clinical_advice_by_site
 from mdoc.errors import MdocError
 from mdoc.records.schema import Consent, RedFlags, Review
 from mdoc.records.terms import Action
+from mdoc.referral.wording import grounds
 from tests.core.records.clinic import damage, days_ago, enrol, photo, result, visit
 
 CHEEK = {"anatomy": "buccal_mucosa", "side": "right"}
@@ -322,3 +323,93 @@ def test_a_lesion_that_was_not_seen_to_go_keeps_its_red_flag_after_the_referrals
         "yes",
         "no",
     ]
+
+
+@pytest.mark.parametrize(
+    "outside", [{"neck_nodes": "hard"}, {"red_flags": RedFlags.all_no().replace(numbness="yes")}]
+)
+def test_removing_a_lesion_does_not_close_a_referral_that_was_also_for_something_else(
+    store, patient, outside
+):
+    first = store.update_exam(visit(store, patient, ago=30, impression="benign_growth").id, **outside)
+    store.decide(first.id, "refer_urgently")
+    store.end_lesion(patient.id, first.sites[0].series, "removed")
+    today = store.update_exam(visit(store, patient).id, neck_nodes="none_felt")
+    assert store.recommendation(today.id).reasons == ("An urgent referral has not been attended.",)
+
+
+def test_a_hard_node_that_was_not_referred_counts_until_the_neck_is_felt_again(store, patient):
+    first = store.update_exam(visit(store, patient, ago=14).id, neck_nodes="hard")
+    store.decide(first.id, "recheck", "may be an infection")
+    today = visit(store, patient)
+    assert advice(store, today) == "refer_urgently"
+    assert advice(store, store.update_exam(today.id, neck_nodes="none_felt")) == "nothing_found"
+
+
+def test_a_site_that_the_model_flagged_is_not_cleared_by_eye_alone(store, patient):
+    first = visit(store, patient, "refer", ago=14)
+    store.answer_look_again(first.id, first.sites[0].id, lesion=False)
+    store.decide(first.id, "recheck")
+    today = store.record_nothing_seen(store.start_exam(patient.id, red_flags=RedFlags.all_no()).id)
+    assert advice(store, today) == "recheck"
+    site = store.add_site(today.id, "lateral_tongue", "left", impression="normal")
+    assert advice(store, today) == "retake"
+    store.add_result(today.id, store.add_pair(today.id, site.id, photo()).id, result("no_referral"))
+    store.decide(today.id, "no_referral")
+    assert (advice(store, today), open_items(store)) == ("nothing_found", [])
+
+
+def test_an_uncertain_photo_of_an_unfinished_exam_is_not_forgotten(store, patient):
+    visit(store, patient, "uncertain", ago=5, impression="not_recorded")
+    assert advice(store, visit(store, patient, **CHEEK)) == "recheck"
+
+
+def test_a_cancer_on_biopsy_asks_for_a_new_decision_though_urgent_advice_was_overruled(store, patient):
+    exam = visit(store, patient, impression="traumatic_ulcer", duration_days=30)
+    store.decide(exam.id, "recheck", "a sharp tooth; biopsy taken here")
+    assert open_items(store) == ["recheck"]
+    store.update_site(exam.id, exam.sites[0].id, histopathology="cancer")
+    assert open_items(store) == ["reconsider", "recheck"]
+
+
+def test_a_cancer_in_a_neck_lump_is_counted_and_is_a_ground_at_later_visits(store, patient):
+    first = store.start_exam(
+        patient.id, at=days_ago(60), red_flags=RedFlags.all_no().replace(neck_lump="yes")
+    )
+    store.decide(first.id, "refer_urgently")
+    store.update_referral(first.id, status="outcome", histopathology="cancer")
+    assert (store.lists.figures().biopsied, store.lists.figures().cancers, open_items(store)) == (1, 1, [])
+    second = visit(store, patient, ago=30)
+    assert store.recommendation(second.id).reasons == ("The biopsy showed cancer.",)
+    assert "The biopsy showed cancer." in grounds(second, store.recommendation(second.id))[0]
+    store.decide(second.id, "refer_urgently")
+    store.update_referral(second.id, status="outcome")
+    today = visit(store, patient)
+    assert advice(store, today) == "under_care"
+    store.add_site(today.id, "lip", impression="traumatic_ulcer", duration_days=2)
+    assert advice(store, today) == "refer"
+
+
+@pytest.mark.parametrize("moved", [0, 1])
+@pytest.mark.parametrize(
+    ("graver", "milder", "reviews", "expected"),
+    [
+        ({"size_mm": 9}, {"impression": "normal"}, (), "recheck"),
+        (
+            {"impression": "unexplained_ulcer", "duration_days": 30},
+            {"impression": "lichenoid"},
+            (),
+            "refer_urgently",
+        ),
+        ({"impression": "normal"}, {"impression": "normal"}, ("refer_suspicious", "no_referral"), "refer"),
+    ],
+)
+def test_of_two_findings_that_are_joined_the_graver_stands(
+    store, patient, graver, milder, reviews, expected, moved
+):
+    exam = store.start_exam(patient.id, red_flags=RedFlags.all_no())
+    sites = [store.add_site(exam.id, "lip", **seen).id for seen in (graver, milder)]
+    for site_id, category in zip(sites, reviews, strict=False):
+        store.sync.add_review(Review(exam_id=exam.id, site_id=site_id, category=category))
+    store.move_site(exam.id, sites[moved], exam.id, sites[1 - moved], "one place")
+    assert advice(store, exam) == expected

@@ -59,6 +59,7 @@ def pressure(advice):
     return -(Advice.RECHECK if asks_for_a_photo else advice).rank
 
 
+@pytest.mark.slow
 @settings(max_examples=150)
 @given(HISTORIES, st.data())
 def test_nothing_that_is_added_makes_the_advice_less_pressing(store, history, data):
@@ -93,6 +94,7 @@ def test_nothing_that_is_added_makes_the_advice_less_pressing(store, history, da
         assert pressure(todays(store, patient)) >= pressure(was)
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(HISTORIES, st.randoms(use_true_random=False))
 def test_the_order_of_entry_does_not_matter(store, history, chance):

@@ -1,6 +1,7 @@
 """Patients as they come, merging two records, the calls that follow a camp, and its figures."""
 
 import csv
+import weakref
 from datetime import date
 
 import pytest
@@ -176,3 +177,19 @@ def test_a_camps_figures_count_patients_and_follow_them_to_the_biopsy(store, mon
 def test_the_figures_are_whole_though_an_index_row_is_damaged(store, tmp_path):
     damage(tmp_path / "data", "summary", visit(store, enrol(store)).patient_id)
     assert (store.lists.figures().screened, len(store.damage)) == (1, 1)
+
+
+def test_a_call_that_was_only_tried_gives_way_to_its_result(store):
+    exam = store.decide(visit(store, enrol(store)).id, "refer", due=days_ago(1).date())
+    (item,) = store.lists.to_call()
+    for said in "no_answer", "tried", "will_attend", "tried":
+        store.record_call(item, said)
+    assert [call.result for call in store.exam(exam.id).calls] == ["no_answer", "will_attend", "tried"]
+
+
+def test_closing_a_store_frees_the_records_that_its_lists_held(store):
+    store.decide(visit(store, enrol(store)).id, "refer")
+    held = [weakref.ref(each) for each in (store.follow_ups()[0], store.lists.summaries()[0])]
+    assert all(each() for each in held)
+    store.close()
+    assert not any(each() for each in held)

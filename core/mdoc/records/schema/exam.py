@@ -14,6 +14,7 @@ from mdoc.records.terms import (
     Advice,
     CallResult,
     FollowUpKind,
+    Histopathology,
     NeckNodes,
     ReferralStatus,
     Symptom,
@@ -46,6 +47,7 @@ class Referral(Record):
     status: ReferralStatus = ReferralStatus.MADE
     attended_on: date | None = None
     outcome: Note = Note()
+    histopathology: Histopathology = Histopathology.NOT_RECORDED  # of a biopsy at no site, as of a neck lump
 
 
 class Recheck(Record):
@@ -107,6 +109,11 @@ class Exam(Record):
     def referred_site_ids(self) -> tuple[str, ...]:
         """The sites that the letter asks the specialist to see."""
         return self.decision.site_ids if self.decision and self.decision.action.refers else ()
+
+    @property
+    def referral_biopsy(self) -> Histopathology:
+        """The result of a biopsy that belongs to the referral, and to none of the sites."""
+        return self.referral.histopathology if self.referral else Histopathology.NOT_RECORDED
 
     def site(self, site_id: str) -> Site:
         for site in self.sites:
