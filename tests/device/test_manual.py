@@ -86,7 +86,7 @@ def test_calibrating_at_the_terminal_certifies_the_board_within_the_ceiling(
         bench.step = lambda: technician.step
         camera = SimulatedCamera(bench, lambda: NOMINAL_BRIGHTNESS * bool(nano.brightness), size=SIZE)
         camera.simulated = False
-        monkeypatch.setattr("mdoc_device.calibration.command.Webcam", lambda index: camera)
+        monkeypatch.setattr("mdoc_device.calibration.command.certify.Webcam", lambda index: camera)
         monkeypatch.setattr("sys.stdin", technician)
         assert main(arguments("docs/reference/calibration.md", "mdoc calibrate --operator")) == 0
         assert nano.brightness == 0

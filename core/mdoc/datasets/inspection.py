@@ -80,9 +80,11 @@ def inspect_row(row: Row, with_tiles: bool = False, collector: CropCollector | N
     if row.af and (shot := _read_shot(found, "af", row.af, row.af_mask, collector)):
         shots["af"] = shot
     _check_lights(found, shots)
-    views = _views(shots, (lambda: collector.segmenter) if collector else _segmenter)
+    views = {}
+    if collector or any(shot.mask is None for shot in shots.values()):
+        views = _views(shots, (lambda: collector.segmenter) if collector else _segmenter)
     for light, shot in shots.items():
-        mask = views[light].mask
+        mask = views[light].mask if shot.mask is None else shot.mask
         if mask is not WHOLE:
             found.coverage[light] = cv2.countNonZero(mask) / mask.size
         if with_tiles:
@@ -91,6 +93,16 @@ def inspect_row(row: Row, with_tiles: bool = False, collector: CropCollector | N
             sharp = min(bounding_box(mask).size_in(shot.frame)) >= collector.side
             view = views[light] if sharp else replace(views[light], photo=shot.photo)
             collector.keep(row, light, view.steady_crop(collector.side), lesion)
+    return found
+
+
+def inspect_photos(row: Row) -> RowInspection:
+    """Read only what `find_duplicates` compares. This is far quicker, since no mucosa is outlined."""
+    found = RowInspection(row)
+    if row.wl:
+        _read_shot(found, "wl", row.wl, None, None)
+    if row.af:
+        _read_shot(found, "af", row.af, None, None)
     return found
 
 

@@ -156,7 +156,7 @@ def test_a_wrong_call_says_what_to_change(tmp_path, monkeypatch, capsys, argumen
 def bench(monkeypatch):
     """A simulated bench, in place of the USB port."""
     bench = SimulatedBench(size=(306, 410))
-    monkeypatch.setattr("mdoc_device.calibration.command.usb_illuminator", lambda port: bench.led)
+    monkeypatch.setattr("mdoc_device.calibration.command.certify.usb_illuminator", lambda port: bench.led)
     return bench
 
 

@@ -18,7 +18,7 @@ from mdoc.datasets.importing.options import ImportOptions
 from mdoc.datasets.importing.outlines import Drawings, account_for_outlines, kinds_of, names_on, with_masks
 from mdoc.datasets.importing.placing import place
 from mdoc.datasets.importing.sources import Sources, find_sources, read_outlines
-from mdoc.datasets.inspection import inspect_row
+from mdoc.datasets.inspection import inspect_photos
 from mdoc.datasets.manifest import (
     COLUMNS,
     FILE_COLUMNS,
@@ -201,7 +201,7 @@ def _with_patients(rows: Sequence[Row]) -> list[Row]:
     if not unknown:
         return list(rows)
     named = [replace(row, patient=row.patient or _ROBOFLOW_COPY.sub("", row.site)) for row in rows]
-    _, groups = find_duplicates(list(for_each_row("Comparing photos", inspect_row, named)))
+    _, groups = find_duplicates(list(for_each_row("Comparing photos", inspect_photos, named)))
     tell(
         f"warning: {unknown} rows name no patient, so each counts as one, but for look-alikes. "
         "If some share a patient, results will be too good: fill in that column, or pass --pattern"

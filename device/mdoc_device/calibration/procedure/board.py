@@ -12,19 +12,25 @@ from mdoc_device.light.protocol import BoardStatus
 _SHINE_S, _LONGEST_REST_S = 3.0, 65
 
 
-class Board:
+def refuse_other_board(own: str | None, expected: str | None) -> None:
+    """Raise if the board's serial number and the expected one are both known, and differ."""
+    if own and expected and own != expected:
+        raise MdocError(
+            tr(
+                "this board is {own}, not {serial_number}: plug in the right one",
+                own=own,
+                serial_number=expected,
+            )
+        )
+
+
+class BoardUnderTest:
     def __init__(self, led: Illuminator, serial_number: str | None, wait: Callable[[float], None]) -> None:
         """A board that has no serial number yet is given this one."""
         own = led.status().serial_number
-        if own and serial_number and own != serial_number:
-            raise MdocError(
-                tr(
-                    "this board is {own}, not {serial_number}: plug in the right one",
-                    own=own,
-                    serial_number=serial_number,
-                )
-            )
-        own = own or (serial_number and led.store_serial_number(serial_number).serial_number)
+        refuse_other_board(own, serial_number)
+        if not own and serial_number:
+            own = led.store_serial_number(serial_number).serial_number
         if not own:
             raise MdocError(tr("the board has no serial number to tie a profile to: give it one"))
         self.serial_number = own
@@ -42,7 +48,7 @@ class Board:
             )
         return status
 
-    def store(self, brightness: int | None) -> None:
+    def store_brightness(self, brightness: int | None) -> None:
         if self.status().calibrated_brightness != brightness:
             self._led.store_brightness(brightness)
 

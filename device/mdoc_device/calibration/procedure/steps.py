@@ -20,7 +20,7 @@ from mdoc_device.calibration.measures.limits import Limits
 from mdoc_device.calibration.measures.measurement import Check, Measurement
 from mdoc_device.calibration.measures.optics.resolution import measure_resolution
 from mdoc_device.calibration.measures.usaf.numbering import TargetHint
-from mdoc_device.calibration.procedure.board import Board
+from mdoc_device.calibration.procedure.board import BoardUnderTest
 from mdoc_device.calibration.procedure.evidence import DARK, CalibrationEvidence
 from mdoc_device.calibration.profile import Identity, Profile
 from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM, Camera, Shot
@@ -90,7 +90,7 @@ class Procedure:
     ) -> None:
         if not operator.strip():
             raise MdocError(tr("the certificate needs the operator's name: give yours"))
-        self._board = Board(led, serial_number, wait)
+        self._board = BoardUnderTest(led, serial_number, wait)
         self.identity = Identity(
             device=self._board.serial_number,
             phone=phone or (camera.name if camera else "none"),
@@ -149,7 +149,7 @@ class Procedure:
         try:
             result = self.evidence.measure(check, self.limits, self.hint)
             if isinstance(result, Irradiance):  # a light that failed must not reach a patient
-                self._board.store(result.brightness if result.passed else None)
+                self._board.store_brightness(result.brightness if result.passed else None)
         except MdocError:
             self._drop(check)
             raise
@@ -259,7 +259,7 @@ class Procedure:
             del self.evidence.readings[-1:]  # the mistake may be in either of the last two
             raise
         # A reading may show the old brightness to be over the ceiling, and the ramp may be given up.
-        self._board.store(None)
+        self._board.store_brightness(None)
         self.evidence.readings = readings
         return next_brightness(readings, self.limits.irradiance_mw_cm2) is None
 

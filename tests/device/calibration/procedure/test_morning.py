@@ -12,6 +12,7 @@ from mdoc_device.calibration.measures.measurement import Check
 from mdoc_device.calibration.procedure.morning import check_against
 from mdoc_device.calibration.procedure.simulated import Flaw, SimulatedBench
 from mdoc_device.calibration.profile import Profile, Profiles, Standing
+from mdoc_device.camera import Exposure
 from mdoc_device.simulated_camera import SimulatedCamera
 from mdoc_device.stand_in import NOMINAL_BRIGHTNESS, StandInBoard
 from tests.device.calibration.test_profile import FORMAT_1, FORMAT_2
@@ -59,6 +60,39 @@ def test_it_needs_a_dark_room_and_a_calibration_that_saw_the_card():
     made.camera.room_light = 0.3
     with pytest.raises(MdocError, match="too bright"):
         check_against(CERTIFIED, made.camera, made.led)
+
+
+def test_another_boards_profile_or_a_failed_one_is_no_standard_to_pass():
+    other = SimulatedBench(board=StandInBoard("MD-2"), size=(240, 320))
+    with pytest.raises(MdocError, match="this board is MD-2, not SIM-0001"):
+        check_against(CERTIFIED, other.camera, other.led)
+    made = bench(Flaw.UNEVEN)
+    procedure = made.procedure("A technician", checks=[Check.WL_EVENNESS, Check.AF_EVENNESS])
+    while procedure.step:
+        procedure.run()
+    with pytest.raises(MdocError, match="calibration failed"):
+        check_against(procedure.profile(), made.camera, made.led)
+
+
+@pytest.fixture
+def plugged_in(monkeypatch):
+    """A bench in place of the USB port and the webcam."""
+    made = bench()
+    monkeypatch.setattr("mdoc_device.calibration.command.certify.usb_illuminator", lambda port: made.led)
+    monkeypatch.setattr("mdoc_device.calibration.command.certify.Webcam", lambda index: made.camera)
+    return made
+
+
+def test_a_real_light_is_not_checked_against_a_simulated_profile(plugged_in, capsys):
+    plugged_in.camera.simulated = False
+    assert main(["calibrate", "morning", "--profile", str(FORMAT_2)]) == 1
+    assert "measured on the simulator" in capsys.readouterr().err
+
+
+def test_an_output_that_was_not_measured_is_not_called_as_certified(plugged_in, capsys):
+    plugged_in.camera.af_exposure = Exposure()
+    assert main(["calibrate", "morning", "--profile", str(FORMAT_2)]) == 0
+    assert "The output was not checked" in capsys.readouterr().out
 
 
 def test_the_command_says_when_to_calibrate_again(capsys):

@@ -4,7 +4,7 @@ import pytest
 
 from mdoc.errors import MdocError
 from mdoc_device.calibration.measures.measurement import Check
-from mdoc_device.calibration.procedure import session
+from mdoc_device.calibration.procedure import terminal
 from mdoc_device.calibration.procedure.simulated import Flaw, SimulatedBench
 from mdoc_device.calibration.procedure.steps import Procedure
 from mdoc_device.illuminator import Illuminator
@@ -32,7 +32,7 @@ def read(procedure, text):
 def test_a_flaw_in_the_light_fails_its_own_check(flaw, checks):
     bench = SimulatedBench([flaw], StandInBoard(), SMALL)
     procedure = bench.procedure("technician", checks=LIGHTS)
-    session.run_unattended(procedure, bench.meter)
+    terminal.run_unattended(procedure, bench.meter)
     assert procedure.profile().failed == checks
     assert (bench.led.status().calibrated_brightness is None) == (flaw is Flaw.DIM)
 
@@ -41,7 +41,7 @@ def test_a_flaw_in_the_light_fails_its_own_check(flaw, checks):
 def test_a_defocused_device_fails_the_checks_of_sharpness_alone():
     bench = SimulatedBench([Flaw.DEFOCUSED])
     procedure = bench.procedure("technician")
-    session.run_unattended(procedure, bench.meter)
+    terminal.run_unattended(procedure, bench.meter)
     assert procedure.profile().failed == (Check.RESOLUTION, Check.MTF, Check.DEPTH)
 
 
@@ -163,7 +163,7 @@ def test_at_the_terminal_a_technician_can_mistype_repeat_skip_and_stop(monkeypat
         "S",
     ]  # WL; a mistyped reading; lit twice, too bright; again; skip
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(typed) + "\n"))
-    session.guide(procedure)
+    terminal.guide(procedure)
     said = capsys.readouterr().err
     assert '"oops" is no reading' in said
     assert "Irradiance: FAIL" in said
