@@ -16,7 +16,7 @@ _MAX_THREADS = 8  # past this, the threads only queue for the interpreter
 def in_parallel(
     work: Callable[[_Item], _Answer], items: Iterable[_Item]
 ) -> Iterator[tuple[_Item, _Answer | MdocError]]:
-    """Each item with its answer or its error. Only a few are under way at once."""
+    """Yield each item with its answer or its MdocError, in order. Only a few are under way at once."""
 
     def attempt(item: _Item) -> tuple[_Item, _Answer | MdocError]:
         try:

@@ -1,6 +1,6 @@
 """Decoding a JPEG, and noticing damage inside it.
 
-libjpeg paints over damage and only warns. Pillow drops that warning, so simplejpeg decodes where it can.
+libjpeg fills in a damaged part and only warns. Pillow drops that warning, so simplejpeg decodes where it can.
 """
 
 import re

@@ -91,8 +91,8 @@ class Photo:
             raise MdocError(tr("{file}: {cause}: check the path", file=path, cause=error.strerror)) from error
 
     def never_below(self, side: int) -> "Photo":
-        """The same photo, for steps that ask for different sizes up to this one: one decode serves all."""
-        photo = copy.copy(self)  # what either decodes, both have
+        """The same photo, never decoded with a short side below `side`, so that one decode serves all."""
+        photo = copy.copy(self)  # the two share their decoded pixels
         photo._least_side = side
         return photo
 
@@ -106,7 +106,7 @@ class Photo:
         return self._decoded[reduction]
 
     def as_stored(self) -> Image.Image:
-        """Upright, for a mask: one channel stays one, and 16 bits stay 16."""
+        """The upright image with its channels and bit depth unchanged, as a mask needs it."""
         with self._refusing(_DAMAGED):
             image = self._upright(self._image()) if self._data else Image.fromarray(self._decoded[1])
             image.load()
@@ -148,10 +148,10 @@ class Photo:
         with self._refusing(N_("not a readable photo: save it as a JPEG or a PNG")):
             image = self._image()
             # Looking for EXIF in a PNG decodes every pixel.
-            look = image.width * image.height <= MAX_PIXELS and (
+            may_have_exif = image.width * image.height <= MAX_PIXELS and (
                 image.format != "PNG" or _PNG_EXIF.search(self._data)
             )
-            exif = image.getexif() if look else Image.Exif()
+            exif = image.getexif() if may_have_exif else Image.Exif()
             self.simulated |= exif.get(ExifTags.Base.Software) == SIMULATED_MARK
             camera = (
                 str(exif.get(tag, "")).strip("\0 ") for tag in (ExifTags.Base.Make, ExifTags.Base.Model)

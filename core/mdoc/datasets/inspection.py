@@ -14,12 +14,13 @@ from mdoc.datasets.lookalikes import fingerprint, thumbnail
 from mdoc.datasets.manifest import DatasetProblem, Row
 from mdoc.errors import MdocError
 from mdoc.photo import Photo, Pixels
+from mdoc.scoring.alignment import align, landmarks
 from mdoc.scoring.crop import FRAME_SIDE, Crop, resize
 from mdoc.scoring.decision import Light
 from mdoc.scoring.mask import WHOLE, Box, bounding_box, read_mask
 from mdoc.scoring.quality import looks_fluorescent
 from mdoc.scoring.segmenter import Segmenter
-from mdoc.scoring.views import View, af_view, outlined, wl_view
+from mdoc.scoring.views import View, af_view, aligned_af_view, outlined, wl_view
 
 _segmenter = cache(Segmenter.load)
 
@@ -164,8 +165,11 @@ def _views(shots: Mapping[Light, _Shot], segmenter: Callable[[], Segmenter]) -> 
     wl, af = shots.get("wl"), shots.get("af")
     if wl and wl.mask is None:
         views["wl"] = wl_view(wl.frame, None, segmenter)
-    if af and af.mask is None:
-        views["af"] = af_view(af.frame, None, (lambda: views["wl"]) if wl else None, scored=True)
+    if af and af.mask is None and wl:
+        transform = align(landmarks(views["wl"].photo), landmarks(af.frame))
+        views["af"] = aligned_af_view(af.frame, views["wl"], transform, scored=True)
+    elif af and af.mask is None:
+        views["af"] = af_view(af.frame, None)
     return views
 
 

@@ -25,7 +25,10 @@ _MIN_AGREEING = 14
 
 
 def landmarks(photo: Photo) -> Pixels:
-    """Fine detail at even contrast. Blood absorbs green, so vessels show there under both lights."""
+    """A small grey image of the fine detail, for `align`.
+
+    It is made from the green channel. Blood absorbs green, so vessels show there under both lights.
+    """
     green = cv2.log(
         resize(cast(Pixels, cv2.extractChannel(photo.pixels(FRAME_SIDE), 1)), _SIDE, _SIDE) + np.float32(12)
     )
@@ -35,7 +38,7 @@ def landmarks(photo: Photo) -> Pixels:
 
 
 def align(wl: Pixels, af: Pixels) -> Transform | None:
-    """From two photos' landmarks; None if they do not show the same tissue."""
+    """Return the transform between two photos' landmarks, or None if they do not show the same tissue."""
     halves = (resize(image, _SIDE // 2, _SIDE // 2).astype(np.float32) - 128 for image in (wl, af))
     shift, _ = cv2.phaseCorrelate(*halves, _WINDOW)  # type: ignore[call-overload]
     for start in (2 * np.array(shift, np.float32), np.zeros(2, np.float32)):
@@ -49,7 +52,7 @@ def align(wl: Pixels, af: Pixels) -> Transform | None:
             criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05),
             flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
         )
-        # A point with nothing to hold on to stays where it was put, and would agree with any other such.
+        # A point on featureless tissue stays where it started, so keep only those whose patches match.
         matching = [bool(ok) and _alike(wl, a, af, b) for ok, a, b in zip(tracked, _GRID, found, strict=True)]
         if sum(matching) >= _MIN_AGREEING:
             here, there = _GRID[matching], found[matching]

@@ -22,7 +22,7 @@ class BranchEvidence:
     term: float  # in log-odds, against the average training photo
     variance: float  # of that term
     attention: Floats  # Grad-CAM++ on the 7 x 7 grid, not yet scaled
-    familiar: bool
+    familiar: bool  # whether the photo resembles those that the model learned from
     features: Floats  # pooled, for a clinic's correction
 
 
@@ -33,12 +33,12 @@ def known_input() -> Pixels:
 
 
 def flattened(outputs: Sequence[Floats]) -> Floats:
-    """The outputs that a known answer holds."""
+    """A graph's outputs as one vector, in the form in which a bundle stores its known answer."""
     return np.concatenate([output.ravel() for output in outputs[:4]])
 
 
 def load_branch(bundle: Bundle, light: Light, runtime: Runtime) -> Graph:
-    """Refuses a graph that does not give its known answer on this runtime."""
+    """Load one light's graph. Refuse it unless it gives the bundle's known answer for the test card."""
     try:
         outputs = OUTPUTS if bundle.manifest.format > 1 else OUTPUTS[:4]
         graph = load_graph(bundle.graphs[f"{light}.onnx"], outputs, runtime)
@@ -51,7 +51,8 @@ def load_branch(bundle: Bundle, light: Light, runtime: Runtime) -> Graph:
     return graph
 
 
-def weigh(graph: Graph, spec: BranchSpec, image: Pixels) -> Mapping[Head, BranchEvidence]:
+def run_branch(graph: Graph, spec: BranchSpec, image: Pixels) -> Mapping[Head, BranchEvidence]:
+    """Return what one crop adds to each head that this light feeds."""
     term, variance, attention, novelty, *features = graph(image)
     familiar = novelty.item() <= spec.novelty_limit
     return {

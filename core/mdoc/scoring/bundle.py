@@ -41,8 +41,10 @@ class Preprocessing(_Part):
 
 
 class BranchSpec(_Part):
+    """What a bundle says about one light's graph."""
+
     heads: tuple[Head, ...]  # the order of the graph's outputs
-    novelty_limit: float
+    novelty_limit: float  # a photo that lies farther from the training photos is unfamiliar
     known_answer: tuple[float, ...]  # what the training framework gives for the test card
 
 
@@ -58,6 +60,8 @@ class HeadSpec(_Part):
 
 
 class LargeSpec(_Part):
+    """The large model's weights that a bundle was fitted for, and its heads with them."""
+
     weights: str  # their name on the model hub
     weights_sha256: str
     heads: dict[Head, HeadSpec]  # for the branches and the large model together
@@ -73,7 +77,7 @@ class TrainedOn(_Part):
     parents: tuple[str, ...] = ()  # the name and SHA-256 of each model that it was built on, the oldest first
 
     def built_on(self, parent: "Manifest", sha256: str) -> Self:
-        """With the parent named, and its photos added, so that no test is run on those either."""
+        """Return a copy that names the parent model and lists its photos, so that no test uses those."""
         earlier = parent.trained_on
         joined = {
             "photo_sha256": tuple(sorted({*self.photo_sha256, *earlier.photo_sha256})),
@@ -90,6 +94,8 @@ class Performance(_Part):
 
 
 class Manifest(_Part):
+    """A bundle's manifest.json."""
+
     format: int = FORMAT
     name: ModelName
     mdoc_version: str
@@ -164,6 +170,7 @@ def read_arrays(data: bytes) -> dict[str, Floats]:
 
 
 def pack(manifest: Manifest, graphs: Mapping[str, bytes]) -> bytes:
+    """Return the bundle's file, with each member's checksum in the manifest."""
     checksums = {name: hashlib.sha256(graph).hexdigest() for name, graph in graphs.items()}
     text = manifest.model_copy(update={"checksums": checksums}).model_dump_json(indent=1)
     file = io.BytesIO()

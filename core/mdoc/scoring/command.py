@@ -180,7 +180,7 @@ def _jobs_in(paths: Sequence[Path]) -> list[_Job]:
 
 
 def _photos_in(folder: Path) -> list[Path]:
-    """Those in a folder and below it, less the pictures that this command drew from them."""
+    """The photos in a folder and below it, without the overlays that this command drew from them."""
     photos = [
         folder / f for f in visible_files(folder) if f.suffix.lower() in PHOTO_SUFFIXES | _OTHER_SUFFIXES
     ]
@@ -195,7 +195,7 @@ def _photos_in(folder: Path) -> list[Path]:
 
 
 def _paired(photos: list[Path]) -> list[_Job]:
-    """By the rule of `mdoc dataset import`. A photo with no partner is taken as white light."""
+    """Pair photos as `mdoc dataset import` does. A photo with no partner is taken as white light."""
     if not photos:
         return []
     as_typed = {photo.absolute(): photo for photo in photos}

@@ -15,6 +15,8 @@ SEARCH_SIDE = 2 * SIDE  # where the outline is yet to be found: it may span only
 
 @dataclass(frozen=True)
 class Crop:
+    """The square that is cut from a photo for the networks, and where in the frame it lies."""
+
     view: Pixels  # all that is inside the box
     mask: Pixels  # 255 on mucosa, and less where that is in doubt
     box: Box
@@ -42,21 +44,24 @@ def resize(image: Pixels, width: int, height: int) -> Pixels:
 
 
 def prepare(photo: Photo, mask: Pixels, side: int = SIDE) -> Crop:
+    """Crop to the mask's bounding box."""
     box = bounding_box(mask)
     return Crop(view_of(photo, box, side, side), mask_in(mask, box, side, side), box)
 
 
 def prepare_steadily(photo: Photo, certainty: Pixels, side: int = SIDE) -> Crop:
-    """For an automatic outline: a slight change in the photo changes this crop only slightly."""
+    """Crop to an automatic outline, such that a slight change in the photo hardly changes the crop."""
     box = steady_box(certainty)
     return Crop(view_of(photo, box, side, side), resize(box.cut(certainty), side, side), box)
 
 
 def view_of(photo: Photo, box: Box, width: int, height: int) -> Pixels:
+    """The photo inside `box` at this size, decoded no larger than that needs."""
     across, down = box.size_in(photo)
     pixels = photo.pixels(max(FRAME_SIDE, min(photo.size) * max(width / across, height / down)))
     return resize(box.cut(pixels), width, height)
 
 
 def mask_in(mask: Pixels, box: Box, width: int, height: int) -> Pixels:
+    """The mask inside `box` at this size."""
     return binary(resize(box.cut(mask), width, height))

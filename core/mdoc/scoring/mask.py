@@ -18,7 +18,7 @@ WHOLE = np.full((8, 8), 255, np.uint8)
 _WORKING_SIDE = 300  # a mask is thinned out until its outline is about this many pixels across
 _SPREADS = 2.15  # standard deviations from the centre; an ellipse reaches 2
 _SHAPE_TOLERANCE = 0.02
-_JPEG_RIPPLE = 32  # beside an edge; anywhere else such a level is a class of tissue
+_JPEG_RIPPLE = 32  # the grey that lossy compression leaves beside an edge; in a PNG it would be a class
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Box:
         return (self.right - self.left) * photo.size[0], (self.bottom - self.top) * photo.size[1]
 
     def cut(self, image: np.ndarray) -> np.ndarray:
-        """The pixels inside, never none."""
+        """The part of `image` inside the box: at least one pixel."""
         height, width = image.shape[:2]
         left, top = min(round(self.left * width), width - 1), min(round(self.top * height), height - 1)
         right, bottom = round(self.right * width), round(self.bottom * height)
@@ -68,7 +68,7 @@ def read_mask(source: MaskSource, photo: Photo) -> Pixels:
     if not isinstance(source, np.ndarray):
         file = Photo.open(source, "the mask")
         name, values, (width, height) = file.name, file.as_stored(), file.size
-        ripple = _JPEG_RIPPLE * file.lossy
+        ripple = _JPEG_RIPPLE if file.lossy else 0
     elif source.ndim in (2, 3) and source.size:
         name, values, (height, width) = "the mask", source, source.shape[:2]
     else:
@@ -98,10 +98,11 @@ def _thinned(values: NDArray[np.generic] | Image.Image, step: int) -> NDArray[np
 
 
 def _from_levels(values: NDArray[np.generic], ripple: int, name: str) -> Pixels:
-    """Tools write mucosa as 255, 1, a class number or a colour, on black."""
+    """Return 0 and 255 for a mask whose mucosa is 255, 1, a class number or a colour, on black."""
     levels = np.ascontiguousarray(values if values.ndim == 2 else values[..., :3].max(axis=2))
-    some = levels[::4, ::4].ravel()
-    if levels.dtype == np.uint8 and np.sort(np.bincount(some))[-8:].sum() < some.size / 2:  # nothing is flat
+    sample = levels[::4, ::4].ravel()
+    # In a mask, the eight commonest levels cover most of the pixels.
+    if levels.dtype == np.uint8 and np.sort(np.bincount(sample))[-8:].sum() < sample.size / 2:
         raise MdocError(f"{name}: this is a photo, not a mask: give the mucosa in white on black")
     inside = np.greater(levels, 0.5 if levels.max() <= 1 else ripple)
     rim = np.concatenate([inside[0], inside[-1], inside[:, 0], inside[:, -1]])

@@ -21,10 +21,7 @@ _ANGLES = np.arange(24) * np.pi / 24
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES) ** 2, np.sin(2 * _ANGLES), np.sin(_ANGLES) ** 2])
 _MAX_GLARE = 0.15
 _MIN_TEXTURE = 0.008
-_MIN_SHARPNESS = {
-    "wl": 0.38,
-    "af": 0.28,
-}  # light scatters under the surface, so fluorescence is always softer
+_MIN_SHARPNESS = {"wl": 0.38, "af": 0.28}  # fluorescence scatters under the surface, so it is always softer
 
 
 def problems(crop: Crop, light: Light) -> tuple[Reason, ...]:
@@ -73,19 +70,19 @@ def sharpness(view: Pixels, mask: Pixels) -> float:
 
 
 def plain_as_skin(crop: Crop) -> bool:
-    """The segmenter takes a cheek that fills the frame for mucosa, but mucosa has vessels and gloss."""
+    """Whether the crop lacks mucosa's vessels and gloss. The segmenter can take bare skin for mucosa."""
     green = cv2.log(resize(crop.view, _HALF, _HALF)[..., 1] + np.float32(20))
     texture = np.abs(green - cv2.GaussianBlur(green, (0, 0), 2))
     return bool(np.median(texture[resize(crop.mask, _HALF, _HALF) > 127]) < _MIN_TEXTURE)
 
 
 def mostly_burnt(frame: Pixels) -> bool:
-    """The segmenter takes burnt-out tissue for teeth, so the whole frame is judged before it."""
+    """Whether over half of the frame is overexposed. The segmenter would take such tissue for teeth."""
     return cv2.countNonZero(cv2.inRange(frame[::4, ::4], *_BURNT["wl"])) > frame[::4, ::4, 0].size / 2
 
 
 def looks_fluorescent(rgb: Pixels) -> bool:
-    """A mouth is red in white light, and green or blue under 405 nm."""
+    """Whether the picture is green or blue, as a mouth is under 405 nm. In white light it is red."""
     red, green, blue, _ = cv2.mean(rgb)
     return bool(red < 0.75 * max(green, blue))
 

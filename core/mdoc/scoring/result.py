@@ -22,8 +22,11 @@ from mdoc.scoring.views import View
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """Pictures show the outline's box: 224 x 224 or, given a `size`, in true proportions
-    with that many pixels on the long side."""
+    """A site's assessment, and the pictures that explain it.
+
+    Each picture shows the outline's box. It is 224 x 224 or, given a `size`, in true proportions with that
+    many pixels on the long side.
+    """
 
     assessment: Assessment
     scan: Scan

@@ -12,6 +12,7 @@ from mdoc.scoring.crop import Crop
 from mdoc.scoring.decision import LIGHTS_OF, Assessment, Head, Light, Outcome, Reason, decide
 from mdoc.scoring.runtime import Floats
 from mdoc.scoring.views import View
+from mdoc.stats.logistic import sigmoid
 
 _Z_90 = 1.645
 
@@ -26,6 +27,8 @@ class LargeEvidence:
 
 @dataclass(frozen=True)
 class Scan:
+    """A site's photos and the networks' outputs for them, before any threshold is applied."""
+
     views: Mapping[Light, View]
     heads: Sequence[Head]  # those that can score these photos, the best first
     problems: tuple[Reason, ...]  # of any photo, whether it is scored or not
@@ -38,7 +41,7 @@ class Scan:
         return manifest.large.heads if manifest.large and self.large else manifest.heads
 
     def features(self, light: Light) -> Floats:
-        """What a head's correction weighs."""
+        """The features that an adapted model's correction is applied to."""
         return self.large[light].features if self.large else self.evidence[light][self.heads[0]].features
 
     def contributions(self, head: Head, spec: HeadSpec) -> dict[Light, float]:
@@ -55,8 +58,22 @@ class Scan:
     def log_odds(self, head: Head, spec: HeadSpec) -> float:
         return spec.bias + sum(self.contributions(head, spec).values())
 
+    def score(self, head: Head, spec: HeadSpec) -> float:
+        return sigmoid(self.log_odds(head, spec))
+
+    def interval(self, head: Head, spec: HeadSpec) -> tuple[float, float]:
+        """The score's 90% interval."""
+        variance = spec.variance + sum(
+            spec.branch_gains.get(light, 1) ** 2 * self.evidence[light][head].variance
+            for light in LIGHTS_OF[head]
+        )
+        margin = _Z_90 * math.sqrt(max(0, variance))
+        log_odds = self.log_odds(head, spec)
+        return sigmoid(log_odds - margin), sigmoid(log_odds + margin)
+
 
 def assess(scan: Scan, manifest: Manifest, sha256: str) -> Assessment:
+    """Turn a scan into an outcome with its reasons, by the best head that can score it."""
     head = scan.heads[0]
     spec = scan.specs(manifest)[head]
     retake = Assessment(
@@ -71,22 +88,16 @@ def assess(scan: Scan, manifest: Manifest, sha256: str) -> Assessment:
     )
     if not scan.inputs:
         return retake
-    log_odds = scan.log_odds(head, spec)
     familiar = all(scan.evidence[light][head].familiar for light in LIGHTS_OF[head])
-    outcome, reason = decide(sigmoid(log_odds), spec.thresholds, familiar)
-    if (
-        scan.problems and outcome is Outcome.NO_REFERRAL
-    ):  # a photo that is not scored cancels only a clearance
+    score = scan.score(head, spec)
+    outcome, reason = decide(score, spec.thresholds, familiar)
+    # A problem in the photo that was not scored takes away a clearance, and never a referral.
+    if scan.problems and outcome is Outcome.NO_REFERRAL:
         return retake
-    variance = spec.variance + sum(
-        spec.branch_gains.get(light, 1) ** 2 * scan.evidence[light][head].variance
-        for light in LIGHTS_OF[head]
-    )
-    reach = _Z_90 * math.sqrt(max(0, variance))
     scored = {
         "outcome": outcome,
-        "score": sigmoid(log_odds),
-        "interval": (sigmoid(log_odds - reach), sigmoid(log_odds + reach)),
+        "score": score,
+        "interval": scan.interval(head, spec),
         "reasons": (reason, *scan.problems, *_left_out(scan, manifest)),
         "contributions": scan.contributions(head, spec),
         "large": bool(scan.large),
@@ -95,7 +106,7 @@ def assess(scan: Scan, manifest: Manifest, sha256: str) -> Assessment:
 
 
 def _left_out(scan: Scan, manifest: Manifest) -> list[Reason]:
-    """Which photo or model had no part in the score."""
+    """The reasons that name a photo or a model which had no part in the score."""
     head, reasons = scan.heads[0], []
     if head == "af" and "wl" in scan.views:
         reasons.append(Reason.WL_NOT_SCORED)
@@ -106,7 +117,3 @@ def _left_out(scan: Scan, manifest: Manifest) -> list[Reason]:
     if manifest.large and not scan.large:
         reasons.append(Reason.SMALL_ONLY)
     return reasons
-
-
-def sigmoid(log_odds: float) -> float:
-    return (1 + math.tanh(log_odds / 2)) / 2

@@ -11,22 +11,23 @@ from typing import NamedTuple, Self, get_args
 from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.photo import Photo, PhotoSource
-from mdoc.scoring.branch import BranchEvidence, load_branch, weigh
+from mdoc.scoring.alignment import Transform, align, landmarks
+from mdoc.scoring.branch import BranchEvidence, load_branch, run_branch
 from mdoc.scoring.bundle import SEGMENTER, Manifest, read_bundle
-from mdoc.scoring.crop import Crop
+from mdoc.scoring.crop import FRAME_SIDE, SEARCH_SIDE, Crop
 from mdoc.scoring.decision import AF_PROBLEMS, LIGHTS_OF, Head, Light, Reason
 from mdoc.scoring.large.model import LargeModel
 from mdoc.scoring.mask import MaskSource
 from mdoc.scoring.result import Result
 from mdoc.scoring.runtime import DEFAULT_RUNTIME, Graph, Runtime
-from mdoc.scoring.scan import Scan, assess, sigmoid
+from mdoc.scoring.scan import Scan, assess
 from mdoc.scoring.segmenter import Segmenter
-from mdoc.scoring.views import View, af_view, pair_problems, wl_view
+from mdoc.scoring.views import View, af_view, aligned_af_view, pair_problems, wl_view
 
 
-class _Weighed(NamedTuple):
+class _Examined(NamedTuple):
     view: View
-    seen: Crop | None = None  # None where no branch looked at it
+    crop: Crop | None = None  # what the branch saw; None if it was not run
     evidence: Mapping[Head, BranchEvidence] = {}
 
 
@@ -51,7 +52,7 @@ class Scorer:
     def load(
         cls, model: str | Path | bytes = "starter", runtime: Runtime = DEFAULT_RUNTIME, large: bool = True
     ) -> Self:
-        """A shipped name, a path, or a bundle's bytes. Its checksums and known answer are verified.
+        """Load a shipped name, a path or a bundle's bytes, and verify its checksums and known answer.
 
         The large model takes part if the bundle has a head for it, its weights have been fetched, and `large`
         is true.
@@ -99,32 +100,32 @@ class Scorer:
         if (wl is None and mask is not None) or (af is None and af_mask is not None):
             raise MdocError("a mask was given without its photo: give both, or neither")
 
-        weighed = self._weigh_photos(photos, mask, af_mask)
-        views = {light: each.view for light, each in weighed.items()}
+        examined = self._examine(photos, mask, af_mask)
+        views = {light: each.view for light, each in examined.items()}
         found = tuple(dict.fromkeys([*problems, *pair_problems(views.get("wl"), views.get("af"))]))
-        if heads[0] == "wl":  # then only what is wrong with that photo stands in the way
-            spoilt = bool(views["wl"].problems or set(problems) - AF_PROBLEMS or Reason.SWAPPED in found)
+        if heads[0] == "wl":  # a problem of the other photo does not keep this one from being scored
+            unusable = bool(views["wl"].problems or set(problems) - AF_PROBLEMS or Reason.SWAPPED in found)
         else:
-            spoilt = bool(found)
-        inputs = {light: each.seen for light, each in weighed.items() if each.seen and not spoilt}
-        evidence = {light: weighed[light].evidence for light in inputs}
+            unusable = bool(found)
+        inputs = {light: each.crop for light, each in examined.items() if each.crop and not unusable}
+        evidence = {light: examined[light].evidence for light in inputs}
         return self._result(Scan(views, heads, found, inputs, evidence))
 
     def finish(self, preview: Result) -> Result:
         """The second half of `score`: add the large model's opinion, where there is one."""
         if self._large_model is None:
             return preview
-        large = {light: self._large_model.weigh(light, crop) for light, crop in preview.scan.inputs.items()}
+        large = {light: self._large_model.run(light, crop) for light, crop in preview.scan.inputs.items()}
         return self._result(replace(preview.scan, large=large))
 
     def _result(self, scan: Scan) -> Result:
         assessment = assess(scan, self.manifest, self.sha256)
         specs = scan.specs(self.manifest)
         scored = [] if assessment.score is None else scan.heads
-        return Result(assessment, scan, {head: sigmoid(scan.log_odds(head, specs[head])) for head in scored})
+        return Result(assessment, scan, {head: scan.score(head, specs[head]) for head in scored})
 
     def _heads_for(self, photos: Mapping[Light, Photo]) -> list[Head]:
-        """Those that can score these photos, the best first."""
+        """The model's heads that can score these photos, the best first."""
         name = self.manifest.name
         for photo in photos.values():
             if self.manifest.simulated and not photo.simulated:
@@ -146,35 +147,48 @@ class Scorer:
             raise MdocError(f"{name} needs {needed} photo: give one, or choose another model")
         return heads
 
-    def _weigh_photos(
+    def _examine(
         self, photos: Mapping[Light, Photo], mask: "MaskSource | None", af_mask: "MaskSource | None"
-    ) -> dict[Light, _Weighed]:
-        """Each light goes from decode to log-odds on a thread of its own."""
+    ) -> dict[Light, _Examined]:
+        """Outline, crop and run each photo. The autofluorescence one takes a second thread."""
         wl, af = photos.get("wl"), photos.get("af")
-        outline: Future[View] = Future()
-
-        def weigh_af(photo: Photo) -> _Weighed:
-            view = af_view(photo, af_mask, outline.result if wl else None, "af" in self._branches)
-            return self._weigh("af", view)
-
         if wl is None:
-            return {"af": weigh_af(photos["af"])}
-        second = _second_light(os.getpid()).submit(weigh_af, af) if af else None
-        try:
-            outline.set_result(wl_view(wl, mask, self.segmenter))
-        finally:
-            outline.cancel()  # if it failed, the other thread must not wait for it
-        first: dict[Light, _Weighed] = {"wl": self._weigh("wl", outline.result())}
-        return first | {"af": second.result()} if second else first
+            return {"af": self._run_branch("af", af_view(photos["af"], af_mask))}
+        if af is None:
+            return {"wl": self._run_branch("wl", wl_view(wl, mask, self.segmenter))}
+        threads = _threads(os.getpid())
+        if af_mask is not None:
+            second = threads.submit(lambda: self._run_branch("af", af_view(af, af_mask)))
+            view = wl_view(wl, mask, self.segmenter)
+        else:
+            view, transform = self._outline_and_align(wl, mask, af)
+            scored = "af" in self._branches
+            second = threads.submit(
+                lambda: self._run_branch("af", aligned_af_view(af, view, transform.result(), scored))
+            )
+        return {"wl": self._run_branch("wl", view), "af": second.result()}
 
-    def _weigh(self, light: Light, view: View) -> _Weighed:
+    def _outline_and_align(
+        self, wl: Photo, mask: "MaskSource | None", af: Photo
+    ) -> tuple[View, Future[Transform | None]]:
+        """Decode both photos at once. Then outline the white-light one while another thread aligns them."""
+        threads = _threads(os.getpid())
+        af_landmarks = threads.submit(landmarks, af)
+        decoded = wl.never_below(SEARCH_SIDE) if mask is None else wl
+        decoded.pixels(FRAME_SIDE)  # now, or both threads would decode it
+        transform = threads.submit(lambda: align(landmarks(decoded), af_landmarks.result()))
+        return wl_view(decoded, mask, self.segmenter), transform
+
+    def _run_branch(self, light: Light, view: View) -> _Examined:
         if view.problems or light not in self._branches:
-            return _Weighed(view)
-        seen = view.steady_crop() if self.manifest.preprocessing.steady else view.crop
-        return _Weighed(view, seen, weigh(self._branches[light], self.manifest.branches[light], seen.image))
+            return _Examined(view)
+        crop = view.steady_crop() if self.manifest.preprocessing.steady else view.crop
+        return _Examined(
+            view, crop, run_branch(self._branches[light], self.manifest.branches[light], crop.image)
+        )
 
 
 @cache
-def _second_light(process: int) -> ThreadPoolExecutor:
-    """One for each process, since a forked child has none of its parent's threads."""
+def _threads(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since a forked child has none of its parent's threads."""
     return ThreadPoolExecutor(thread_name_prefix="mdoc-af")

@@ -18,7 +18,7 @@ SIDE = 192
 OUTPUTS = ("mucosa", "mouth")
 SHIPPED = Path(__file__).parents[1] / "models" / "mucosa.onnx.gz"
 
-_GENEROUS = -0.3  # log-odds: a stray tooth costs less than a lost lesion
+_MUCOSA = -0.3  # log-odds: below 0, since a stray tooth costs less than a lost lesion
 _SURELY_MUCOSA = 1.5  # log-odds: an island that never reaches this is mostly skin, and flickers with noise
 _SURELY_A_MOUTH = 3  # log-odds: there are more kinds of other scene than training can show
 _SPECK = 0.01  # of the frame
@@ -38,7 +38,7 @@ class Segmenter:
 
     @classmethod
     def load(cls, onnx: bytes | None = None, runtime: Runtime = DEFAULT_RUNTIME) -> Self:
-        """One from `mdoc segmenter`, or else the one that ships with mDOC."""
+        """Load a graph from `mdoc segmenter` or, without one, the segmenter that ships with mDOC."""
         onnx = onnx or gzip.decompress(SHIPPED.read_bytes())
         try:
             segmenter = cls(load_graph(onnx, OUTPUTS, runtime))
@@ -53,7 +53,7 @@ class Segmenter:
         mucosa, mouth = self._graph(resize(photo.pixels(FRAME_SIDE), SIDE, SIDE))
         odds = cv2.resize(mucosa[0, 0], (SIDE, SIDE))
         # Specks would stretch the crop's box; a small hole is more likely a white lesion than a tooth.
-        mask = _without_specks((odds > _GENEROUS).astype(np.uint8), odds > _SURELY_MUCOSA)
+        mask = _without_specks((odds > _MUCOSA).astype(np.uint8), odds > _SURELY_MUCOSA)
         mask = 1 - _without_specks(1 - mask, mask == 0)
         chances = (127.5 * (1 + np.tanh(mucosa[0, 0] / 2))).astype(np.uint8)
         certainty = resize(cast(Pixels, cv2.morphologyEx(chances, cv2.MORPH_CLOSE, _HOLE)), SIDE, SIDE)
@@ -61,7 +61,7 @@ class Segmenter:
 
 
 def _without_specks(mask: Pixels, sure: NDArray[np.bool_]) -> Pixels:
-    """The pieces that are large enough, and `sure` somewhere."""
+    """Keep the mask's connected pieces that are large enough and have at least one `sure` pixel."""
     count, pieces, stats, _ = cv2.connectedComponentsWithStats(mask, connectivity=4)
     labels = np.asarray(pieces, np.intp)
     kept = (stats[:, cv2.CC_STAT_AREA] >= _SPECK * mask.size) & (

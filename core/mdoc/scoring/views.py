@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from mdoc.photo import Photo, Pixels
 from mdoc.scoring import quality
-from mdoc.scoring.alignment import STILL, Transform, align, carry, landmarks, moved_too_far
+from mdoc.scoring.alignment import STILL, Transform, carry, moved_too_far
 from mdoc.scoring.crop import SEARCH_SIDE, SIDE, Crop, prepare, prepare_steadily
 from mdoc.scoring.decision import Light, Reason
 from mdoc.scoring.mask import WHOLE, Box, MaskSource, binary, read_mask
@@ -14,11 +14,13 @@ from mdoc.scoring.segmenter import Segmenter
 
 @dataclass(frozen=True)
 class View:
+    """One photo with its outline, its crop, and the reasons why it should be retaken."""
+
     photo: Photo
     mask: Pixels  # over the whole frame
     crop: Crop  # to the mask's bounding box, for the quality rules and the pictures
     problems: tuple[Reason, ...]
-    from_wl: Transform | None = None  # for an autofluorescence photo that was aligned
+    from_wl: Transform | None = None  # from the white-light frame to this one, if they were aligned
     certainty: Pixels | None = None  # of an automatic outline, over the whole frame
 
     def steady_crop(self, side: int = SIDE) -> Crop:
@@ -29,6 +31,7 @@ class View:
 
 
 def outlined(photo: Photo, light: Light, mask: Pixels, found: tuple[Reason, ...] = ()) -> View:
+    """Crop the photo to `mask` and judge the crop. `found` is reported if the crop has no problem itself."""
     crop = prepare(photo, mask)
     if min(crop.box.size_in(photo)) < quality.MIN_PIXELS:
         return View(photo, mask, crop, (Reason.TOO_SMALL,))
@@ -36,7 +39,7 @@ def outlined(photo: Photo, light: Light, mask: Pixels, found: tuple[Reason, ...]
 
 
 def wl_view(photo: Photo, mask: "MaskSource | None", segmenter: Callable[[], Segmenter]) -> View:
-    """A mask that the user gives always wins."""
+    """The view of a white-light photo by the user's mask or, without one, by an automatic outline."""
     if mask is not None:
         view = outlined(photo, "wl", read_mask(mask, photo))
         return (
@@ -57,19 +60,17 @@ def wl_view(photo: Photo, mask: "MaskSource | None", segmenter: Callable[[], Seg
     return view
 
 
-def af_view(photo: Photo, mask: "MaskSource | None", wl: Callable[[], View] | None, scored: bool) -> View:
-    """By its own mask or else the white-light outline, which is asked for late so that both can be under way.
+def af_view(photo: Photo, mask: "MaskSource | None") -> View:
+    """The view of an autofluorescence photo by its own mask, or of its whole frame."""
+    return outlined(photo, "af", WHOLE if mask is None else read_mask(mask, photo))
 
-    A photo that is not `scored` holds up no result if it cannot be aligned.
+
+def aligned_af_view(photo: Photo, wl: View, transform: Transform | None, scored: bool) -> View:
+    """The view of an autofluorescence photo by the white-light outline, moved by `transform`.
+
+    `transform` is None if the photos could not be aligned. That counts as a problem only if the photo is
+    to be `scored`.
     """
-    if mask is not None or wl is None:
-        return outlined(photo, "af", WHOLE if mask is None else read_mask(mask, photo))
-    marks = landmarks(photo)
-    return _following(photo, marks, wl(), scored)
-
-
-def _following(photo: Photo, marks: Pixels, wl: View, scored: bool) -> View:
-    transform = align(landmarks(wl.photo), marks)
     moved = scored if transform is None else moved_too_far(transform)
     mask, certainty = wl.mask, wl.certainty
     if transform is not None and not moved:
@@ -86,6 +87,7 @@ def _carried(mask: Pixels, transform: Transform) -> Pixels:
 
 
 def pair_problems(wl: View | None, af: View | None) -> tuple[Reason, ...]:
+    """Both photos' problems, each named once."""
     if wl and af and quality.looks_fluorescent(wl.crop.view) and not quality.looks_fluorescent(af.crop.view):
         return (Reason.SWAPPED,)
     found = dict.fromkeys(reason for view in (wl, af) if view for reason in view.problems)

@@ -1,13 +1,20 @@
 """Logistic regression by Newton's method, with the offset and the penalty that scikit-learn's lacks."""
 
+from typing import overload
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mdoc.stats.metrics import Floats
 
 
-def sigmoid(log_odds: Floats) -> Floats:
-    return np.asarray((1 + np.tanh(log_odds / 2)) / 2, float)
+@overload
+def sigmoid(log_odds: float) -> float: ...
+@overload
+def sigmoid(log_odds: Floats) -> Floats: ...
+def sigmoid(log_odds: float | Floats) -> float | Floats:
+    probability = (1 + np.tanh(np.asarray(log_odds, float) / 2)) / 2
+    return np.asarray(probability) if isinstance(log_odds, np.ndarray) else float(probability)
 
 
 def fit_logistic(

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from mdoc import MdocError, Scorer
 from mdoc.batch import in_parallel
 from mdoc.photo import Photo
-from mdoc.scoring.branch import load_branch, weigh
+from mdoc.scoring.branch import load_branch, run_branch
 from mdoc.scoring.bundle import pack, read_bundle
 from mdoc.scoring.crop import prepare
 from mdoc.scoring.decision import Reason
@@ -99,8 +99,8 @@ def test_a_pattern_is_unfamiliar_and_tissue_is_not(healthy):
     bundle = read_bundle("phantom")
     graph, spec = load_branch(bundle, "wl", "onnxruntime"), bundle.manifest.branches["wl"]
     squares = np.random.default_rng(0).integers(40, 220, (28, 28, 3), np.uint8).repeat(8, 0).repeat(8, 1)
-    assert not weigh(graph, spec, squares)["wl"].familiar
-    assert weigh(graph, spec, prepare(Photo(healthy.wl.pixels), healthy.wl.mucosa).image)["wl"].familiar
+    assert not run_branch(graph, spec, squares)["wl"].familiar
+    assert run_branch(graph, spec, prepare(Photo(healthy.wl.pixels), healthy.wl.mucosa).image)["wl"].familiar
 
 
 @pytest.mark.parametrize(("bias", "outcome"), [(99, "refer"), (-99, "retake")])

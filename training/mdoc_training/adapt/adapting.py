@@ -17,8 +17,8 @@ from mdoc.scoring.bundle import LESIONS, Bundle, Performance, TrainedOn, pack, r
 from mdoc.scoring.crop import FRAME_SIDE
 from mdoc.scoring.decision import LIGHTS_OF, Outcome, decide
 from mdoc.scoring.mask import MaskSource
-from mdoc.scoring.scan import sigmoid
 from mdoc.scoring.scorer import Scorer
+from mdoc.stats.logistic import sigmoid
 from mdoc.stats.metrics import Floats
 from mdoc_training.adapt.correction import HeadAdapter, HeadOutputs
 from mdoc_training.adapt.lesions import SpreadKey, read_spread, with_spreads

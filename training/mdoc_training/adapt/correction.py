@@ -7,8 +7,7 @@ import numpy as np
 
 from mdoc.scoring.bundle import HeadSpec
 from mdoc.scoring.decision import LIGHTS_OF, Head, Thresholds
-from mdoc.scoring.scan import sigmoid
-from mdoc.stats.logistic import fit_logistic
+from mdoc.stats.logistic import fit_logistic, sigmoid
 from mdoc.stats.metrics import Bools, Floats
 from mdoc_training.adapt.lesions import LesionSpread
 from mdoc_training.splitting import assign_parts

@@ -55,7 +55,7 @@ def build_tower(weights: Mapping[str, Floats], runtime: Runtime) -> bytes:
         query, key, value = (
             after_norm(f"{block}.layer_norm1", layer(f"{block}.self_attn.{part}_proj")) for part in "qkv"
         )
-        mixed = graph.attention(*(graph.linear(normed, part) for part in (_tempered(query), key, value)))
+        mixed = graph.attention(*(graph.linear(normed, part) for part in (_scaled(query), key, value)))
         added = graph.linear(mixed, rotating(layer(f"{block}.self_attn.out_proj")), by_token=True)
         tokens = with_mlp(graph.add("Add", tokens, added), f"{block}.layer_norm2", f"{block}.mlp")
 
@@ -63,7 +63,7 @@ def build_tower(weights: Mapping[str, Floats], runtime: Runtime) -> bytes:
     normed = graph.norm(tokens)
     matrices, biases = (np.split(weights[f"head.attention.in_proj_{part}"], 3) for part in ("weight", "bias"))
     query, key, value = ((matrix.T, bias) for matrix, bias in zip(matrices, biases, strict=True))
-    matrix, bias = _tempered(query)
+    matrix, bias = _scaled(query)
     mixed = graph.attention(
         graph.constant(weights["head.probe"] @ matrix + bias),
         *(graph.linear(normed, after_norm("post_layernorm", part)) for part in (key, value)),
@@ -87,8 +87,8 @@ def _rotation() -> Floats:
     return np.asarray(first @ second.T, np.float32)
 
 
-def _tempered(query: Layer) -> Layer:
-    """With attention's division by the root of a head's width folded in."""
+def _scaled(query: Layer) -> Layer:
+    """The query layer, with attention's division by the root of a head's width folded in."""
     scale = (WIDTH // _HEADS) ** -0.5
     return query[0] * scale, query[1] * scale
 

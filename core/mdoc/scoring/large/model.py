@@ -27,6 +27,8 @@ _TOLERANCE = 0.1
 
 @dataclass(frozen=True)
 class LargeModel:
+    """SigLIP's vision transformer (the tower), and a head on it for each light."""
+
     tower: Tower
     heads: Mapping[Light, LargeHead]
 
@@ -44,15 +46,15 @@ class LargeModel:
         }
         return cls(load_tower(runtime), heads)
 
-    def weigh(self, light: Light, crop: Crop) -> LargeEvidence:
-        """The tower sees the crop unmasked: it knows teeth and skin for what they are."""
+    def run(self, light: Light, crop: Crop) -> LargeEvidence:
+        """Return what one crop adds. The tower sees it unmasked, since it recognises teeth and skin."""
         embedding = self.tower(crop.view)
         return LargeEvidence(self.heads[light].term(embedding, patch_shares(crop.mask)), embedding.whole)
 
 
 @cache
 def load_tower(runtime: Runtime, on_all_cores: bool = True) -> Tower:
-    """Refuses a tower that does not give its known answer on this runtime."""
+    """Load the vision tower. Refuse it unless it gives its known answer for the test card."""
     graph = load_graph(weights.read_tower(runtime), OUTPUTS, runtime, on_all_cores)
 
     def tower(view: Pixels) -> Embedding:

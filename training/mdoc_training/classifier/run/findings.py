@@ -7,8 +7,8 @@ from typing import Any
 from mdoc.scoring.bundle import Performance
 from mdoc.scoring.decision import Head
 from mdoc.scoring.large.weights import NAME
-from mdoc.scoring.scan import sigmoid
 from mdoc.scoring.scorer import Scorer
+from mdoc.stats.logistic import sigmoid
 from mdoc_training.classifier.branch.network import WEIGHTS
 from mdoc_training.classifier.branch.teacher import TEACHER
 from mdoc_training.classifier.heads.calibration import Fits
