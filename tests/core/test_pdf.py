@@ -83,6 +83,7 @@ def test_a_name_in_each_script_looks_as_another_shaper_draws_it(python):
         assert name in text.replace(" ", "")
 
 
+@pytest.mark.slow
 def test_the_picture_of_a_page_is_the_page_of_the_pdf():
     document = Document("test", simulated=True, paper="Letter", size=14)
     document.banner("प्रिया and فاطمة", "Some words. " * 20)
@@ -96,6 +97,13 @@ def test_the_picture_of_a_page_is_the_page_of_the_pdf():
 def test_an_arabic_name_reads_from_the_right_and_leaves_its_sentence_in_order():
     (marks,) = printed("فاطمة الزهراء, born 1961").pages
     assert [mark.run.text for mark in marks] == ["الزهراء", " ", "فاطمة", ", born 1961"]
+
+
+def test_an_arabic_note_starts_at_the_right_margin_and_runs_on_past_a_latin_word():
+    document = printed("قرحة HPV مؤلمة")
+    (marks,) = document.pages
+    assert [mark.run.text.strip() for mark in marks if mark.run.text.strip()] == ["مؤلمة", "HPV", "قرحة"]
+    assert marks[-1].x + marks[-1].width == pytest.approx(document.left + document.width)
 
 
 def test_text_without_spaces_wraps_inside_the_margins_and_keeps_each_letter_with_its_marks():
@@ -113,6 +121,9 @@ def test_latin_greek_and_cyrillic_print_as_they_are():
 
 def test_a_named_font_comes_before_the_systems_and_must_be_a_font():
     serif = Path("/usr/share/fonts/truetype/dejavu/DejaVuSerif.ttf")
-    assert b"DejaVuSerif" in poppler("pdffonts", printed("Փորձ", font=serif).to_bytes(), "-")
+    expected = Image.new("L", (400, 200), 255)
+    ImageDraw.Draw(expected).text((20, 30), "Փորձ", 0, ImageFont.truetype(serif, 80))
+    named, usual = (rendered(printed("Փորձ", font=font, size=40).to_bytes()) for font in (serif, None))
+    assert likeness(named, expected) > 0.93 > likeness(usual, expected)
     with pytest.raises(MdocError, match="not a readable font"):
         printed("test", font=Path(__file__))

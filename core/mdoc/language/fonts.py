@@ -36,7 +36,6 @@ class Font:
     regular: Path
     bold: Path  # the regular file again, where there is no bold one
     characters: frozenset[int]
-    embeddable: bool  # in a PDF
 
     def has(self, character: str) -> bool:
         return ord(character) in self.characters
@@ -47,12 +46,11 @@ def load(path: Path) -> Font:
     """Read a font file, or the first font of a collection."""
     try:
         with path.open("rb") as file:
-            font = TTFont(file, fontNumber=0, lazy=True)
-            characters, embeddable = frozenset(font.getBestCmap()), "glyf" in font or "CFF " in font
+            characters = frozenset(TTFont(file, fontNumber=0, lazy=True).getBestCmap())
     except Exception as error:  # fontTools has no one error for a bad file
         raise MdocError(f"{path}: not a readable font: name a .ttf or .otf file") from error
     bold = path.with_name(path.name.replace("Regular", "Bold"))
-    return Font(path, bold if bold.exists() else path, characters, embeddable)
+    return Font(path, bold if bold.exists() else path, characters)
 
 
 def roboto() -> Font:

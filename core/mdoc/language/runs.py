@@ -62,13 +62,28 @@ def printable(text: str, preferred: Font | None = None) -> str:
     return "".join(map(stand_in, unicodedata.normalize("NFC", text)))
 
 
+def reads_from_the_right(text: str) -> bool:
+    """Return whether a paragraph begins and ends with a right-to-left letter.
+
+    Unicode goes by the first letter alone, but then an Arabic name would turn round the English sentence
+    that it begins.
+    """
+    letters = [kind for kind in map(unicodedata.bidirectional, text) if kind in ("L", "R", "AL")]
+    return bool(letters) and "L" not in (letters[0], letters[-1])
+
+
 @lru_cache(maxsize=4096)
-def runs(line: str, preferred: Font | None = None) -> tuple[TextRun, ...]:
-    """Return the runs of a `printable` line, from left to right."""
+def runs(line: str, preferred: Font | None = None, from_the_right: bool | None = None) -> tuple[TextRun, ...]:
+    """Return the runs of a `printable` line, from left to right.
+
+    `from_the_right` is the direction of the line's paragraph. By default the line is a paragraph of its own.
+    """
     if is_plain(line):
         return (TextRun(line, roboto(), "Latn", False),)
     found: list[TextRun] = []
-    for text, right_to_left in _directions(line):
+    if from_the_right is None:
+        from_the_right = reads_from_the_right(line)
+    for text, right_to_left in _directions(line, from_the_right):
         parts = [
             TextRun("".join(each for each, _ in group), font, script, right_to_left)
             for (font, script), group in groupby(_styled(text, preferred), key=lambda pair: pair[1])
@@ -94,19 +109,17 @@ def _styled(text: str, preferred: Font | None) -> list[tuple[str, tuple[Font, st
     return styled
 
 
-def _directions(line: str) -> list[tuple[str, bool]]:
+def _directions(line: str, from_the_right: bool) -> list[tuple[str, bool]]:
     """Split a line where its direction changes, by the Unicode bidirectional algorithm.
 
-    The parts come from left to right, each in reading order. A line counts as right-to-left only if it has no
-    left-to-right letter, so that an Arabic name does not turn round the English sentence that it begins.
+    The parts come from left to right, each in reading order and with whether it reads from the right.
     """
-    classes = set(map(unicodedata.bidirectional, line))
-    if not classes & {"R", "AL"}:
+    if {"R", "AL"}.isdisjoint(map(unicodedata.bidirectional, line)):
         return [(line, False)]
     from fpdf.bidi import BidiParagraph  # slow to import
     from fpdf.enums import TextDirection
 
-    base = TextDirection.LTR if "L" in classes else TextDirection.RTL
+    base = TextDirection.RTL if from_the_right else TextDirection.LTR
     characters = BidiParagraph(line, base, preserve_bn_chars=True).get_reordered_characters()
     parts = []
     for level, group in groupby(characters, key=lambda each: each.embedding_level):

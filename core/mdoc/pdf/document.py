@@ -12,7 +12,7 @@ from PIL import Image
 from mdoc.language import current, fonts, speaking, tr
 from mdoc.language.runs import MISSING, printable, runs
 from mdoc.pdf import painter
-from mdoc.pdf.lines import line_height, run_width, wrap
+from mdoc.pdf.lines import TextLine, line_height, run_width, wrap
 from mdoc.pdf.marks import (
     AMBER,
     INK,
@@ -170,15 +170,19 @@ class Document:
         gutter = _GAP if cells[1:] else 0
         columns = [self._wrap(cell.text, cell.width - gutter, cell.style) for cell in cells]
         lefts = list(accumulate((cell.width for cell in cells), initial=self.left + pad[0]))
-        levels = list(zip_longest(*columns, fillvalue=""))
+        levels = list(zip_longest(*columns, fillvalue=TextLine("")))
         for number, lines in enumerate(levels, 1):
-            height = max(line_height(line, cell.style) for line, cell in zip(lines, cells, strict=True))
+            height = max(line_height(line.text, cell.style) for line, cell in zip(lines, cells, strict=True))
             above, below = pad[1] if number == 1 else 0, pad[1] if number == len(levels) else 0
             self.make_room(above + height + below)
             if fill:  # a little over, or a PDF reader shows seams between the lines
                 self.add(Rectangle(self.left, self.y - 0.1, self.width, above + height + below + 0.1, fill))
             for line, left, cell in zip(lines, lefts, cells, strict=False):
-                self.add(*self._line(line, left, self.y + above + height / 2, cell.style))
+                middle = self.y + above + height / 2
+                if line.from_the_right:
+                    self.add(*self._line(line, left + cell.width - gutter, middle, cell.style, "right"))
+                else:
+                    self.add(*self._line(line, left, middle, cell.style))
             self.ln(above + height + below)
 
     def pictures(
@@ -196,9 +200,8 @@ class Document:
             left, captions = self.left, []
             for (caption, file), aspect in zip(row, aspects, strict=True):
                 self.add(Picture(left, self.y, aspect * height, height, file))
-                step = (
-                    max(aspect * height, min(40, self.width / len(row) - _GAP)) + _GAP
-                )  # room for a caption
+                room_for_caption = min(40, self.width / len(row) - _GAP)
+                step = max(aspect * height, room_for_caption) + _GAP
                 captions.append(Cell(caption, min(step, self.width), Style(8, colour=MUTED)))
                 left += step
             self.ln(height + 0.8)
@@ -234,8 +237,8 @@ class Document:
 
     def _frame(self, page: int, pages: int) -> Iterator[Mark]:
         with speaking(self._language):
-            warning = tr("SIMULATED: not a real patient or measurement")
-            count = tr("Page {page} of {pages}", page=page, pages=pages)
+            warning = TextLine(tr("SIMULATED: not a real patient or measurement"))
+            count = TextLine(tr("Page {page} of {pages}", page=page, pages=pages))
         top, width = self.page_height - 16, self.page_width - 2 * _MARGIN
         if self._simulated:
             yield Rectangle(0, 6, self.page_width, 7, AMBER)
@@ -247,11 +250,13 @@ class Document:
         if pages > 1:
             yield from self._line(count, _MARGIN + width, top + 2.8, _FOOTER, "right")
 
-    def _wrap(self, text: str, width: float, style: Style) -> list[str]:
+    def _wrap(self, text: str, width: float, style: Style) -> list[TextLine]:
         return wrap(printable(text, self._font), width, style, self._font)
 
-    def _line(self, line: str, x: float, middle: float, style: Style, align: Align = "left") -> list[Words]:
-        parts = runs(line, self._font) if line else ()
+    def _line(
+        self, line: TextLine, x: float, middle: float, style: Style, align: Align = "left"
+    ) -> list[Words]:
+        parts = runs(line.text, self._font, line.from_the_right) if line.text else ()
         widths = [run_width(run, style) for run in parts]
         lefts = accumulate(widths, initial=x - sum(widths) * {"left": 0, "centre": 0.5, "right": 1}[align])
         baseline = middle + 0.33 * style.size * POINT

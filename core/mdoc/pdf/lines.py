@@ -3,19 +3,25 @@
 import re
 import unicodedata
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from PIL import ImageFont
 
 from mdoc.language import shaping
 from mdoc.language.fonts import BOLD, REGULAR, Font
-from mdoc.language.runs import TextRun, is_plain, runs
+from mdoc.language.runs import TextRun, is_plain, reads_from_the_right, runs
 from mdoc.pdf.marks import POINT, Style
 
 _MEASURING_SIZE = 256  # pixels to the em, so that rounding to whole pixels does not matter
 _VIRAMA = 9  # the combining class of the sign that joins two consonants
 
 
-def wrap(text: str, width: float, style: Style, font: Font | None) -> list[str]:
+class TextLine(NamedTuple):
+    text: str
+    from_the_right: bool = False  # the direction of its paragraph
+
+
+def wrap(text: str, width: float, style: Style, font: Font | None) -> list[TextLine]:
     """Break `printable` text at spaces, and between letters only in a word that is wider than a line."""
 
     def measure(part: str) -> float:
@@ -23,14 +29,14 @@ def wrap(text: str, width: float, style: Style, font: Font | None) -> list[str]:
 
     lines = []
     for paragraph in text.split("\n"):
-        line, used = "", 0.0
+        line, used, from_the_right = "", 0.0, reads_from_the_right(paragraph)
         for word in re.findall(" *[^ ]+", paragraph):
             for part in [word] if measure(word) <= width else _syllables(word):
                 if line and used + measure(part) > width:
-                    lines.append(line)
+                    lines.append(TextLine(line, from_the_right))
                     line, used, part = "", 0.0, part.lstrip(" ")
                 line, used = line + part, used + measure(part)
-        lines.append(line)
+        lines.append(TextLine(line, from_the_right))
     return lines
 
 
