@@ -16,7 +16,7 @@ MOST_STOPS = 2.0
 
 @dataclass(frozen=True)
 class Exposure:
-    """None is what the camera does not tell."""
+    """A photo's exposure time and ISO. Either is None if the camera does not report it."""
 
     time_s: float | None = None
     iso: int | None = None
@@ -24,6 +24,8 @@ class Exposure:
 
 @dataclass(frozen=True)
 class Shot:
+    """A photo as the camera made it, with its exposure and lens."""
+
     jpeg: bytes = field(repr=False)
     exposure: Exposure = Exposure()
     lens: str = ""  # which of a phone's lenses took it
@@ -38,7 +40,7 @@ class Adjustment:
 
 
 class Camera(Protocol):
-    """Calls block, come from one thread at a time, and fail with MdocError."""
+    """A camera. Its methods block, are called from one thread at a time, and raise MdocError."""
 
     @property
     def name(self) -> str: ...
@@ -55,13 +57,16 @@ class Camera(Protocol):
         """While held, photos keep the focus distance of the last one."""
 
     def preview(self) -> Frame:
-        """A small, recent frame in white light."""
+        """Return a small, recent frame in white light."""
 
     def photograph(self, *, flash: bool) -> Shot:
-        """A full-size photo, exposed wholly after this call began. The flash is off afterwards."""
+        """Take a full-size photo whose exposure starts after this call. The flash is off afterwards."""
 
     def dark_frame(self) -> Frame:
-        """A small frame without flash, exposed wholly after this call began, and as the last photo was."""
+        """Take a small frame without flash, with the last photo's exposure settings.
+
+        As with a photo, its exposure starts after this call.
+        """
 
     def close(self) -> None: ...
 
@@ -74,6 +79,7 @@ class Adjustable(Protocol):
 
 
 def checked_zoom(zoom: float) -> float:
+    """Return the zoom, or raise if it is out of range."""
     if not MIN_ZOOM <= zoom <= MAX_ZOOM:
         raise MdocError(f"zoom {zoom:g} is out of range: choose from {MIN_ZOOM:g} to {MAX_ZOOM:g}")
     return float(zoom)

@@ -24,7 +24,7 @@ OnPhoto = Callable[[Light, Photo], object]
 
 
 class CaptureDetails(BaseModel):
-    """How a pair was taken. What concerns the light is None for a white-light photo alone."""
+    """How a pair was taken. The LED's fields are None if there is only a white-light photo."""
 
     model_config = ConfigDict(frozen=True)
 
@@ -41,6 +41,7 @@ class CaptureDetails(BaseModel):
     room_light: float | None = None
 
     def for_record(self, calibration_profile: str = "") -> Device:
+        """Return the details that the exam store keeps with a pair."""
         return Device(
             camera=f"{self.camera}, lens {self.lens}" if self.lens else self.camera,
             zoom=self.zoom,
@@ -58,16 +59,17 @@ class CapturedPair:
 
     @property
     def problems(self) -> tuple[Reason, ...]:
-        """Reasons to retake that only the capture can know."""
+        """The reasons to retake that were found during the capture, and not by scoring."""
         return (Reason.ROOM_LIGHT,) if (self.details.room_light or 0) > MAX_ROOM_LIGHT else ()
 
 
 def capture_pair(
     camera: Camera, led: Illuminator | None, on_photo: OnPhoto = lambda *_: None
 ) -> CapturedPair:
-    """Without `led`, take the white-light photo alone. The LED is off afterwards, whatever happened.
+    """Take the white-light photo and, if there is an `led`, the fluorescence one.
 
-    `on_photo` gets each photo before the pair is done, so that the caller can decode it early, and once.
+    The LED is off afterwards, whatever happened. `on_photo` is called with each photo as soon as it is
+    taken, so that the caller can start to decode it.
     """
     if led and (fault := led.status().fault):
         raise DeviceError(fault, led.port)
@@ -83,7 +85,7 @@ def capture_pair(
     on_photo("wl", Photo.open(wl.jpeg))
     if led is None:
         return CapturedPair(wl.jpeg, None, details)
-    with ThreadPoolExecutor(1) as decoder:  # it works while we wait for the board and the camera
+    with ThreadPoolExecutor(1) as decoder:  # decodes while we wait for the board and the camera
         with led.on() as status:
             af = camera.photograph(flash=False)
             photo = Photo.open(af.jpeg)
@@ -103,7 +105,7 @@ def capture_pair(
 
 
 def room_light(dark: Frame, af: Photo) -> float:
-    """The share of the AF photo's light that is there without the LED."""
+    """Return the share of the AF photo's light that is there without the LED."""
     stray = _mean_light(dark)
     return stray / max(_mean_light(af.pixels(_SAMPLES)), stray, _BLACK)
 

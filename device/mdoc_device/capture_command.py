@@ -1,4 +1,4 @@
-"""`mdoc device capture`."""
+"""`mdoc device capture`: take one pair, and write it to a folder."""
 
 import json
 import sys
@@ -73,6 +73,7 @@ def capture(
 
 
 def _profile_in_force(led: Illuminator, camera: str) -> str | None:
+    """Return the profile's id. Raise if the calibration failed, and warn if it is otherwise not valid."""
     state = led.status()
     profile = Profiles().in_force(state.serial_number, camera)
     standing = Standing.of(profile, state.calibrated_brightness, Profiles().mornings(profile))

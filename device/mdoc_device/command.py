@@ -33,13 +33,13 @@ Simulate = Annotated[bool, Parameter(help="Use the simulator in place of the har
 def list_boards(*, simulate: Simulate = False) -> None:
     """List the ports that could be a Nano, and what answers on each."""
     if simulate:
-        print(f"{StandInBoard.name}  {_summary(Illuminator(StandInBoard().open))}")
+        print(f"{StandInBoard.name}  {_description_or_fault(Illuminator(StandInBoard().open))}")
         return
     ports = find_ports()
     if not ports:
         print(Fault.NOT_FOUND.text, file=sys.stderr)
     for port in ports:
-        print(f"{port.name}  {port.bridge}  {_summary(usb_illuminator(port.name))}")
+        print(f"{port.name}  {port.bridge}  {_description_or_fault(usb_illuminator(port.name))}")
 
 
 @app.command
@@ -56,13 +56,12 @@ def status(
         fault = state.fault.name.lower() if state.fault else None
         print(json.dumps({"port": led.port, "firmware": led.firmware, **asdict(state), "fault": fault}))
     else:
+        brightness = state.calibrated_brightness
         lines = {
             "Port": led.port,
             "Serial number": state.serial_number or "none",
             "Firmware": led.firmware,
-            "Calibration": f"brightness {brightness}"
-            if (brightness := state.calibrated_brightness)
-            else "none",
+            "Calibration": f"brightness {brightness}" if brightness else "none",
             "Battery": f"{state.battery_v:.1f} V",
             "Heat sink": f"{state.temperature_c} C",
             "Ready": f"no, {state.fault.text}" if state.fault else f"yes, for {state.budget_s:.1f} s",
@@ -108,7 +107,7 @@ def _describe(led: Illuminator) -> str:
     return f"{state.serial_number or 'no serial number'}, firmware {led.firmware}: {readiness}"
 
 
-def _summary(led: Illuminator) -> str:
+def _description_or_fault(led: Illuminator) -> str:
     try:
         with led:
             return _describe(led)

@@ -29,7 +29,7 @@ _WRITTEN = ("panel.png", "referral.pdf", "referral.fhir.json", "store")
 
 
 @dataclass(frozen=True)
-class _Stop:
+class _DemoSite:
     """A site of the exam: what the simulator paints there, and what a dentist would make of it."""
 
     seed: int
@@ -38,14 +38,14 @@ class _Stop:
     site: Site
 
 
-_TOUR = (
-    _Stop(
+_SITES = (
+    _DemoSite(
         9002,
         Finding.HEALTHY,
         "Healthy mucosa",
         Site(anatomy=Anatomy.BUCCAL_MUCOSA, side=Side.RIGHT, impression=Impression.NORMAL),
     ),
-    _Stop(
+    _DemoSite(
         9007,
         Finding.WHITE_PATCH,
         "A white patch, in both lights",
@@ -57,7 +57,7 @@ _TOUR = (
             duration_days=42,
         ),
     ),
-    _Stop(
+    _DemoSite(
         9018,
         Finding.OCCULT,
         "A lesion that only AF shows",
@@ -91,7 +91,7 @@ def demo(*, out: Path | None = None, overwrite: bool = False) -> None:
         store.decide(exam_id, advised.action or Action.REFER, to="Simulated oral medicine department")
         write_atomically(pdf, letter(store, exam_id))
         write_atomically(fhir, bundle(store, exam_id))
-    rows = [(stop.site.name, stop.truth, result) for stop, result in zip(_TOUR, results, strict=True)]
+    rows = [(shown.site.name, shown.truth, result) for shown, result in zip(_SITES, results, strict=True)]
     write_atomically(panel, draw_panel(rows))
 
     print("A simulated exam, scored by the phantom model.\n")
@@ -136,10 +136,10 @@ def _start_exam(store: Store) -> str:
 def _examine(store: Store, exam_id: str, scorer: Scorer) -> list[Result]:
     board, results = StandInBoard(), []
     with Illuminator(board.open) as led:
-        for stop in _TOUR:
-            print(f"Photographing the {stop.site.name.lower()}", file=sys.stderr)
-            site = store.add_site(exam_id, **stop.site.model_dump(exclude_unset=True))
-            mouth = Mouth(Scene(stop.seed, stop.finding))
+        for shown in _SITES:
+            print(f"Photographing the {shown.site.name.lower()}", file=sys.stderr)
+            site = store.add_site(exam_id, **shown.site.model_dump(exclude_unset=True))
+            mouth = Mouth(Scene(shown.seed, shown.finding))
             shots = capture_pair(SimulatedCamera(mouth, lambda: board.brightness, size=_PHOTO_SIZE), led)
             device = shots.details.for_record()
             pair = store.add_pair(exam_id, site.id, shots.wl, shots.af, device, shots.problems)

@@ -18,7 +18,7 @@ _AMBER = (255, 196, 92)
 
 
 def draw_panel(rows: Sequence[tuple[str, str, Result]]) -> bytes:
-    """A PNG. Each row is a site's name, the truth about it, and its result."""
+    """Return the picture as a PNG. Each row is a site's name, the truth about it, and its result."""
     across, down = (side + _GAP for side in _TILE)
     panel = Image.new("RGB", (_TEXT_WIDTH + 3 * across + _GAP, _TOP + len(rows) * down + _BOTTOM), _DARK)
 

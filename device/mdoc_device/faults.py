@@ -7,6 +7,8 @@ from mdoc.language import tr
 
 
 class Fault(Enum):
+    """A reason why the light cannot be used. Its value is the message, in English."""
+
     # Found by the host.
     NOT_FOUND = "no light was found: plug in its USB cable, and check that the cable carries data"
     SEVERAL = "more than one board is plugged in: unplug the others, or choose one with --port"
@@ -37,6 +39,8 @@ class Fault(Enum):
 
 
 class DeviceError(MdocError):
+    """Raised for anything that goes wrong with the light. `fault` names the cause."""
+
     def __init__(self, fault: Fault, where: str = "") -> None:
         super().__init__(f"{where}: {fault.text}" if where else fault.text)
         self.fault = fault

@@ -1,4 +1,8 @@
-"""The 405 nm light. It can be lit only inside a `with` block, and only on a lease."""
+"""The 405 nm light. It can be lit only inside a `with` block, and only on a lease.
+
+A lease is permission to stay on for half a second. A thread renews it, so the board goes dark by itself if
+the host stops.
+"""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -15,13 +19,13 @@ RENEW_EVERY_S = 0.1
 
 
 class Illuminator:
-    """Connects when first used, and again after a failure. Any thread may call it."""
+    """The light. It connects when first used, and again after a failure. Any thread may call it."""
 
     def __init__(self, open_transport: Callable[[], Transport]) -> None:
         self._link = BoardLink(open_transport)
         self._exposing = threading.Lock()
         self._stop = threading.Event()
-        self.barred = False  # while set, nothing lights it; `off` ends an exposure that has begun
+        self.barred = False  # while True, requests to light it are refused; call `off` to end one under way
 
     def __enter__(self) -> Self:
         return self
@@ -31,19 +35,19 @@ class Illuminator:
 
     @property
     def port(self) -> str:
-        """Empty until it has connected."""
+        """The port's name, or empty until it has connected."""
         return self._link.name
 
     @property
     def firmware(self) -> str:
-        """Empty until it has connected."""
+        """The firmware's version, or empty until it has connected."""
         return self._link.firmware
 
     def status(self) -> BoardStatus:
         return self._ask("STATUS")
 
     def on(self) -> AbstractContextManager[BoardStatus]:
-        """Light it at its calibrated brightness. Leaving the block raises if it went out meanwhile."""
+        """Light it at its calibrated brightness. The block raises at its end if the LED went out early."""
         return self._lease(f"ON {MAX_LEASE_MS}")
 
     def on_for_calibration(self, brightness: int) -> AbstractContextManager[BoardStatus]:
@@ -85,7 +89,7 @@ class Illuminator:
                 self._stop.set()
                 if renewer.is_alive():
                     renewer.join()
-            # The board knows whether it was this request that put the light out, or something before it.
+            # If the board names any reason but this OFF, the LED went out before the exposure was over.
             ended = self._ask("OFF", connect=False).ended
             if ended != "OFF":
                 raise DeviceError(Fault.__members__.get(ended, Fault.INTERRUPTED), self.port)
@@ -103,7 +107,7 @@ class Illuminator:
         self, request: str, *, connect: bool = True, guard: Callable[[], None] = lambda: None
     ) -> BoardStatus:
         verdict, _, text = self._link.ask(request, connect=connect, guard=guard).partition(" ")
-        if verdict == "NO":  # a request that it does not know can only come from a newer host
+        if verdict == "NO":  # if it does not know the request, its firmware is older than this program
             raise DeviceError(Fault.__members__.get(text, Fault.OLD_FIRMWARE), self.port)
         try:
             return BoardStatus.parse(text)
@@ -112,6 +116,7 @@ class Illuminator:
 
 
 def checked_serial_number(text: str) -> str:
+    """Return the text, or raise if the board cannot store it as a serial number."""
     if not SERIAL_NUMBER.fullmatch(text):
         raise MdocError(
             tr(

@@ -23,13 +23,13 @@ class Transport(Protocol):
     def write(self, data: bytes) -> None: ...
 
     def read(self, timeout_s: float) -> bytes:
-        """Whatever has arrived, as soon as anything has; empty if nothing comes in time."""
+        """Return the waiting bytes as soon as there are any, or nothing after the timeout."""
 
     def close(self) -> None: ...
 
 
 class BoardLink:
-    """One conversation, shared between threads. After a failure, the next request opens the port anew."""
+    """The connection to the board, shared between threads. After a failure it opens the port anew."""
 
     def __init__(self, open_transport: Callable[[], Transport]) -> None:
         self._open_transport = open_transport
@@ -40,7 +40,11 @@ class BoardLink:
         self.firmware = ""
 
     def ask(self, request: str, *, connect: bool = True, guard: Callable[[], None] = lambda: None) -> str:
-        """`guard` is called just before each sending, and may raise to withhold the request."""
+        """Send a request, and return the board's reply.
+
+        The port is opened if need be, unless `connect` is False. `guard` is called just before each sending,
+        and may raise to withhold the request.
+        """
         with self._lock:
             try:
                 if self._transport is None:
@@ -82,7 +86,10 @@ class BoardLink:
         unanswered: Fault,
         guard: Callable[[], None] = lambda: None,
     ) -> str:
-        """Every request is safe to repeat. The tag tells its reply from a late one to an earlier request."""
+        """Send the request until it is answered. Every request is safe to repeat.
+
+        The tag tells this request's reply from a late reply to an earlier one.
+        """
         self._tag = (self._tag + 1) % 256
         reader = protocol.FrameReader()
         for _ in range(tries):

@@ -23,7 +23,7 @@ class Port:
 
 
 def find_ports() -> list[Port]:
-    """Every port that could be a Nano. Only asking tells whether it is a light."""
+    """Return every port whose USB bridge is one that Nanos have. No port is opened."""
     return [
         Port(port.device, bridge)
         for port in sorted(list_ports.comports())
@@ -32,12 +32,13 @@ def find_ports() -> list[Port]:
 
 
 def find_light() -> str:
-    """The port of the one board, or of the one light among several boards."""
+    """Return the port of the only board or, if there are several, of the only one that is a light."""
     names = [port.name for port in find_ports()]
     return only_port([name for name in names if len(names) == 1 or _could_be_a_light(name)])
 
 
 def only_port(names: list[str]) -> str:
+    """Return the one name, or raise if there is none or several."""
     if not names:
         raise DeviceError(Fault.NOT_FOUND)
     if len(names) > 1:
@@ -46,11 +47,16 @@ def only_port(names: list[str]) -> str:
 
 
 def usb_illuminator(port: str | None = None) -> Illuminator:
-    """Without a port, it looks afresh at each connection: a replugged board may get another name."""
+    """Return the light on a USB port.
+
+    Without a port, each connection searches anew, since a replugged board may get another name.
+    """
     return Illuminator(lambda: SerialTransport(port or find_light()))
 
 
 class SerialTransport:
+    """A `link.Transport` over a serial port."""
+
     def __init__(self, name: str, baud: int = BAUD) -> None:
         self.name = name
         try:

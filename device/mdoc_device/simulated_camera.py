@@ -19,8 +19,10 @@ _DIM_EXPOSURE = Exposure(time_s=1 / 25, iso=800)
 
 
 class Subject(Protocol):
+    """What a simulated camera looks at: a mouth, or the calibration bench."""
+
     def view(self, light: Light, zoom: float, size: tuple[int, int]) -> Frame:
-        """The well-exposed picture in that light alone, `size` being (width, height)."""
+        """Return the well-exposed picture in that light alone. `size` is (width, height)."""
 
 
 class Mouth:
@@ -39,10 +41,11 @@ class Mouth:
 
 
 class SimulatedCamera:
-    """`subject` and `room_light` may be changed at any time.
+    """A `Camera` that photographs a simulated subject.
 
-    `led` gives the LED's brightness now. `room_light` is the share of a well-exposed white-light picture
-    that the room adds to a photo without flash: 0 is a dark room, and 0.3 spoils the fluorescence.
+    `led` returns the LED's present brightness. `room_light` is the share of a well-exposed white-light
+    picture that the room adds to a photo without flash: 0 is a dark room, and 0.3 spoils the fluorescence.
+    `subject` and `room_light` may be changed at any time.
     """
 
     name = "mDOC simulator"

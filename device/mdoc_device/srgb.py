@@ -1,4 +1,4 @@
-"""Between sRGB values and amounts of light (IEC 61966-2-1). Only amounts can be added or compared."""
+"""Conversion between sRGB values and linear light (IEC 61966-2-1). Only linear light can be added."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,11 @@ _VALUE_AT = np.interp(np.linspace(0, 1, _STEPS + 1), _LIGHT, np.arange(256)).rou
 
 
 def to_light(frame: Frame) -> NDArray[np.float32]:
+    """Return the linear light, from 0 to 1, of each sRGB value."""
     return _LIGHT[frame]
 
 
 def from_light(light: NDArray[np.float32]) -> Frame:
+    """Return the sRGB value of each amount of linear light."""
     steps: NDArray[np.uint16] = (light.clip(0, 1) * _STEPS + 0.5).astype(np.uint16)
     return _VALUE_AT[steps]

@@ -1,4 +1,7 @@
-"""The board in Python, for `--simulate` and for tests. One contract suite holds it to the real firmware."""
+"""A model of the board in Python, for `--simulate` and for tests.
+
+One suite of contract tests runs on this and on the real firmware, so that they behave alike.
+"""
 
 import re
 import threading
@@ -12,7 +15,7 @@ NOMINAL_BRIGHTNESS = 300
 
 
 class StandInBoard:
-    """A Transport with a board behind it. Its time passes only in `run_for`, however slow the host is."""
+    """A `Transport` with a simulated board behind it. Its time passes only in `run_for`."""
 
     name = "simulator"
 
@@ -56,6 +59,7 @@ class StandInBoard:
         self._replies = b""
 
     def run_for(self, seconds: float) -> None:
+        """Let the board's time pass, which uses up the lease and the allowed on-time."""
         with self._lock:
             for _ in range(round(seconds * 1000)):
                 self._now_ms += 1

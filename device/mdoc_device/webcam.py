@@ -17,6 +17,8 @@ _PREVIEW_SIDE = 480
 
 
 class Webcam:
+    """A `Camera` for the computer's camera with this index."""
+
     simulated = False
 
     def __init__(self, index: int = 0) -> None:

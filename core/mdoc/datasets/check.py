@@ -22,10 +22,12 @@ from mdoc.scoring.quality import MIN_MUCOSA
 
 @dataclass(frozen=True)
 class Audit:
+    """What the check of a dataset found."""
+
     dataset: Dataset
     problems: tuple[DatasetProblem, ...]
     files: Mapping[Path, FileFacts]  # each photo and mask that could be read
-    groups: Mapping[str, str]  # by patient. Those who may be one person share a group: never split one.
+    groups: Mapping[str, str]  # each patient's group; those who may be one person share a group
     sheets: tuple[bytes, ...] = ()  # the contact sheet's pages, as JPEG
     lesions_closer: bool = False  # whether they were photographed from closer than healthy tissue
 
@@ -38,7 +40,7 @@ class Audit:
         return any(facts.simulated for facts in self.files.values())
 
     def rows_trained_on(self, trained_on: TrainedOn) -> list[Row]:
-        """The rows with a photo that a model learned from, or with a resized or re-saved copy of one."""
+        """Return the rows with a photo that a model learned from, or a resized or re-saved copy."""
         photos = [(row, self.files[path]) for row in self.dataset.rows for path in (row.wl, row.af) if path]
         copies = among_fingerprints([facts.fingerprint for _, facts in photos], trained_on.photo_fingerprints)
         hashes = set(trained_on.photo_sha256)
@@ -51,7 +53,7 @@ class Audit:
         return [f"{'error' if problem.is_error else 'warning'}: {problem}" for problem in self.problems]
 
     def require_no_errors(self) -> None:
-        """Tell the user of every problem, and stop if one would spoil a study."""
+        """Print every problem, and raise if any is an error."""
         for line in self.lines():
             print(line, file=sys.stderr)
         if self.errors:
@@ -60,6 +62,7 @@ class Audit:
             )
 
     def require_trainable(self) -> None:
+        """As `require_no_errors`, and also raise unless the dataset has both classes."""
         self.require_no_errors()
         if len({row.refers for row in self.dataset.rows}) < 2:
             raise MdocError(f"{self.dataset.manifest}: training needs both sites to refer and sites not to")
@@ -71,7 +74,10 @@ def check_dataset(
     for_training: bool = True,
     collector: CropCollector | None = None,
 ) -> Audit:
-    """Unless `for_training`, what could only leak across a split is a warning."""
+    """Read every row's files, and return all the problems.
+
+    Unless `for_training`, a problem that only matters across a split is a warning.
+    """
     dataset, problems = parse_manifest(Path(path), for_training=for_training)
     inspect = partial(inspect_row, with_tiles=with_sheets, collector=collector)
     inspections = list(for_each_row("Checking", inspect, dataset.rows))
@@ -80,7 +86,7 @@ def check_dataset(
     problems += (problem for found in inspections for problem in found.problems)
     problems += _contradictions(dataset.rows, for_training)
     problems += duplicates
-    problems += _oddities(inspections)
+    problems += _dataset_warnings(inspections)
     problems += shortcut_warnings(shortcuts)
     folder = f"{dataset.folder}{os.sep}"
     problems = [replace(problem, text=problem.text.replace(folder, "")) for problem in problems]
@@ -98,7 +104,7 @@ def check_dataset(
 def _disagreeing(
     rows: Iterable[Row], key: Callable[[Row], Hashable], value: Callable[[Row], Hashable]
 ) -> Iterator[list[Row]]:
-    """Each set of rows that share a key and differ in a value."""
+    """Yield each set of rows that share a key and differ in a value."""
     sets = defaultdict(list)
     for row in rows:
         if value(row):
@@ -119,9 +125,9 @@ def _contradictions(rows: Sequence[Row], for_training: bool) -> Iterator[Dataset
         )
 
 
-def _oddities(inspections: Sequence[RowInspection]) -> Iterator[DatasetProblem]:
+def _dataset_warnings(inspections: Sequence[RowInspection]) -> Iterator[DatasetProblem]:
     if len({found.row.refers for found in inspections if found.row.label}) == 1:
-        text = "all sites are on one side: that will do for mdoc adapt, but not for training or an AUC"
+        text = "all sites are of one class: that will do for mdoc adapt, but not for training or an AUC"
         yield DatasetProblem((), text, is_error=False)
     scant = [
         found.row

@@ -1,4 +1,4 @@
-"""Pages of small photos with their outlines, sorted by label, so that the eye can find what no rule does."""
+"""The contact sheet: small photos with their outlines, sorted by label, for the user to look through."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -20,13 +20,15 @@ _LINES = 16
 
 @dataclass(frozen=True)
 class SheetEntry:
+    """One row of the dataset on the sheet. `flagged` means that it has an error."""
+
     caption: str
     tiles: Sequence[bytes]
     flagged: bool
 
 
 def draw_tile(rgb: Pixels, mucosa: Pixels, lesion: Pixels | None) -> bytes:
-    """With the mucosa outlined in cyan, and the lesion in yellow."""
+    """Return a small JPEG of a photo, with the mucosa outlined in cyan and the lesion in yellow."""
     scale = _TILE / max(rgb.shape[:2])
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
     tile = resize(rgb, *size).copy()
@@ -39,7 +41,7 @@ def draw_tile(rgb: Pixels, mucosa: Pixels, lesion: Pixels | None) -> bytes:
 
 
 def draw_sheets(entries: Sequence[SheetEntry]) -> Iterator[bytes]:
-    """JPEG pages. An entry with a problem is on red."""
+    """Yield the pages as JPEG. A flagged entry is on red."""
     lights = max(1, *(len(entry.tiles) for entry in entries))
     across = _TILES_ACROSS // lights
     width, height = lights * _TILE + _GAP, _TILE + _CAPTION + _GAP

@@ -13,7 +13,7 @@ from mdoc.datasets.splits import Split
 def find_duplicates(
     inspections: Sequence[RowInspection], for_training: bool = True
 ) -> tuple[list[DatasetProblem], dict[str, str]]:
-    """The problems, and each patient's group: those who may be one person share one."""
+    """Return the problems, and each patient's group. Those who may be one person share a group."""
     rows = [found.row for found in inspections]
     problems, links = [], []
     for (i, j), likeness in _alike(inspections).items():
@@ -32,7 +32,7 @@ def find_duplicates(
 
 
 def _alike(inspections: Sequence[RowInspection]) -> dict[tuple[int, int], float]:
-    """The likeness of pairs of inspections, by their positions: 1 where they hold the same file."""
+    """Return the likeness of each similar pair of rows, by their positions. 1 means the same file."""
     pairs: dict[tuple[int, int], float] = {}
     for light in ("wl", "af"):
         seen = [i for i, found in enumerate(inspections) if light in found.thumbs]
@@ -77,13 +77,13 @@ def _under_one_patient(one: RowInspection, other: RowInspection, likeness: float
 
 
 def _masks(found: RowInspection) -> list[object]:
-    """Each by its content or, where it could not be read, by its path."""
+    """Return what identifies each of a row's masks: its hash or, if it could not be read, its path."""
     paths = found.row.wl_mask, found.row.af_mask
     return [found.files[path].sha256 if path and path in found.files else path for path in paths]
 
 
 def _similar_ids(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    """Rows whose ids differ only in what typists and spreadsheets drop: zeros, spaces, marks by a letter."""
+    """Yield each set of rows whose patient ids differ only in leading zeros, spaces or punctuation."""
     sets = defaultdict(list)
     for row in rows:
         if parts := re.findall(r"[^\W\d_]+|[1-9]\d*|0(?!\d)", row.patient.casefold()):
@@ -94,7 +94,7 @@ def _similar_ids(rows: Iterable[Row]) -> Iterator[list[Row]]:
 def _groups(rows: Iterable[Row], links: Iterable[tuple[Row, Row]]) -> dict[str, str]:
     members = {row.patient: {row.patient} for row in rows}
     for first, second in links:
-        if (first.split is Split.HOLDOUT) == (second.split is Split.HOLDOUT):  # the user's split stands
+        if (first.split is Split.HOLDOUT) == (second.split is Split.HOLDOUT):  # never across the user's split
             joined = members[first.patient] | members[second.patient]
             members.update(dict.fromkeys(joined, joined))
     return {patient: min(group) for patient, group in members.items()}

@@ -7,7 +7,10 @@ _HIDDEN = (".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+f
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """Relative paths, through links, without what an operating system hides. A broken link is listed."""
+    """Return the relative path of every file below a folder, except hidden and system files.
+
+    Links to folders are followed. A broken link is listed.
+    """
 
     def walk(inside: Path, above: frozenset[Path]) -> Iterator[Path]:
         real = inside.resolve()

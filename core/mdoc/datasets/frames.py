@@ -50,6 +50,6 @@ def turned_mask(mask: Path, photo: Path) -> Pixels:
 
 
 def read_mask_file(path: Path) -> Pixels:
-    """A mask as 0 and 255, whichever photo it belongs to."""
+    """Read a mask as 0 and 255, without checking it against a photo."""
     file = Photo.open(path)
     return read_mask(file, file)

@@ -1,4 +1,4 @@
-"""What one row's files turn out to hold. Each photo is decoded once, as small as its format allows."""
+"""Reading and checking one row's files. Each photo is decoded once, as small as its format allows."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping
@@ -27,6 +27,8 @@ _segmenter = cache(Segmenter.load)
 
 @dataclass(frozen=True, slots=True)
 class FileFacts:
+    """What is recorded of a photo or a mask."""
+
     sha256: str
     size: tuple[int, int]
     camera: str
@@ -36,6 +38,8 @@ class FileFacts:
 
 @dataclass
 class RowInspection:
+    """What was found in one row's files, and what is wrong with them."""
+
     row: Row
     problems: list[DatasetProblem] = field(default_factory=list)
     files: dict[Path, FileFacts] = field(default_factory=dict)
@@ -49,7 +53,7 @@ class RowInspection:
 
     @contextmanager
     def reporting(self, column: str) -> Iterator[None]:
-        """What is wrong with this column's file becomes a problem of the row."""
+        """Record an MdocError inside the block as a problem with this column's file."""
         try:
             yield
         except MdocError as error:
@@ -58,7 +62,7 @@ class RowInspection:
 
 @dataclass(frozen=True)
 class CropCollector:
-    """Takes a sound row's photos while they are decoded, so that training need not decode them again."""
+    """Receives the crops of each row without errors, so that training need not decode it again."""
 
     side: int  # of the crops that it cuts
     segmenter: Segmenter
@@ -73,6 +77,7 @@ class _Shot:
 
 
 def inspect_row(row: Row, with_tiles: bool = False, collector: CropCollector | None = None) -> RowInspection:
+    """Read a row's photos and masks. `with_tiles` also draws them for the contact sheet."""
     found = RowInspection(row)
     shots: dict[Light, _Shot] = {}
     if row.wl and (shot := _read_shot(found, "wl", row.wl, row.wl_mask, collector)):
@@ -113,7 +118,7 @@ def _read_shot(
     photo = None
     with found.reporting(light):
         photo = Photo.open(path)
-    mask = _read_mask(found, f"{light}_mask", mask_path, photo)  # also without its photo, to tell all at once
+    mask = _read_mask(found, f"{light}_mask", mask_path, photo)  # read it even if its photo failed
     if photo:
         with found.reporting(light):
             side = _side_for(photo, mask, collector.side) if collector else 0
@@ -150,13 +155,16 @@ def _facts(path: Path, photo: Photo, fingerprint: str = "") -> FileFacts:
 
 
 def _side_for(photo: Photo, mask: Pixels | None, crop_side: int) -> float:
-    """The short side at which the mucosa gives such a crop. An outline yet to be drawn is seldom smaller."""
+    """Return the short side at which to decode a photo, so that its mucosa fills a crop of this side.
+
+    Without a mask, the mucosa is taken to span 60% of the photo. It is seldom smaller.
+    """
     box = Box(0, 0, 0.6, 0.6) if mask is None else bounding_box(mask)
     return crop_side * min(photo.size) / min(box.size_in(photo))
 
 
 def _views(shots: Mapping[Light, _Shot], segmenter: Callable[[], Segmenter]) -> dict[Light, View]:
-    """By the user's masks or, where there is none, by what the scorer would draw."""
+    """Return each photo's view, from the user's mask or else from the outline that the scorer would draw."""
     views = {
         light: outlined(shot.frame, light, shot.mask)
         for light, shot in shots.items()

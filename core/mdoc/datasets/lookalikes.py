@@ -31,17 +31,18 @@ _Floats = NDArray[np.float32]
 
 
 def thumbnail(rgb: Pixels) -> Pixels:
-    """The small grey square that stands for a photo here."""
+    """Return the small grey square by which a photo is compared."""
     return cast(Pixels, cv2.cvtColor(resize(rgb, _SIDE, _SIDE), cv2.COLOR_RGB2GRAY))
 
 
 def _turned(thumb: Pixels, turn: int) -> Pixels:
-    """One of the eight ways to turn and mirror a square."""
-    return np.ascontiguousarray((thumb.T if turn & 4 else thumb)[:: 1 - (turn & 2), :: 1 - 2 * (turn & 1)])
+    """Return the square turned and mirrored in one of the eight ways, numbered 0 to 7."""
+    square = thumb.T if turn & 4 else thumb
+    return np.ascontiguousarray(square[:: -1 if turn & 2 else 1, :: -1 if turn & 1 else 1])
 
 
 def _turned_patterns(patterns: _Floats) -> _Floats:
-    """The patterns under each `_turned`, flat: all of one turn, then the next."""
+    """Return each pattern under each of the eight turns, flattened, and ordered by turn."""
     same = np.ones(patterns.shape[-1], np.float32)
     signs = (same, (-same) ** np.arange(len(same), dtype=np.float32))  # a mirror negates odd frequencies
     sides = (patterns, patterns.swapaxes(1, 2))
@@ -50,7 +51,7 @@ def _turned_patterns(patterns: _Floats) -> _Floats:
 
 
 def _pattern(thumb: Pixels, size: int) -> _Floats:
-    """The lowest frequencies, weighed so that each counts about alike; of length 1."""
+    """Return the lowest DCT frequencies, weighted so that each counts about alike, and of length 1."""
     small = cv2.resize(thumb, (32, 32), interpolation=cv2.INTER_AREA).astype(np.float32)
     pattern = cv2.dct(small)[:size, :size] * np.hypot(*np.ogrid[:size, :size])
     return cast(_Floats, (pattern / (np.linalg.norm(pattern) + 1)).astype(np.float32))
@@ -62,7 +63,7 @@ def _trimmed(thumb: Pixels, share: float, left: float, top: float) -> Pixels:
 
 
 def _detail(thumb: Pixels) -> _Floats:
-    """Clipped, so that a few strong edges, such as a retractor's or a frame's, cannot carry a match."""
+    """Return the fine detail, clipped so that a few strong edges (a retractor's) cannot make a match."""
     grey = thumb.astype(np.float32)
     detail = (cv2.GaussianBlur(grey, (0, 0), 0.7) - cv2.GaussianBlur(grey, (0, 0), 1.6))[6:-6, 6:-6]
     limit = np.abs(detail).mean()
@@ -70,7 +71,7 @@ def _detail(thumb: Pixels) -> _Floats:
 
 
 def _likeness(part: Pixels, whole: Pixels, share: float, left: float, top: float) -> float:
-    """The median correlation of detail in 16 squares, once `part` is laid on its place in `whole`."""
+    """Align `part` with its place in `whole`, and return the median correlation of 16 squares' detail."""
     start = np.array([[share, 0, left * _SIDE], [0, share, top * _SIDE]], np.float32)
     stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 20, 1e-3)
     try:
@@ -88,7 +89,7 @@ def _likeness(part: Pixels, whole: Pixels, share: float, left: float, top: float
 
 
 def _suspects(thumbs: Sequence[Pixels], owners: Sequence[str]) -> Iterator[tuple[int, int, int, int]]:
-    """Each photo that may be a part of another: its index, the other's, its turn and the other's trim."""
+    """Yield each photo that may be part of another: its index, the other's, its turn, the other's trim."""
     _, owner = np.unique(owners, return_inverse=True)
     turned = _turned_patterns(np.array([_pattern(thumb, 8) for thumb in thumbs]))
     for start in range(0, len(thumbs), _BLOCK):
@@ -103,13 +104,13 @@ def _suspects(thumbs: Sequence[Pixels], owners: Sequence[str]) -> Iterator[tuple
 
 
 def find_lookalikes(thumbs: Sequence[Pixels], owners: Sequence[str]) -> dict[tuple[int, int], float]:
-    """The likeness of each pair of thumbnails that have different owners and reach SAME_MOUTH."""
+    """Return the likeness of each pair of thumbnails that have different owners and look alike."""
 
     def compare(suspect: tuple[int, int, int, int]) -> float:
         part, whole, turn, trim = suspect
         return _likeness(_turned(thumbs[part], turn), thumbs[whole], *_TRIMS[trim])
 
-    suspects = list(_suspects(thumbs, owners)) if thumbs else []  # first: BLAS takes every core by itself
+    suspects = list(_suspects(thumbs, owners)) if thumbs else []  # before the threads: BLAS uses every core
     found: dict[tuple[int, int], float] = {}
     for (part, whole, *_), likeness in in_parallel(compare, suspects):
         pair = min(part, whole), max(part, whole)
@@ -119,12 +120,12 @@ def find_lookalikes(thumbs: Sequence[Pixels], owners: Sequence[str]) -> dict[tup
 
 
 def fingerprint(thumb: Pixels) -> str:
-    """256 bits that a resized or re-saved copy mostly shares: too few to show a face or a lesion."""
+    """Return 256 bits that a resized or re-saved copy mostly shares. They are too few to show a face."""
     return np.packbits(_pattern(thumb, 16) > 0).tobytes().hex()
 
 
 def among_fingerprints(codes: Sequence[str], known: Sequence[str]) -> list[bool]:
-    """For each fingerprint, whether it is of one of the known photos, however turned."""
+    """Return for each fingerprint whether it matches a known one, however it was turned."""
 
     def signs(codes: Sequence[str]) -> _Floats:
         bits = np.unpackbits(np.frombuffer(bytes.fromhex("".join(codes)), np.uint8))

@@ -26,7 +26,7 @@ class PlainLabel(Term):
     REFER = "refer", "Refer"
 
 
-Label = Category | PlainLabel  # a specialist's decision, or less
+Label = Category | PlainLabel  # a specialist's category, or plain "refer"
 LABELS: dict[str, Label] = {label.value: label for label in (*Category, *PlainLabel)}
 
 
@@ -71,7 +71,7 @@ class Row:
 
     @property
     def referred_lesion(self) -> Path | None:
-        """The lesion mask where it counts: a healthy site's may be empty."""
+        """The lesion mask of a site to refer. A healthy site's is ignored, since it may be empty."""
         return self.lesion_mask if self.wl and self.label and refers(self.label) else None
 
 
@@ -95,6 +95,8 @@ class DatasetProblem:
 
 @dataclass(frozen=True)
 class Dataset:
+    """A manifest's path, and its rows."""
+
     manifest: Path
     rows: tuple[Row, ...]
 
@@ -104,7 +106,7 @@ class Dataset:
 
 
 def find_manifest(path: Path) -> Path | None:
-    """The manifest that `path` is or holds; None for a photo or a plain folder."""
+    """Return the manifest that `path` is or holds, or None for a photo or a plain folder."""
     if not path.is_dir():
         return path if path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls") else None
     found = sorted(file for file in path.iterdir() if file.name.lower() in ("manifest.csv", "manifest.xlsx"))
@@ -125,7 +127,7 @@ def read_dataset(path: Path | str, labelled: bool = True) -> Dataset:
 def parse_manifest(
     path: Path, labelled: bool = True, for_training: bool = False
 ) -> tuple[Dataset, list[DatasetProblem]]:
-    """Every row, as far as it can be read, and all that is wrong with the cells."""
+    """Return every row, as far as it can be read, and all that is wrong with the cells."""
     manifest = find_manifest(path)
     if manifest is None:
         remedy = (
@@ -167,7 +169,7 @@ def parse_manifest(
 
 
 def choose(text: str, choices: Mapping[str, _Choice]) -> _Choice | None:
-    """The choice that the text names, in any letter case and spacing."""
+    """Return the choice that the text names, in any letter case and spacing, or None."""
     key = name_key(text)
     return next((choice for name, choice in choices.items() if name_key(name) == key), None)
 
@@ -199,7 +201,10 @@ class _Locator:
 
 
 def file_key(name: str) -> str:
-    """Windows ignores letter case, and macOS stores an accent apart from its letter."""
+    """Return a file name in a form for comparing.
+
+    Windows ignores letter case, and macOS stores an accent apart from its letter.
+    """
     return unicodedata.normalize("NFC", name).casefold()
 
 

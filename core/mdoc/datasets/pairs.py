@@ -25,6 +25,7 @@ class FilePair(NamedTuple):
 
 
 def without_lights(text: str) -> str:
+    """Return the text without the words `wl` and `af`."""
     return _LIGHT.sub("", text)
 
 

@@ -1,4 +1,4 @@
-"""Ways to tell the label without looking at the tissue. A network finds them, and fails where they end."""
+"""Traits such as photo size or camera that predict the label. A network learns them, and fails elsewhere."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,7 @@ from mdoc.datasets.inspection import RowInspection
 from mdoc.datasets.manifest import DatasetProblem
 
 _AUC = 0.7
-# Above chance: several traits are tried, and a false alarm would teach users to ignore it.
+# How far above chance an AUC must be. It is strict because several traits are tried.
 _STANDARD_ERRORS = 3
 CLOSENESS = "framing (the share of the photo that is mucosa)"
 
@@ -23,7 +23,7 @@ def shortcut_warnings(shortcuts: Mapping[str, float]) -> Iterator[DatasetProblem
 
 
 def find_shortcuts(inspections: Sequence[RowInspection]) -> dict[str, float]:
-    """Each telling trait with its AUC, which is under 0.5 where the sites to refer have less of it."""
+    """Return the AUC of each trait that predicts the label. Under 0.5, sites to refer have less of it."""
     seen = [found for found in inspections if found.photos and found.row.label]
     refers = np.array([found.row.refers for found in seen], dtype=bool)
     photos = [next(iter(found.photos.values())) for found in seen]
@@ -36,12 +36,14 @@ def find_shortcuts(inspections: Sequence[RowInspection]) -> dict[str, float]:
         "having a mask": [bool(found.row.wl_mask or found.row.af_mask) for found in seen],
         "having both photos": [len(found.photos) for found in seen],
     }
-    aucs = {trait: _telling_auc(np.array(values, dtype=float), refers) for trait, values in traits.items()}
+    aucs = {
+        trait: _significant_auc(np.array(values, dtype=float), refers) for trait, values in traits.items()
+    }
     return {trait: auc for trait, auc in aucs.items() if auc is not None}
 
 
-def _telling_auc(values: NDArray[np.float64], refers: NDArray[np.bool_]) -> float | None:
-    """None if it is near chance. The variance is Mann and Whitney's, with ties."""
+def _significant_auc(values: NDArray[np.float64], refers: NDArray[np.bool_]) -> float | None:
+    """Return the AUC, or None if it is near chance. Its variance is Mann and Whitney's, with ties."""
     known = np.isfinite(values)
     cases, controls = values[known & refers], np.sort(values[known & ~refers])
     if not (len(cases) and len(controls)):
@@ -55,7 +57,7 @@ def _telling_auc(values: NDArray[np.float64], refers: NDArray[np.bool_]) -> floa
 
 
 def _referral_rates(kinds: Sequence[str], refers: Sequence[bool]) -> list[float]:
-    """How often each photo's kind is referred. Rare kinds are pooled, since they would fit any label."""
+    """Return the referral rate of each photo's kind. Rare kinds are pooled, or they would overfit."""
     counts = Counter(kinds)
     pooled = [kind if counts[kind] >= 8 else None for kind in kinds]
     sizes, referred = Counter(pooled), Counter(k for k, refer in zip(pooled, refers, strict=True) if refer)

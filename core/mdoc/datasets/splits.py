@@ -19,7 +19,7 @@ SPLIT_WORDS = (*_TRAINING, *_VALIDATION, *_TEST)
 
 
 def split_word(name: str) -> str:
-    """The one of SPLIT_WORDS in a name such as "Test set" or "train_images"; empty if it names no split."""
+    """Return the word for a split in a name such as "Test set" or "train_images", or else ""."""
     word = re.sub(r"(data)?(set|split|images|photos)?$", "", name_key(name))
     return word if word in SPLIT_WORDS else ""
 

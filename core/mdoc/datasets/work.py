@@ -12,7 +12,7 @@ _Answer = TypeVar("_Answer")
 
 
 def for_each_row(description: str, work: Callable[[Row], _Answer], rows: Sequence[Row]) -> Iterator[_Answer]:
-    """The answers, in order. The first row that fails stops it, and is named."""
+    """Yield `work(row)` for each row, in order. The first that fails raises an error that names it."""
     with progress_bar(description, len(rows)) as advance:
         for row, answer in in_parallel(work, rows):
             if isinstance(answer, MdocError):

@@ -10,7 +10,7 @@ from mdoc_device.calibration.profile import Profile
 
 
 def verdict_of(profile: Profile) -> tuple[str, str]:
-    """A headline, and its reasons."""
+    """Return the certificate's headline, and a text that gives the reasons for it."""
     reasons = [
         f"{label}: {', '.join(check.text for check in checks)}."
         for label, checks in (("Out of specification", profile.failed), ("Not checked", profile.skipped))
@@ -25,7 +25,7 @@ def verdict_of(profile: Profile) -> tuple[str, str]:
 
 @speaking(ENGLISH)
 def certificate(profile: Profile, font: Path | None = None) -> bytes:
-    """A profile that was read from a file has no pictures, and nor has its certificate."""
+    """Return the certificate as a PDF. It has no pictures if the profile was read from a file."""
     page = Document(
         f"mDOC calibration certificate {profile.id}",
         footer=f"Profile {profile.id}, device {profile.device}. mDOC is research software. "

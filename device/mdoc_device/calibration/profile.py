@@ -32,7 +32,7 @@ _MORNINGS = TypeAdapter(list[MorningCheck])
 
 
 class Identity(FrozenModel):
-    """Whose calibration it is."""
+    """Which light and phone were calibrated, by whom, and with what meter."""
 
     device: str  # the board's serial number
     phone: str
@@ -46,6 +46,8 @@ class Identity(FrozenModel):
 
 
 class Profile(Identity):
+    """The results of one calibration, as they are stored in profile.json."""
+
     format_version: int
     id: str = Field(pattern=r"^[0-9A-Za-z-]{1,64}$")
     made_at: AwareDatetime
@@ -65,6 +67,7 @@ class Profile(Identity):
         results: Mapping[Check, Measurement],
         card: CardReading | None = None,
     ) -> Self:
+        """Make a new profile from a calibration's results."""
         now = datetime.now(UTC)
         scale, light, even = (
             results.get(check) for check in (Check.SCALE, Check.IRRADIANCE, Check.AF_EVENNESS)
@@ -120,12 +123,15 @@ class Profile(Identity):
 
     @property
     def due(self) -> date:
+        """The last day on which the calibration is valid."""
         return self.made_at.astimezone().date() + timedelta(self.limits.valid_days)
 
     def holds_for(self, lens: str) -> bool:
+        """Whether it applies to photos through this lens. One that names no lens applies to all."""
         return self.lens in ("", lens)
 
     def check_lens(self, lens: str) -> None:
+        """Raise if a photo was taken through another lens than the calibrated one."""
         if not self.holds_for(lens):
             raise MdocError(
                 tr(
@@ -135,14 +141,17 @@ class Profile(Identity):
             )
 
     def field_mm(self, zoom: float) -> float | None:
-        """The picture's short side at the working distance. None outside the zooms that were measured."""
+        """Return the picture's short side at the working distance; None for a zoom not measured."""
         if not self.short_sides_mm or not self.short_sides_mm[0][0] <= zoom <= self.short_sides_mm[-1][0]:
             return None
         zooms, sides = np.array(self.short_sides_mm).T
         return float(np.interp(zoom, zooms, zooms * sides)) / zoom
 
     def flat_field(self, zoom: float) -> NDArray[np.float32] | None:
-        """RGB gains on linear light over the whole frame. None for a wider view than was measured."""
+        """Return the RGB gains that even out the LED's light in a photo at this zoom.
+
+        They apply to linear light. The answer is None for a wider view than was measured.
+        """
         share = self.limits.zoom / zoom
         if not self.af_gains or share > 1:
             return None
@@ -155,6 +164,8 @@ class Profile(Identity):
 
 
 class Standing(Term):
+    """Whether a light and a phone have a valid calibration and, if not, why."""
+
     VALID = "valid", "The calibration is valid."
     MISSING = "missing", "This light and phone have no calibration: ask a technician to calibrate them."
     FAILED = "failed", "The last calibration failed: have the device repaired, and calibrated again."
@@ -167,7 +178,7 @@ class Standing(Term):
     def of(
         cls, profile: Profile | None, brightness: int | None, mornings: Sequence[MorningCheck] = ()
     ) -> "Standing":
-        """`brightness` is the one that the board holds now."""
+        """Judge the profile in force. `brightness` is the one that the board holds now."""
         if profile is None:
             return cls.MISSING
         if profile.verdict != "passed":
@@ -180,7 +191,7 @@ class Standing(Term):
 
 
 class Profiles:
-    """A folder of profiles. None is ever replaced, since captures name them."""
+    """A folder of profiles. None is ever replaced, since each capture records its profile's id."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.folder = folder or user_data_path("mdoc", appauthor=False) / "calibration"
@@ -192,15 +203,19 @@ class Profiles:
         write_atomically(path, profile.to_bytes())
 
     def in_force(self, serial_number: str | None, phone: str) -> Profile | None:
-        """The latest, unless it skips a check that failed. A damaged file is an error: it may have failed."""
+        """Return the profile that applies to this light and phone, or None.
+
+        That is the latest one. But a profile that failed a check stays in force until a later one passes that
+        check. A damaged file raises an error, because it may be of a failed calibration.
+        """
         own = [each for each in self._all() if (each.device, each.phone) == (serial_number, phone)]
         own.sort(key=lambda profile: profile.made_at)
         last_tried = {result.check: profile for profile in own for result in profile.results}
-        unmended = [profile for check, profile in last_tried.items() if check in profile.failed]
-        return max(unmended or own, key=lambda profile: profile.made_at, default=None)
+        still_failed = [profile for check, profile in last_tried.items() if check in profile.failed]
+        return max(still_failed or own, key=lambda profile: profile.made_at, default=None)
 
     def mornings(self, profile: Profile | None) -> list[MorningCheck]:
-        """Return the morning checks that were held against a profile, the oldest first."""
+        """Return the morning checks that were made against a profile, the oldest first."""
         try:
             return _MORNINGS.validate_json(self._mornings_path(profile).read_bytes()) if profile else []
         except (FileNotFoundError, ValueError):  # tomorrow's check starts a damaged list anew
@@ -221,5 +236,5 @@ class Profiles:
 
 @functools.lru_cache(maxsize=256)
 def _parsed(path: Path, *_version: int) -> Profile:
-    """The app asks for the profile in force every second."""
+    """Cached, since the app asks for the profile in force every second. `_version` renews the cache."""
     return Profile.read(path)

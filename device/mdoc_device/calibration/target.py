@@ -9,7 +9,7 @@ _RULE_MM = 100
 
 
 def printable_target() -> bytes:
-    """Everything lies within the part of A4 that US Letter has too."""
+    """Return the page as a PDF. It is A4, and fits on US Letter too."""
     page = Document("mDOC calibration target", footer="mDOC calibration target")
     page.headline("Calibration target")
     page.paragraph(

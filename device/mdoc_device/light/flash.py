@@ -23,7 +23,7 @@ def avrdude_command(port: str, baud: int, firmware: Path) -> list[str]:
 
 
 def write_firmware(port: str, firmware: Path) -> None:
-    """avrdude reads back what it wrote. The EEPROM, and so the calibration, is left as it is."""
+    """Write the firmware and verify it. The EEPROM, and so the calibration, is left as it is."""
     with firmware.open("rb") as file:
         if file.read(1) != b":":
             raise MdocError(f"{firmware} is not an Intel HEX file: give the .hex that make firmware builds")
@@ -43,7 +43,7 @@ def write_firmware(port: str, firmware: Path) -> None:
 
 
 def _bootloader_baud(port: str) -> int:
-    """Ask here, because avrdude takes most of a minute to give up on a wrong speed."""
+    """Find the bootloader's speed. avrdude would take most of a minute to give up on a wrong one."""
     for baud in BOOTLOADER_BAUDS * 2:
         with closing(SerialTransport(port, baud)) as transport:  # opening resets the board
             time.sleep(RESET_S)

@@ -21,6 +21,7 @@ _FRAME = re.compile(rb"\$(?P<body>(?P<tag>[0-9A-F]{2}) (?P<text>[ -#%-)+-~]+))\*
 
 
 def frame(tag: int, text: str) -> bytes:
+    """Return the line that carries a request or a reply, with its tag and checksum."""
     body = f"{tag:02X} {text}".encode("ascii")
     return b"$%s*%04X\n" % (body, crc_hqx(body, 0xFFFF))
 
@@ -32,6 +33,7 @@ class FrameReader:
         self._unfinished = b""
 
     def feed(self, data: bytes) -> list[tuple[int, str]]:
+        """Add bytes, and return the tag and text of each frame that they complete."""
         data = self._unfinished + data
         self._unfinished = data[data.rfind(b"\n") + 1 :][-128:]  # no frame is longer
         return [
@@ -43,6 +45,8 @@ class FrameReader:
 
 @dataclass(frozen=True)
 class BoardStatus:
+    """What the board reports in each reply."""
+
     brightness: int  # now; 0 is dark
     fault: Fault | None  # what would keep it from being used on a patient now
     ended: str  # why it last went dark: BOOT, OFF, LEASE or a fault's name; "-" while lit

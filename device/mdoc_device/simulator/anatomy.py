@@ -10,6 +10,8 @@ from mdoc_device.simulator.canvas import Canvas, Matrix, Plane, mix, ramp
 
 @dataclass(frozen=True)
 class SimulatedSite:
+    """How one part of the mouth is painted."""
+
     name: str
     vessels: float  # how plainly they show through the epithelium
     veins: float
@@ -48,13 +50,14 @@ class Surface:
 
 
 def paint_mouth(canvas: Canvas, anatomy: SimulatedSite) -> Surface:
-    """The site lies around the origin, and the teeth about 11 mm below it."""
+    """Paint a healthy mouth, with the site around the origin and the teeth about 11 mm below it."""
     surface = _mucosa(canvas, anatomy)
     _teeth(canvas, surface, anatomy.bears_teeth)
     return surface
 
 
 def _walk(random: np.random.Generator, starts: Matrix, headings: Matrix, step_mm: float) -> Matrix:
+    """Return a wandering path of 18 points from each start."""
     turns = random.normal(0, 0.3, (len(starts), 18))
     angles = headings[:, None] + 0.55 * turns.cumsum(axis=1) + turns
     steps = np.stack([np.cos(angles), np.sin(angles)], axis=2)
@@ -179,7 +182,7 @@ def _teeth(canvas: Canvas, surface: Surface, on_the_site: bool) -> None:
 
 
 def paint_lips(canvas: Canvas, surface: Surface) -> None:
-    """They come into view as the camera zooms out."""
+    """Add the lips and the skin, which come into view as the camera zooms out."""
     x, y = canvas.x, canvas.y
     if math.hypot(x[0, 0], y[0, 0]) < 23:  # too close for even their shadow to show
         return

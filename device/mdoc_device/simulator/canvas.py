@@ -27,6 +27,7 @@ def ramp(values: Plane, start: float, end: float) -> Plane:
 
 
 def mix(under: Plane, over: Plane | float, opacity: Plane) -> Plane:
+    """Blend `over` onto `under`, by an opacity from 0 to 1."""
     mixed = over - under
     mixed *= opacity
     mixed += under
@@ -40,11 +41,12 @@ def similarity(scale: float, turn: float = 0.0, x: float = 0.0, y: float = 0.0) 
 
 
 def centred(size: tuple[int, int]) -> Matrix:
-    """From pixel indices to pixels from the picture's centre."""
+    """Return the matrix that moves the origin from the top left pixel to the picture's centre."""
     return similarity(1, 0, (1 - size[0]) / 2, (1 - size[1]) / 2)
 
 
 def resample(source: NDArray[np.uint8], to_source: Matrix, size: tuple[int, int]) -> NDArray[np.uint8]:
+    """Return a picture of this size, whose pixels `to_source` maps to places in the source."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     moved = cv2.warpAffine(source, to_source[:2], size, flags=flags, borderMode=cv2.BORDER_REFLECT)
     return np.asarray(moved, np.uint8)
@@ -56,7 +58,10 @@ def _tile() -> Plane:
 
 
 class Canvas:
-    """`x` and `y` give each pixel's place in the scene. Draw in a fixed order: each call uses `random`."""
+    """The pixel grid that a scene is painted on. `x` and `y` give each pixel's place, in mm.
+
+    Its methods draw on `random`, so a seed gives the same scene only if they are called in the same order.
+    """
 
     def __init__(self, size: tuple[int, int], to_mm: Matrix, random: np.random.Generator) -> None:
         self.size, self.to_mm, self.random = size, to_mm, random
@@ -68,6 +73,7 @@ class Canvas:
         self.y: Plane = d * columns + (e * rows + f)
 
     def between(self, low: float, high: float) -> float:
+        """Return a random number in this range."""
         return float(self.random.uniform(low, high))
 
     def blank(self) -> Plane:
@@ -92,7 +98,7 @@ class Canvas:
             @ similarity(1 / cell_mm, angle if turn is None else turn)
             @ self.to_mm
         )
-        # Sampling the tile is dear and resizing is cheap, so sample only as finely as the blobs need.
+        # Sampling the tile is slow and resizing is cheap, so sample only as finely as the blobs need.
         cell_px = cell_mm / self.pixel_mm
         step = max(1, min(int(cell_px / 2.5), 32))
         width, height = self.size

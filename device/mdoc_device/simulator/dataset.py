@@ -14,7 +14,10 @@ from mdoc_device.simulator.scene import Scene, ShotPair, Size
 def write_dataset(
     folder: Path, patients: int, seed: int, size: Size, advance: Callable[[], None] = lambda: None
 ) -> int:
-    """Give the number of pairs. The manifest comes last, so an interrupted run leaves no dataset."""
+    """Write a dataset, and return its number of pairs.
+
+    The manifest is written last, so an interrupted run leaves no dataset.
+    """
     manifest = folder / "manifest.csv"
     manifest.unlink(missing_ok=True)
     for name in ("photos", "masks", "lesions"):

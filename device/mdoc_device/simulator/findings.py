@@ -10,6 +10,8 @@ from mdoc_device.simulator.lighting import BLOOD_DIMS_AF
 
 
 class Finding(StrEnum):
+    """What the simulator paints at a site."""
+
     HEALTHY = "healthy"
     INFLAMMATION = "inflammation"  # red in WL; in AF as dark as OCCULT
     FRICTION = "friction"  # in WL as white as KERATOSIS; bright in AF
@@ -23,6 +25,7 @@ class Finding(StrEnum):
 
     @property
     def label(self) -> str:
+        """Its label in a dataset's manifest."""
         if self in _HARMLESS:
             return "no_referral"
         return "refer_other" if self in (Finding.ULCER, Finding.PIGMENTED) else "refer_suspicious"
@@ -42,12 +45,13 @@ _REFERRED = {
 
 
 def draw_finding(random: np.random.Generator, prevalence: float = 0.5) -> Finding:
+    """Choose a finding at random. `prevalence` is the chance that it is one to refer."""
     shares = _REFERRED if random.random() < prevalence else _HARMLESS
     return list(shares)[random.choice(len(shares), p=list(shares.values()))]
 
 
 def paint_finding(canvas: Canvas, surface: Surface, finding: Finding) -> Plane:
-    """Change the surface, and give the extent of what should be referred."""
+    """Paint the finding on the surface, and return the lesion's mask: blank if it is harmless."""
     if finding is Finding.HEALTHY:
         return canvas.blank()
     x, y = canvas.x - canvas.between(-4, 4), canvas.y - canvas.between(-4.5, 1.5)

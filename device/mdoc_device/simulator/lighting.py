@@ -13,6 +13,8 @@ BLOOD_DIMS_AF = 0.62  # haemoglobin absorbs 405 nm strongly, so vessels are dark
 
 
 class Light(StrEnum):
+    """The light source of a simulated photo."""
+
     FLASH = "flash"
     LED = "led"  # 405 nm, seen through the long-pass filter
     ROOM = "room"
@@ -21,7 +23,7 @@ class Light(StrEnum):
 def illuminate(
     canvas: Canvas, surface: Surface, light: Light, random: np.random.Generator
 ) -> NDArray[np.uint8]:
-    """The noiseless picture. `random` sets the exposure, the colour cast and where the light stands."""
+    """Return the picture without noise. `random` sets its exposure, colour cast and light direction."""
     per_mm = 1 / (8 * canvas.pixel_mm)
     lean_x, lean_y = random.normal(0, 0.1, 2).tolist()
     slope_x = np.asarray(cv2.Sobel(surface.height, cv2.CV_32F, 1, 0, scale=per_mm, delta=lean_x), np.float32)

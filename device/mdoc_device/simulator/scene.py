@@ -43,6 +43,8 @@ class SimulatedShot:
 
 @dataclass(frozen=True)
 class ShotPair:
+    """A white-light and a fluorescence photo of one scene."""
+
     wl: SimulatedShot
     af: SimulatedShot
 
@@ -77,7 +79,10 @@ class Scene:
     def render(
         self, light: Light, size: Size = SMALL_SIZE, zoom: float = 3.0, take: int = 0, defocus: float = 0.0
     ) -> SimulatedShot:
-        """Each `take` has its own hand shake and noise. `defocus` is a blur's sigma in mm of tissue."""
+        """Photograph the scene in one light.
+
+        Each `take` has its own hand shake and noise. `defocus` is a blur's sigma, in mm of tissue.
+        """
         if not 1 <= zoom <= 10:
             raise ValueError(f"the zoom is {zoom}: it runs from 1 to 10")
         view = self._view = self._paint(size, zoom)
@@ -139,6 +144,7 @@ def _grain(sigma: float) -> NDArray[np.int8]:
 
 
 def add_noise(picture: NDArray[np.uint8], sigma: float, random: np.random.Generator) -> NDArray[np.uint8]:
+    """Return the picture with sensor noise of `sigma` grey levels."""
     height, width = picture.shape[:2]
     grain = _grain(sigma)
     rows, columns = grain.shape[:2]

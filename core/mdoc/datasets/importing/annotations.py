@@ -30,13 +30,13 @@ class Region:
 
     @property
     def encloses(self) -> bool:
-        """False for a point or a line, which can only give a label."""
+        """Whether it has an area. A point or a line has none, and can only give a label."""
         return self.bitmap is not None or len(self.points) > 2
 
 
 @dataclass(frozen=True)
 class Annotation:
-    """All that one file says of one photo."""
+    """The regions that one file has of one photo."""
 
     file: Path
     photo: str  # as the tool recorded it
@@ -57,7 +57,7 @@ def _refuse_large(path: Path) -> None:
 
 
 def read_annotations(path: Path) -> list[Annotation] | None:
-    """None if the file is JSON of another kind."""
+    """Read a VIA, LabelMe or COCO file. Return None for JSON of another kind."""
     _refuse_large(path)
     try:
         data = json.loads(path.read_bytes())
@@ -89,6 +89,7 @@ def _turn(offsets: ArrayLike, centre: ArrayLike, radians: float) -> Points:
 
 
 def box(x: float, y: float, width: float, height: float, degrees: float = 0) -> Points:
+    """Return the corners of a box, from its top left and its size, turned about its centre."""
     half = _points([width, height]) / 2
     return _turn(half * [[-1, -1], [1, -1], [1, 1], [-1, 1]], _points([x, y]) + half, np.radians(degrees))
 
@@ -185,7 +186,7 @@ def _coco_regions(item: dict[str, Any], name: str, scaled_to: tuple[int, int] | 
 
 
 def _runs(counts: str | list[int], pixels: int) -> list[int]:
-    """Lengths of background and mask in turn, down the columns."""
+    """Return the lengths of a COCO mask's runs: background and mask in turn, down the columns."""
     runs = _unpack_runs(counts) if isinstance(counts, str) else list(map(int, counts))
     if sum(runs) != pixels or min(runs) < 0 or pixels > MAX_PIXELS:
         raise ValueError("a mask's runs do not fit its size")
@@ -193,9 +194,11 @@ def _runs(counts: str | list[int], pixels: int) -> list[int]:
 
 
 def _unpack_runs(text: str) -> list[int]:
-    """A length is signed groups of five bits, lowest first, each a letter from "0", plus 32 if more follow.
+    """Decode COCO's compressed run lengths.
 
-    From the fourth on, it is the difference from the length two before.
+    Each length is a signed number in groups of five bits, the lowest first. Each group is a letter counted
+    from "0", with 32 added if more groups follow. From the fourth length on, the number is the difference
+    from the length two before.
     """
     runs: list[int] = []
     value = bits = 0

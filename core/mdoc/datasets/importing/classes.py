@@ -37,17 +37,18 @@ def to_refer(choice: Choice | None) -> bool:
     return choice is not None and choice != SKIP and refers(choice)
 
 
-def title(name: str) -> str:
-    """A name without the number that sorts it, as in "03. OPMD" or "1_cancer"."""
+def without_number(name: str) -> str:
+    """Return a name without the number that sorts it, as in "03. OPMD" or "1_cancer"."""
     return re.sub(r"^\d+[._] ?(?=\D)", "", name)
 
 
 def class_key(name: str) -> str:
-    return name_key(title(name))
+    """Return a name in a form for comparing."""
+    return name_key(without_number(name))
 
 
 class ClassNames:
-    """The names that mDOC knows, under those that the user gave with --label."""
+    """The label for each class name. Names that the user gave with --label override mDOC's own."""
 
     def __init__(self, options: Sequence[str]) -> None:
         self._choices: dict[str, Choice] = {class_key(name): label for name, label in _KNOWN.items()}
@@ -62,9 +63,10 @@ class ClassNames:
         return self._choices.get(class_key(name))
 
     def is_given(self, name: str) -> bool:
+        """Whether the user named it with --label."""
         return class_key(name) in self._given
 
     def not_among(self, names: Iterable[str]) -> list[str]:
-        """The user's names that are none of these. What was meant might get a label of mDOC's instead."""
+        """Return the user's --label names that are none of these, and so were probably mistyped."""
         keys = set(map(class_key, names))
         return [name for key, name in self._given.items() if key not in keys]

@@ -44,12 +44,12 @@ def read_entries(
                 raise
             log.left_out(file, "tables were not read", str(error))
             continue
-        _refuse_other_order(table, photos, others, index)
+        _refuse_ambiguous_column(table, photos, others, index)
         for name, entry in zip(table.column(photos), _entries(table, photos, classes, options), strict=True):
             photo = index.find(name, file) if name else None
             if photo is None:
                 log.left_out(file, "photos in a table were not found", name or entry.where)
-            elif _essence(first := entries.setdefault(photo, entry)) != _essence(entry):
+            elif _label_and_patient(first := entries.setdefault(photo, entry)) != _label_and_patient(entry):
                 raise MdocError(
                     f"{entry.where}: {name} has another label or patient in {first.where}: keep one"
                 )
@@ -61,12 +61,17 @@ def read_entries(
     return entries
 
 
-def _essence(entry: TableEntry) -> tuple[object, ...]:
+def _label_and_patient(entry: TableEntry) -> tuple[object, ...]:
+    """Return what two rows for one photo must agree on."""
     return [*map(name_key, entry.classes)], name_key(entry.cells.get("patient", ""))
 
 
 def _photo_columns(table: Table, index: PhotoIndex) -> list[str]:
-    """Columns that are headed so and name some photo, or else those that mostly do. The fullest is first."""
+    """Return the columns that may hold the photos' names, the likeliest first.
+
+    A column with a header such as "image" needs to name only one photo. If there is none, a column counts if
+    most of its cells name a photo.
+    """
     ranks = {}
     for position, column in enumerate(table.columns):
         named = {record.cells[position] for record in table.records if index.has_name(record.cells[position])}
@@ -79,8 +84,11 @@ def _photo_columns(table: Table, index: PhotoIndex) -> list[str]:
     return [column for column in ranked if ranks[column][0] == ranks[ranked[0]][0]]
 
 
-def _refuse_other_order(table: Table, photos: str, others: Sequence[str], index: PhotoIndex) -> None:
-    """Where photos are numbered, so that a row's number names one too, the labels could go to either."""
+def _refuse_ambiguous_column(table: Table, photos: str, others: Sequence[str], index: PhotoIndex) -> None:
+    """Raise if another column names the photos in another order.
+
+    This happens where photos are numbered and the table has a column of row numbers.
+    """
     names = table.column(photos)
     known = set(filter(index.has_name, names))
     for other in others:
@@ -95,10 +103,7 @@ def _entries(table: Table, photos: str, classes: ClassNames, options: ImportOpti
     label = _label_column(table, options.label_column)
     if label and not options.label_column:
         _refuse_missed_lesion(table, label, classes)
-    ticked = (
-        [] if label else [c for c in table.columns if classes.get(c) and set(table.column(c)) <= {"0", "1"}]
-    )
-    ticked = ticked if len(ticked) > 1 else []
+    ticked = [] if label else _one_hot_columns(table, classes)
     names = {column: _manifest_name(column) for column in table.columns if column not in (label, *ticked)}
     if names[photos] != "patient":
         del names[photos]
@@ -120,8 +125,14 @@ def _entries(table: Table, photos: str, classes: ClassNames, options: ImportOpti
     return entries
 
 
+def _one_hot_columns(table: Table, classes: ClassNames) -> list[str]:
+    """Return the columns of 0 and 1 that are named after classes, if there are several."""
+    found = [name for name in table.columns if classes.get(name) and set(table.column(name)) <= {"0", "1"}]
+    return found if len(found) > 1 else []
+
+
 def _refuse_missed_lesion(table: Table, label: str, classes: ClassNames) -> None:
-    """A label may refer a benign diagnosis, but one that clears a carcinoma is in doubt."""
+    """Raise if the label says no referral, while another column has a diagnosis to refer."""
     for other in _label_columns(table):
         for record, own, named in zip(table.records, table.column(label), table.column(other), strict=True):
             if classes.get(own) == Category.NO_REFERRAL and to_refer(classes.get(named)):
@@ -145,11 +156,11 @@ def _label_column(table: Table, chosen: str | None) -> str | None:
 
 
 def _manifest_name(column: str) -> str:
-    """The name under which a column goes into the manifest."""
+    """Return the name under which a column goes into the manifest."""
     key = name_key(column)
     if _PATIENT_HEADER.fullmatch(key):
         return "patient"
     if key in ("visit", "anatomy", "population", "split"):
         return key
-    # A table's "site" is mostly a place in the mouth or a hospital, where the manifest's joins rows into one.
+    # Rename one that would clash. A table's "site" is often a hospital, but the manifest's joins rows.
     return f"{column} in table" if key in map(name_key, COLUMNS) else column

@@ -1,4 +1,4 @@
-"""Each photo's label, from its table row, its folder and its outlines. Where one is in doubt, it stops."""
+"""Each photo's label, from its table row, its folder and its outlines. A doubtful label stops the import."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,14 +15,19 @@ from mdoc.datasets.manifest import Label, PlainLabel, choose, refers
 from mdoc.errors import MdocError
 from mdoc.records.terms import Category
 
-_RISING = (Category.NO_REFERRAL, Category.REFER_OTHER, PlainLabel.REFER, Category.REFER_SUSPICIOUS)
+_LEAST_TO_MOST_GRAVE = (
+    Category.NO_REFERRAL,
+    Category.REFER_OTHER,
+    PlainLabel.REFER,
+    Category.REFER_SUSPICIOUS,
+)
 
 
 @dataclass(frozen=True)
 class LabelSources:
     """The class names that one photo or pair is under."""
 
-    photo: Path  # from the source
+    photo: Path  # relative to the source folder
     table: Sequence[str]  # or the manifest
     folder: Sequence[str]
     outlines: Sequence[str]
@@ -31,7 +36,11 @@ class LabelSources:
 def outline_classes(
     evidence: Sequence[LabelSources], classes: ClassNames, options: ImportOptions
 ) -> dict[str, Choice]:
-    """The outlines' names that are classes. "healthy" beside "lesion" may just be the rest of the mucosa."""
+    """Return the outline names that stand for classes, each with its label.
+
+    If the photos have labels already, and all such names are healthy ones, none counts as a class: "healthy"
+    beside "lesion" may just be the rest of the mucosa.
+    """
     names = {name for each in evidence for name in each.outlines}
     found = {
         name: choice
@@ -50,7 +59,7 @@ def choose_labels(
     of_outline: Mapping[str, Choice],
     options: ImportOptions,
 ) -> list[Choice]:
-    """Return a label or SKIP for each, and tell the user what each name stood for."""
+    """Return a label or SKIP for each photo, and tell the user what each name stood for."""
     fallback = choose(options.unlabelled or "", CHOICES)
     if options.unlabelled and fallback is None:
         raise MdocError(f"--unlabelled takes a label, {CHOICES_TEXT}")
@@ -60,16 +69,15 @@ def choose_labels(
     _refuse_unknown(
         (n for n in deciding if n not in of_outline and not named(n, not_classes)), "the outlines'"
     )
-    said = [_said(each, classes, of_outline, options) for each in evidence]
-    if fallback is None and (
-        bare := [each.photo for each, own in zip(evidence, said, strict=True) if not own]
-    ):
+    found_labels = [_label_of(each, classes, of_outline, options) for each in evidence]
+    bare = [each.photo for each, own in zip(evidence, found_labels, strict=True) if not own]
+    if bare and fallback is None:
         raise MdocError(
             f"no label is known for {len(bare)} photos in {some(map(naming_folder, bare))}, such as "
             f"{bare[0].as_posix()}: pass --label FOLDER=LABEL for each class folder, --label-column for a "
             f"table, or --unlabelled LABEL for them all, {CHOICES_TEXT}"
         )
-    chosen = [own or ("no label", fallback or SKIP) for own in said]
+    chosen = [own or ("no label", fallback or SKIP) for own in found_labels]
     for (source, choice), count in Counter(chosen).items():
         tell(f"{source}: {choice} (rows: {count})")
     return [choice for _, choice in chosen]
@@ -82,16 +90,15 @@ def _refuse_unknown(names: Iterable[str], whose: str) -> None:
         )
 
 
-def _said(
+def _label_of(
     evidence: LabelSources, classes: ClassNames, of_outline: Mapping[str, Choice], options: ImportOptions
 ) -> tuple[str, Choice] | None:
-    """The first source that gives a label, and that label. Any other must agree on whether to refer."""
+    """Return the first source that gives a label, and that label. All must agree on whether to refer."""
     outlines = [name for name in evidence.outlines if of_outline.get(name, SKIP) != SKIP]
     if any(named(name, options.lesion) and name not in of_outline for name in evidence.outlines):
-        outlines = [
-            name for name in outlines if of_outline[name] != Category.NO_REFERRAL
-        ]  # the tissue around
-    said: list[tuple[str, Label]] = []
+        # Beside a lesion, a healthy outline shows the tissue around it, and is no label.
+        outlines = [name for name in outlines if of_outline[name] != Category.NO_REFERRAL]
+    found_labels: list[tuple[str, Label]] = []
     for source, names in ("label", evidence.table), ("folder", evidence.folder), ("outline", outlines):
         labels = []
         for name in names:
@@ -99,10 +106,11 @@ def _said(
             if choice is None or choice == SKIP:
                 return f'{source} "{name}"', SKIP
             labels.append((f'{source} "{name}"', choice))
-        said += [max(labels, key=lambda label: _RISING.index(label[1]))] if labels else []
-    if len({refers(label) for _, label in said}) > 1:
-        opinions = " and ".join(f"the {source} means {label}" for source, label in said)
+        if labels:
+            found_labels.append(max(labels, key=lambda label: _LEAST_TO_MOST_GRAVE.index(label[1])))
+    if len({refers(label) for _, label in found_labels}) > 1:
+        opinions = " and ".join(f"the {source} means {label}" for source, label in found_labels)
         raise MdocError(
             f"{evidence.photo.as_posix()}: {opinions}: correct one, or say what it means with --label"
         )
-    return said[0] if said else None
+    return found_labels[0] if found_labels else None

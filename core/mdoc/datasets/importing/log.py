@@ -1,4 +1,4 @@
-"""The account of an import: what became of every file, and of every outline that was not used."""
+"""The log of an import: what became of every file, and of every outline that was not used."""
 
 import sys
 from collections import defaultdict
@@ -12,7 +12,7 @@ _MOST_NAMED = 8
 
 
 def some(names: Iterable[object]) -> str:
-    """The first few names, for a message."""
+    """Return the first few names as one text, for a message."""
     distinct = [" ".join(str(name).split()) for name in dict.fromkeys(names)]
     more = f" and {len(distinct) - _MOST_NAMED} more" if len(distinct) > _MOST_NAMED else ""
     return ", ".join(distinct[:_MOST_NAMED]) + more
@@ -23,13 +23,15 @@ def tell(text: str) -> None:
 
 
 class ImportLog:
+    """Collects what became of each file, for import-log.csv and for the warnings at the end."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._entries: dict[Path, list[str]] = defaultdict(list)
         self._warnings: dict[str, list[str]] = defaultdict(list)  # the names under each
 
     def name(self, file: Path) -> str:
-        """A file as messages name it: from the source's folder, if it is in there."""
+        """Return a file's name for messages: relative to the source folder, if it is in there."""
         return (file.relative_to(self._root) if file.is_relative_to(self._root) else file).as_posix()
 
     def used(self, file: Path, how: str) -> None:
@@ -41,7 +43,7 @@ class ImportLog:
         self._entries[file].append(f"left out ({warning})" + (f": {what}" if what else ""))
 
     def account_for(self, files: Iterable[Path], warning: str) -> None:
-        """Record as left out each of these files that nothing has been recorded of."""
+        """Record as left out each of these files that has no entry yet."""
         for file in files:
             if file not in self._entries:
                 self.left_out(file, warning)

@@ -43,7 +43,10 @@ def is_mask(picture: Path) -> bool:
 
 
 def read_masks(files: Mapping[Path, Path], log: ImportLog) -> Iterator[Annotation]:
-    """Each mask as one outline. `files` has for each the part of its path that may say what it shows."""
+    """Yield each mask as an annotation with one region.
+
+    `files` maps each mask to the part of its path that may say whether it shows mucosa or a lesion.
+    """
 
     def read(file: Path) -> Annotation:
         try:
@@ -54,7 +57,7 @@ def read_masks(files: Mapping[Path, Path], log: ImportLog) -> Iterator[Annotatio
             return Annotation(file, file.stem, [])
         height, width = mask.shape
         corners = np.array([[0, 0], [width, height]], float)
-        region = Region(_shown(files[file]), corners, partial(png_bitmap, encode_mask(mask)))
+        region = Region(_outline_name(files[file]), corners, partial(png_bitmap, encode_mask(mask)))
         photo = _IN_NAME.sub("", file.stem) if _IN_NAME.search(file.stem) else _IN_PNG_NAME.sub("", file.stem)
         return Annotation(file, photo, [region], (width, height), is_mask=True)
 
@@ -67,7 +70,8 @@ def read_masks(files: Mapping[Path, Path], log: ImportLog) -> Iterator[Annotatio
             log.left_out(file, "masks are empty")
 
 
-def _shown(mask: Path) -> str:
+def _outline_name(mask: Path) -> str:
+    """Return the mask's name as an outline: "lesion mask", "mucosa mask" or UNNAMED."""
     in_name = _IN_NAME.search(mask.stem)
     words = [in_name[0] if in_name else "", *filter(_FOLDER.fullmatch, folder_keys(mask))]
     words += [key for key in folder_keys(mask) if key == "mucosa"]

@@ -15,7 +15,10 @@ _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
 
 
 class PhotoIndex:
-    """A photo may be named with or without its suffix. A white-light one may go by its pair's name too."""
+    """The photos of an import, by every name that a tool or a table may have for them.
+
+    A photo may be named with or without its suffix. A white-light one may go by its pair's name too.
+    """
 
     def __init__(self, root: Path, photos: Iterable[Path]) -> None:
         self._root = root
@@ -37,31 +40,34 @@ class PhotoIndex:
         self._known = set().union(*self._folders.values())
 
     def _folders_of(self, file: Path) -> list[str]:
-        """From the inside out, as far as the source, and without those that say nothing."""
+        """Return a file's informative folders below the source, the innermost first."""
         folder = file.parent.relative_to(self._root) if file.is_relative_to(self._root) else file.parent
-        return _telling(folder.parts)
+        return _informative(folder.parts)
 
     def has_name(self, recorded: str) -> bool:
+        """Whether any photo has the file name that this path ends in."""
         name = _key(PureWindowsPath(recorded).name)
         return bool(name) and ("", name) in self._named
 
     def folder_is_known(self, recorded: str) -> bool | None:
-        """Whether photos lie in a folder of the name that this path ends in; None if it has no folder."""
+        """Whether any photo lies in a folder named as this path's last; None if it has no folder."""
         folders, _ = self._read(recorded)
         return folders[0] in self._known if folders else None
 
     def _read(self, recorded: str) -> tuple[list[str], str]:
+        """Return a recorded path's informative folders, the innermost first, and its file name."""
         path = PureWindowsPath(recorded)  # which takes either slash
         name = _key(path.name)
         if ("", name) not in self._named and _UPLOAD_PREFIX.match(name):
             return [], _UPLOAD_PREFIX.sub("", name)  # and its folders are the tool's own
-        return _telling(path.parent.parts), name
+        return _informative(path.parent.parts), name
 
     def find(self, recorded: str, file: Path, file_size: int | None = None) -> Path | None:
-        """The photo that `file` calls `recorded`. A photo of that name in another class or patient is not it.
+        """Return the photo that `file` calls `recorded`, or None.
 
-        The folders in the name say where it must be or, if there are none, those that `file` lies in.
-        `file_size` is the photo's, if the tool kept it, and outweighs them.
+        The photo must lie in the folders that `recorded` names or, if it names none, in those of `file`. So a
+        photo of the same name in another class or patient does not match. If the tool recorded the photo's
+        `file_size`, a match of name and size outweighs the folders.
         """
         folders, name = self._read(recorded)
         needed = [*takewhile(self._known.__contains__, folders)]
@@ -74,7 +80,7 @@ class PhotoIndex:
         hints = {*folders, *self._folders_of(file)}
 
         def fit(photo: Path) -> tuple[bool, int, int, bool]:
-            """By name, folders, nearness to `file` and, for a name without a suffix, light."""
+            """Rank a photo by its name, its folders, its nearness to `file`, and last its light."""
             exact = name in (_key(photo.name), _key(photo.stem))
             shared = sum(takewhile(bool, map(str.__eq__, photo.parts, file.parts)))
             white = name != _key(photo.name) and photo in self._white
@@ -88,7 +94,7 @@ class PhotoIndex:
         return ranked[0] if ranked else None
 
 
-def _telling(folders: tuple[str, ...]) -> list[str]:
+def _informative(folders: tuple[str, ...]) -> list[str]:
     return [key for key in map(_key, reversed(folders)) if key not in PLAIN_FOLDERS and key != ".."]
 
 

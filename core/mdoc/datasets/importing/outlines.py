@@ -30,11 +30,12 @@ Drawings = Mapping[Path, Sequence[Drawing]]  # by photo
 
 
 def named(name: str, patterns: Iterable[str]) -> bool:
+    """Whether a name matches any of the patterns, in which * stands for any text."""
     return any(fnmatchcase(name.casefold(), pattern.casefold()) for pattern in patterns)
 
 
 def names_on(drawings: Drawings, photos: Iterable[Path | None]) -> list[str]:
-    """The name of each outline on these photos."""
+    """Return the name of each outline on these photos."""
     own = (drawing for photo in photos if photo for drawing in drawings.get(photo, ()))
     return [region.name.casefold() for drawing in own for region in drawing.regions]
 
@@ -42,7 +43,10 @@ def names_on(drawings: Drawings, photos: Iterable[Path | None]) -> list[str]:
 def kinds_of(
     drawings: Drawings, rows: Sequence[Row], classes: Mapping[str, Choice], options: ImportOptions
 ) -> dict[str, Kind]:
-    """Which names stand for the mucosa, and which for the lesion. `classes` has those that name a class."""
+    """Return for each outline name whether it shows the mucosa or the lesion.
+
+    `classes` has the names that stand for a class.
+    """
     regions = [region for own in drawings.values() for drawing in own for region in drawing.regions]
     names = list(dict.fromkeys(region.name.casefold() for region in regions if region.encloses))
     listed = some(f'"{name}"' for name in names) or "nothing"
@@ -75,7 +79,7 @@ def _only_on_sites_to_refer(name: str, drawings: Drawings, rows: Sequence[Row]) 
 def account_for_outlines(
     drawings: Drawings, kinds: Mapping[str, Kind], classes: Collection[str], log: ImportLog
 ) -> None:
-    """Say what the outlines of each name are taken for."""
+    """Log, and tell the user, what the outlines of each name are taken for."""
     counts: Counter[tuple[Path, str, str]] = Counter()
     for drawing in (drawing for own in drawings.values() for drawing in own):
         for region in drawing.regions:
@@ -97,7 +101,10 @@ def account_for_outlines(
 def with_masks(
     row: Row, drawings: Drawings, kinds: Mapping[str, Kind], out: Path, options: ImportOptions, log: ImportLog
 ) -> Row:
-    """Write the row's masks: those of its outlines, and upright copies of its own that need turning."""
+    """Write a row's masks from its outlines, and return the row with their paths.
+
+    A mask that the row has already is copied upright, if it was drawn before its photo's rotation.
+    """
     masks: dict[str, Any] = {}
     for column, photo in ("wl_mask", row.wl), ("af_mask", row.af), ("lesion_mask", row.wl):
         if photo is None:
@@ -122,16 +129,18 @@ def _from_outlines(
     options: ImportOptions,
     log: ImportLog,
 ) -> bytes | None:
-    def of(*wanted: Kind) -> list[Drawing]:
+    """Return a photo's mask of this kind as a PNG, or None if its outlines give no usable one."""
+
+    def showing(*wanted: Kind) -> list[Drawing]:
         own = (
             [r for r in d.regions if r.encloses and kinds.get(r.name.casefold()) in wanted] for d in drawings
         )
         return [replace(d, regions=regions) for d, regions in zip(drawings, own, strict=True) if regions]
 
-    if not (chosen := of(kind)):
+    if not (chosen := showing(kind)):
         return None
-    # Where classes exclude each other, the lesion would be a hole in the mucosa.
-    mask = draw_mask(Geometry.of(photo), of(kind, "lesion"))
+    # The mucosa includes the lesion. Some tools give a pixel one class only, which would leave a hole.
+    mask = draw_mask(chosen[0].geometry, showing(kind, "lesion"))
     covered = 1 - mask.histogram()[0] / (mask.width * mask.height)
     if not covered:
         log.left_out(chosen[0].file, f"photos have a {kind} outline that is empty", log.name(photo))
@@ -146,7 +155,7 @@ def _from_outlines(
 
 
 def _turned(mask: Path, photo: Path, default: DrawingFrame, log: ImportLog) -> bytes | None:
-    """An upright copy of a mask that was drawn before its photo's rotation; None for any other."""
+    """Return an upright PNG of a mask that was drawn before its photo's rotation; None for any other."""
     with suppress(MdocError):  # the dataset's check names what cannot be read
         geometry = Geometry.of(photo)
         if geometry.orientation == 1:
@@ -159,7 +168,7 @@ def _turned(mask: Path, photo: Path, default: DrawingFrame, log: ImportLog) -> b
 
 
 def draw_mask(geometry: Geometry, drawings: Iterable[Drawing]) -> Image.Image:
-    """All the regions, upright and at the photo's size."""
+    """Return a mask of all the regions, upright and at the photo's size."""
     mask = Image.new("1", geometry.size)
     for drawing in drawings:
         layer = _paint(drawing, geometry.size_in(drawing.frame))

@@ -25,12 +25,17 @@ class Drawing:
     regions: Sequence[Region]
     frame: DrawingFrame
     size: tuple[int, int] | None  # the photo's, as the tool saw it
+    geometry: Geometry  # the photo's true size and rotation
 
 
 def place(
     annotations: Sequence[Annotation], index: PhotoIndex, default: DrawingFrame, log: ImportLog
 ) -> dict[Path, list[Drawing]]:
-    """Return each photo's drawings. Where one does not show its frame, others from the same tool may."""
+    """Return each photo's drawings.
+
+    If a drawing fits its photo in both frames, the other drawings from the same tool decide, or else
+    `default`.
+    """
     fitting = []
     evidence: dict[Path, set[DrawingFrame]] = defaultdict(set)
     for annotation, photo in _with_photos(annotations, index, log):
@@ -40,31 +45,33 @@ def place(
             log.left_out(annotation.file, "annotated photos could not be read", str(error))
             continue
         if frames := fitting_frames(annotation.size, geometry, annotation.regions):
-            fitting.append((annotation, photo, frames))
-            evidence[_batch(annotation)].update(frames if len(frames) == 1 else ())
+            fitting.append((annotation, photo, frames, geometry))
+            if len(frames) == 1:
+                evidence[_batch(annotation)].update(frames)
         else:
             what = "{} ({}x{})".format(log.name(photo), *geometry.size)
             log.left_out(annotation.file, "photos have outlines that do not fit that photo", what)
     drawings = defaultdict(list)
-    for annotation, photo, frames in fitting:
+    for annotation, photo, frames, geometry in fitting:
         frame = only_frame(frames, only_frame([*evidence[_batch(annotation)]], default))
-        drawings[photo].append(Drawing(annotation.file, annotation.regions, frame, annotation.size))
+        drawings[photo].append(Drawing(annotation.file, annotation.regions, frame, annotation.size, geometry))
     return dict(drawings)
 
 
 def _batch(annotation: Annotation) -> Path:
-    """What one tool wrote: a file of outlines, or a folder of masks."""
+    """Return what groups the annotations of one tool: a file of outlines, or a folder of masks."""
     return annotation.file.parent if annotation.is_mask else annotation.file
 
 
 def only_frame(frames: Sequence[DrawingFrame], otherwise: DrawingFrame) -> DrawingFrame:
+    """Return the frame if there is exactly one, and `otherwise` if not."""
     return frames[0] if len(frames) == 1 else otherwise
 
 
 def fitting_frames(
     size: tuple[int, int] | None, geometry: Geometry, regions: Sequence[Region] = ()
 ) -> list[DrawingFrame]:
-    """The frames in which the photo has the recorded shape or, if there is none, holds the outlines."""
+    """Return the frames in which the photo has the recorded shape or, without one, holds the regions."""
 
     def fits(width: int, height: int) -> bool:
         if size:  # the tool may have been given a smaller copy
@@ -78,6 +85,7 @@ def fitting_frames(
 def _with_photos(
     annotations: Sequence[Annotation], index: PhotoIndex, log: ImportLog
 ) -> Iterator[tuple[Annotation, Path]]:
+    """Yield each annotation with its photo, and log those whose photo is missing or ambiguous."""
     # If one path in a file has the photos' folders, then a path with other folders means a missing photo.
     with_folders = {each.file for each in annotations if index.folder_is_known(each.photo)}
     found = []
@@ -87,6 +95,7 @@ def _with_photos(
             found.append((each, photo))
         else:
             log.left_out(each.file, "annotated photos were not found", each.photo)
+    # How many different photos of one file were matched to each photo here.
     claims = Counter(
         (file, photo) for file, photo, _ in {(a.file, p, (a.photo, a.file_size)) for a, p in found}
     )

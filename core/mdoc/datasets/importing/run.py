@@ -35,7 +35,7 @@ from mdoc.datasets.work import for_each_row
 from mdoc.errors import MdocError
 from mdoc.tables import read_table
 
-_ROBOFLOW_COPY = re.compile(r"\.rf\.[0-9a-f]+$")  # what tells apart the altered copies of one photo
+_ROBOFLOW_COPY = re.compile(r"\.rf\.[0-9a-f]+$")  # ends the name of each altered copy of a photo
 
 
 def import_dataset(source: Path, out: Path, options: ImportOptions) -> list[Row]:
@@ -61,7 +61,7 @@ def import_dataset(source: Path, out: Path, options: ImportOptions) -> list[Row]
 
 
 def _read_manifest(table: Path, out: Path, options: ImportOptions) -> Dataset | None:
-    """None if it is a table of labels, and no manifest."""
+    """Return the dataset if the table is a manifest, or None if it is a table of labels."""
     if table == out / "manifest.csv":
         raise MdocError(f"{table} would be replaced: choose another --out")
     columns = read_table(table, expect=COLUMNS)
@@ -89,7 +89,7 @@ def _import(
     if not photos:
         raise MdocError(f"{root} holds no photos: give the folder that has the class folders in it")
     if dataset and not options.masks and any(r.wl_mask or r.af_mask or r.lesion_mask for r in dataset.rows):
-        log.account_for(sources.masks, "masks are not in the manifest")  # which has made its own choice
+        log.account_for(sources.masks, "masks are not in the manifest")  # it names the masks to use
         sources.masks.clear()
     index = PhotoIndex(root, dict.fromkeys(photos))
     drawings = place(read_outlines(sources, log), index, options.frame, log)
@@ -196,7 +196,7 @@ def _new_rows(
 
 
 def _with_patients(rows: Sequence[Row]) -> list[Row]:
-    """A row without a patient is named after its photo, or shares the name of its look-alikes."""
+    """Give each row without a patient one named after its photo. Look-alikes share a patient."""
     unknown = sum(not row.patient for row in rows)
     if not unknown:
         return list(rows)

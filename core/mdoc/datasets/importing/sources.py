@@ -21,6 +21,8 @@ _PAINTED = {"regionannotation", "fullannotation", "lesionannotation"}
 
 @dataclass
 class Sources:
+    """The files of an import: `every` one, and those of each kind."""
+
     every: list[Path]
     photos: list[Path] = field(default_factory=list)
     masks: dict[Path, Path] = field(default_factory=dict)  # each with its path from where it was looked for
@@ -31,7 +33,10 @@ class Sources:
 def find_sources(
     root: Path, out: Path, taken: Collection[Path], options: ImportOptions, log: ImportLog
 ) -> Sources:
-    """The files in `root` and those that the options name, but for an earlier import's and those `taken`."""
+    """Sort the files in `root`, and those that the options name, by kind.
+
+    Files in `out`, which are from an earlier import, and those in `taken` are left out.
+    """
     inside = [file for file in _files(root) if root.is_relative_to(out) or not file.is_relative_to(out)]
     masks = {
         file: file.relative_to(place.resolve().parent)
@@ -47,9 +52,11 @@ def find_sources(
         if file in taken or file in masks:
             continue
         if suffix in TABLE_SUFFIXES:
-            found.tables += [] if options.table else [file]
+            if not options.table:
+                found.tables.append(file)
         elif suffix not in PHOTO_SUFFIXES:
-            found.outlines += [] if options.annotations else [file]
+            if not options.annotations:
+                found.outlines.append(file)
         elif _PAINTED.intersection(folder_keys(path)):
             log.left_out(file, "photos have outlines painted in")
         elif is_mask(path):
@@ -71,7 +78,7 @@ def _files(place: Path) -> list[Path]:
 
 
 def read_outlines(sources: Sources, log: ImportLog) -> list[Annotation]:
-    """All that has an outline in it."""
+    """Read every JSON file, YOLO file and mask that has an outline."""
     outlines = sources.outlines
     return [
         *_read_json(outlines, log),

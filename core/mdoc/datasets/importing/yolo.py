@@ -59,7 +59,7 @@ def _class_names(file: Path) -> dict[int, str]:
 
 
 def _region(line: str, names: Mapping[int, str] | None, where: str) -> Region:
-    """A box is its centre, width and height. A confidence may follow a box or a polygon."""
+    """Read a line: a class, then a box's centre and size or a polygon, and perhaps a confidence."""
     first, *rest = line.split()
     try:
         number, values = int(first), np.array(rest[: len(rest) // 2 * 2], float)

@@ -21,7 +21,7 @@ _STRIP = 32  # rows
 
 
 class GreyPhoto:
-    """`values` run from 0 to 1. A 16-bit grey file keeps its precision."""
+    """A photo's luminance, as `values` from 0 to 1. A 16-bit grey file keeps its precision."""
 
     def __init__(self, source: PhotoSource) -> None:
         photo = Photo.open(source)
@@ -49,24 +49,26 @@ class GreyPhoto:
         self._pyramid: list[Plane] = [values]
 
     def refuse(self, cause: str) -> NoReturn:
+        """Raise an error that names the photo."""
         raise MdocError(f"{self.name}: {tr(cause)}")
 
     def halved(self, times: int) -> Plane:
-        """Pixel (x, y) of the result lies at (x, y) * 2**times in the photo."""
+        """Return the photo halved in size so many times. Its (x, y) is the photo's (x, y) * 2**times."""
         while len(self._pyramid) <= times:
             self._pyramid.append(np.asarray(cv2.pyrDown(self._pyramid[-1]), np.float32))
         return self._pyramid[times]
 
     def halvings_to(self, long_side: int) -> int:
+        """Return how often to halve the photo for its long side to be no longer than this."""
         return max(0, math.ceil(math.log2(max(self.width, self.height) / long_side)))
 
     def clipped_share(self, left: int, top: int, right: int, bottom: int) -> float:
-        """The share of a box's pixels that are burnt out in some channel."""
+        """Return the share of a box's pixels that are overexposed in any channel."""
         box = self._samples[max(top, 0) : bottom, max(left, 0) : right]
         burnt = box >= CLIPPED * self._full
         return float((burnt.any(axis=2) if burnt.ndim == 3 else burnt).mean())
 
 
 def stretched(plane: np.ndarray) -> NDArray[np.uint8]:
-    """From its darkest to its brightest, as bytes."""
+    """Return the plane as bytes, with its darkest value at 0 and its brightest at 255."""
     return np.asarray(cv2.normalize(plane, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), np.uint8)

@@ -49,7 +49,7 @@ class Limits(BaseModel):
 
     @classmethod
     def read(cls, path: Path | None) -> Self:
-        """From a TOML file that names the limits to change."""
+        """Read a TOML file that names the limits to change. Without a file, return the defaults."""
         if path is None:
             return cls()
         try:
@@ -63,7 +63,7 @@ class Limits(BaseModel):
         raise MdocError(f"{path}: {cause}: `mdoc calibrate limits` writes a file to start from")
 
     def described(self) -> list[tuple[str, str, str]]:
-        """Each limit's name, meaning and value."""
+        """Return each limit's name, meaning and value, as text."""
         return [(name, str(type(self).model_fields[name].title), _written(value)) for name, value in self]
 
 

@@ -10,7 +10,11 @@ from mdoc.records.terms import Term
 
 
 class Check(Term):
-    """In the order of the procedure: the scale numbers the USAF target, and the irradiance sets the LED."""
+    """The checks of a calibration, in their order.
+
+    The scale comes first, since it tells which USAF bars are in view. The irradiance comes before the
+    fluorescence photos, since it sets the LED's brightness.
+    """
 
     SCALE = "scale", "Field of view"
     RESOLUTION = "resolution"
@@ -28,7 +32,10 @@ class FrozenModel(BaseModel):
 
 
 class Figure(FrozenModel):
-    """`bound` says that the measurement ran out before the device did: the truth lies beyond `value`."""
+    """One measured quantity, with its limits.
+
+    `bound` is set when the test ended before the device's limit was found, so the truth is beyond `value`.
+    """
 
     name: str
     value: float | None  # None: there was nothing to measure
@@ -40,7 +47,7 @@ class Figure(FrozenModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def passed(self) -> bool | None:
-        """None for a figure that has no limit."""
+        """Whether it is within its limits, or None if it has none."""
         if self.least is None and self.most is None:
             return None
         return (
@@ -76,7 +83,7 @@ class Figure(FrozenModel):
 
 
 class Measurement(FrozenModel):
-    """Each kind adds its own fields, which `--json` prints at the top level."""
+    """The result of one check. Each kind adds its own fields, which `--json` prints too."""
 
     check: Check
     figures: tuple[Figure, ...]
@@ -94,5 +101,5 @@ class Measurement(FrozenModel):
 
     @property
     def report(self) -> str:
-        """`text` under its verdict, for the terminal."""
+        """The verdict and `text`, for the terminal."""
         return f"{self.check.text}: {'pass' if self.passed else 'FAIL'}\n{indent(self.text, '  ')}"

@@ -20,7 +20,7 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 class Panel:
-    """White paper with coordinates of its own: a point lands at `origin + point * scale`."""
+    """One part of a picture, with its own coordinates: a point is drawn at `origin + point * scale`."""
 
     def __init__(self, width: int = SIDE) -> None:
         self.pixels: Pixels = np.full((SIDE, width, 3), 255, np.uint8)
@@ -42,7 +42,7 @@ class Panel:
         nudge: tuple[int, int] = (0, 0),
         size: float = 0.55,
     ) -> None:
-        """ASCII only. It stands on a white tag, so that it can be read on a photo."""
+        """Write ASCII text on a white background, so that it can be read on a photo."""
         (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
         x, y = (self._place(point)[0] + nudge).tolist()
         x, y = x - {"left": 0, "centre": width // 2, "right": width}[align], y + height // 2 - 2
@@ -55,7 +55,10 @@ class Panel:
 
 
 def photo_panel(image: Pixels, corner: ArrayLike = (0, 0), reduction: float = 1) -> Panel:
-    """Its coordinates are the photo's pixels. `image` starts at `corner`, `reduction` times smaller."""
+    """Return a panel that shows a photo, and whose coordinates are the photo's pixels.
+
+    `image` may be a part of the photo that starts at `corner`, and `reduction` times smaller.
+    """
     panel = Panel()
     zoom = (SIDE - 16) / max(image.shape[:2])
     width, height = (max(round(side * zoom), 1) for side in image.shape[1::-1])
@@ -75,6 +78,7 @@ def grey_panel(grey: GreyPhoto) -> Panel:
 def plot_panel(
     x_label: str, x_range: tuple[float, float], y_label: str, y_range: tuple[float, float], width: int = SIDE
 ) -> Panel:
+    """Return a panel with labelled axes and a grid, whose coordinates are those of the axes."""
     panel = Panel(width)
     panel.label(y_label, (14, 20), align="left")
     panel.label(x_label, (width / 2 + 20, SIDE - 18))
@@ -92,11 +96,12 @@ def plot_panel(
 
 
 def picture(*panels: Panel) -> bytes:
+    """Return the panels side by side, as a JPEG."""
     return encode_jpeg(np.hstack([panel.pixels for panel in panels]), quality=88)
 
 
 def _ticks(low: float, high: float) -> list[float]:
-    """Four or more, in steps of 1, 2 or 5 times a power of ten."""
+    """Return four ticks or more, in steps of 1, 2 or 5 times a power of ten."""
     widest = (high - low) / 4
     power = 10.0 ** math.floor(math.log10(widest))
     step = max(each * power for each in (1, 2, 5) if each * power <= widest * (1 + 1e-9))

@@ -1,4 +1,4 @@
-"""The light while it is calibrated: one board throughout, rested before each exposure."""
+"""The light during a calibration. It must stay the same board, and it rests before each exposure."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -26,7 +26,7 @@ def refuse_other_board(own: str | None, expected: str | None) -> None:
 
 class BoardUnderTest:
     def __init__(self, led: Illuminator, serial_number: str | None, wait: Callable[[float], None]) -> None:
-        """A board that has no serial number yet is given this one."""
+        """`serial_number` is stored on a board that has none, and must match on one that has."""
         own = led.status().serial_number
         refuse_other_board(own, serial_number)
         if not own and serial_number:
@@ -37,7 +37,10 @@ class BoardUnderTest:
         self._led, self._wait = led, wait
 
     def status(self) -> BoardStatus:
-        """The link reconnects by itself, and one board's brightness may be over another's ceiling."""
+        """Return the status, or raise if another board was plugged in.
+
+        The link reconnects by itself, and a brightness that is safe on one board may be too much on another.
+        """
         status = self._led.status()
         if status.serial_number != self.serial_number:
             raise MdocError(
@@ -53,15 +56,15 @@ class BoardUnderTest:
             self._led.store_brightness(brightness)
 
     def shine(self, brightness: int) -> None:
-        """For long enough to read the meter."""
+        """Light the LED for long enough to read the meter."""
         with self.on(brightness):
             self._wait(_SHINE_S)
 
     def on(self, brightness: int) -> AbstractContextManager[BoardStatus]:
-        """It first waits until the firmware will allow a whole exposure. Barring the light ends the wait."""
+        """Wait until the firmware will allow a whole exposure, then return a block that lights the LED."""
         for _ in range(_LONGEST_REST_S):
             status = self.status()
-            if self._led.barred:
+            if self._led.barred:  # the app has gone to the background
                 raise DeviceError(Fault.INTERRUPTED, self._led.port)
             if status.budget_s >= _SHINE_S + 1 and status.fault is not Fault.RESTING:
                 return self._led.on_for_calibration(brightness)

@@ -19,7 +19,7 @@ DARK = "dark"  # the room-light photo's partner, with the LED off
 
 @dataclass
 class CalibrationEvidence:
-    """Photos are kept as files or their bytes, and decoded one at a time."""
+    """The photos, readings and results. Photos stay encoded, and are decoded one at a time."""
 
     photos: dict[str, bytes | Path] = field(default_factory=dict)
     series: dict[Check, dict[float, bytes | Path]] = field(default_factory=dict)
@@ -27,6 +27,7 @@ class CalibrationEvidence:
     results: dict[Check, Measurement] = field(default_factory=dict)
 
     def has(self, check: Check) -> bool:
+        """Whether there are photos or readings for this check."""
         return bool(self.readings) if check is Check.IRRADIANCE else check in {*self.photos, *self.series}
 
     def forget(self, check: Check) -> None:
@@ -39,13 +40,14 @@ class CalibrationEvidence:
             self.readings = []
 
     def numbering(self, limits: Limits, given: TargetHint) -> TargetHint:
-        """The measured scale numbers the USAF target, if it was measured at the same zoom."""
+        """Return the hint, with the measured pixel size if that was measured at the target's zoom."""
         scale = self.results.get(Check.SCALE)
         if isinstance(scale, Scale) and any(view.zoom == limits.zoom for view in scale.views):
             return replace(given, um_per_px=scale.um_per_px)
         return given
 
     def measure(self, check: Check, limits: Limits, hint: TargetHint) -> Measurement:
+        """Measure a check from its photos or readings, and keep the result."""
         self.results[check] = self._measure(check, limits, self.numbering(limits, hint))
         return self.results[check]
 

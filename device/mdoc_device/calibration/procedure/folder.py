@@ -21,7 +21,7 @@ SERIES = {
 
 
 def read_folder(folder: Path) -> tuple[CalibrationEvidence, list[Path]]:
-    """What a folder holds, and the files in it that have no known name."""
+    """Return the evidence in a folder, and the files whose names are those of no check."""
     files: dict[str, list[Path]] = {}
     for path in sorted(each for each in folder.iterdir() if not each.name.startswith(".")):
         files.setdefault(_role(path), []).append(path)
@@ -39,7 +39,7 @@ def read_folder(folder: Path) -> tuple[CalibrationEvidence, list[Path]]:
 
 
 def write_folder(folder: Path, evidence: CalibrationEvidence) -> None:
-    """In place of any earlier evidence there, which must never be measured together with this."""
+    """Write the evidence. Any earlier evidence is removed, so that the two are never mixed."""
     folder.mkdir(parents=True, exist_ok=True)
     for earlier in filter(_role, list(folder.iterdir())):
         earlier.unlink()
@@ -54,7 +54,7 @@ def write_folder(folder: Path, evidence: CalibrationEvidence) -> None:
 def identify(
     evidence: CalibrationEvidence, operator: str, serial_number: str | None, phone: str | None
 ) -> Identity:
-    """Saved photos may name their camera, and say if they are simulated. They never name the light."""
+    """Return the identity of a calibration from saved photos. Their EXIF may name the phone."""
     marks = {(photo.camera, photo.simulated) for photo in map(Photo.open, _photos(evidence).values())}
     cameras = sorted({camera for camera, _ in marks if camera})
     if len(cameras) > 1:
@@ -68,7 +68,10 @@ def identify(
 
 
 def photos_in(paths: Sequence[Path], check: Check) -> list[Path]:
-    """A folder stands for its photos, or for those named after the check if it has any."""
+    """Return the photos among these files and folders.
+
+    If a folder has photos that are named after the check, its other photos are left out.
+    """
     found = []
     for path in paths:
         inside = sorted(each for each in path.glob("[!.]*") if each.suffix.lower() in PHOTO_SUFFIXES)
@@ -80,7 +83,7 @@ def photos_in(paths: Sequence[Path], check: Check) -> list[Path]:
 
 
 def number_in(path: Path) -> float | None:
-    """The number that ends a file's name. A dash is its sign, unless it joins the number to a word."""
+    """Return the number that ends a file's name. A dash is a minus, unless it joins it to a word."""
     found = re.search(
         r"((?<![a-z\d])-)?\d+([.,]\d+)?(?=\s*(mm|x)?$)", path.stem.lower().replace("\u2212", "-")
     )
@@ -88,6 +91,7 @@ def number_in(path: Path) -> float | None:
 
 
 def by_number(paths: list[Path], check: Check) -> dict[float, Path]:
+    """Return the photos of a series by the zoom or the offset that ends each name."""
     remedy = f"end each name with {SERIES[check]}"
     numbered: dict[float, Path] = {}
     for path in paths:
@@ -104,7 +108,7 @@ def by_number(paths: list[Path], check: Check) -> dict[float, Path]:
 
 
 def _role(path: Path) -> str:
-    """The check that a file is named after, or DARK; empty for any other file."""
+    """Return the check that a file is named after, or DARK, or "" for any other file."""
     name, suffix = re.sub(r"[ -]", "_", path.stem.lower()), path.suffix.lower()
     role = next((check for check in SERIES if name.startswith(check)), name)
     suffixes = (".csv", ".xlsx") if role == Check.IRRADIANCE else PHOTO_SUFFIXES

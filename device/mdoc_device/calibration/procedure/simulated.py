@@ -24,7 +24,7 @@ from mdoc_device.simulated_camera import PREVIEW_SIZE, SimulatedCamera
 from mdoc_device.simulator.scene import FIELD_MM, add_noise
 from mdoc_device.stand_in import NOMINAL_BRIGHTNESS, StandInBoard
 
-SIZE = (1224, 1640)  # half a phone's, which still has four pixels to the finest pitch that matters
+SIZE = (1224, 1640)  # half a phone's size; a bar and a gap of 44 um still span four pixels
 _DISTANCE_MM = 100
 _BLUR_UM, _DEFOCUSED_BLUR_UM, _BLUR_UM_PER_MM = 24.0, 55.0, 4.2
 _FINE = 3  # samples to a pixel, when bars are drawn
@@ -32,6 +32,8 @@ _PAPER_WL, _INK, _PAPER_AF = (214, 210, 202), 0.22, (70, 150, 200)
 
 
 class Flaw(StrEnum):
+    """Something that is wrong with the simulated device, and that a check should find."""
+
     DEFOCUSED = "defocused"
     DIM = "dim"
     LEAKY = "leaky"
@@ -40,6 +42,8 @@ class Flaw(StrEnum):
 
 
 class SimulatedBench:
+    """A camera, a light and a power meter. The camera sees the target that the step asks for."""
+
     def __init__(
         self, flaws: Collection[Flaw] = (), board: StandInBoard | None = None, size: tuple[int, int] = SIZE
     ) -> None:
@@ -49,7 +53,7 @@ class SimulatedBench:
         room = 0.08 if Flaw.ROOM_LIGHT in self.flaws else 0
         # Automatic exposure makes the paper as bright at any brightness of the LED.
         self.camera = SimulatedCamera(
-            self, lambda: NOMINAL_BRIGHTNESS * bool(self.board.brightness), room_light=room, size=size
+            self, lambda: NOMINAL_BRIGHTNESS if self.board.brightness else 0, room_light=room, size=size
         )
         if Flaw.DIM in self.flaws:
             self.camera.af_exposure = replace(self.camera.af_exposure, iso=1900)
@@ -60,6 +64,7 @@ class SimulatedBench:
     def procedure(
         self, operator: str, limits: Limits | None = None, checks: Collection[Check] = tuple(Check)
     ) -> Procedure:
+        """Return a calibration of this bench."""
         procedure = Procedure(
             self.camera, self.led, operator, meter="simulated", limits=limits, checks=checks, wait=self._wait
         )
@@ -72,8 +77,9 @@ class SimulatedBench:
         return read_card(Shot(wl), Shot(af, self.camera.af_exposure))
 
     def meter(self) -> str:
-        """What the power meter showed when the LED was last on. An LED droops as it is driven harder."""
+        """Return the meter's reading from when the LED was last on."""
         share = self._shone_at / NOMINAL_BRIGHTNESS
+        # An LED gives less light for each step as it is driven harder.
         truth = (4.2 if Flaw.DIM in self.flaws else 10) * share * (1.06 - 0.06 * share)
         return f"{truth * self._random.normal(1, 0.002):.2f}"
 

@@ -29,7 +29,7 @@ from mdoc_device.illuminator import Illuminator
 # Shares of the working distance. Sharpness reaches further behind the focus than before it.
 _OFFSETS = (0, -0.03, -0.06, -0.15, -0.3, 0.03, 0.06, 0.15, 0.3, 0.45)
 
-_EYES = N_("The violet light comes on, perhaps after a minute's rest: wear eye protection.")
+_EYE_WARNING = N_("The violet light comes on, perhaps after a minute's rest: wear eye protection.")
 _FLUORESCENCE = (Check.ROOM_LIGHT, Check.AF_EVENNESS, Check.LEAK)
 _INSTRUCTIONS = {
     Check.SCALE: N_(
@@ -59,6 +59,8 @@ _INSTRUCTIONS = {
 
 @dataclass(frozen=True)
 class Step:
+    """One thing for the technician to set up. A check may take several steps."""
+
     check: Check
     instruction: str
     number: int  # of its check, from 1
@@ -72,7 +74,10 @@ class Step:
 
 
 class Procedure:
-    """Calls block. After an MdocError, `step` says what to do now."""
+    """A calibration in progress. Show `step` to the technician, then call `run` or `skip`.
+
+    Its methods block. After an MdocError, `step` says what to do next.
+    """
 
     def __init__(
         self,
@@ -119,6 +124,7 @@ class Procedure:
 
     @property
     def step(self) -> Step | None:
+        """The step to do now, or None when the calibration is finished."""
         if not self._waiting:
             return None
         check, distance = self._waiting[0], self.limits.distance_mm
@@ -129,7 +135,7 @@ class Procedure:
             brightness = next_brightness(self.evidence.readings, self.limits.irradiance_mw_cm2)
         text = tr(_INSTRUCTIONS[check], distance=distance, position=distance + offset, brightness=brightness)
         if check in (Check.IRRADIANCE, *_FLUORESCENCE):
-            text = f"{text} {tr(_EYES)}"
+            text = f"{text} {tr(_EYE_WARNING)}"
         return Step(check, text, self._checks.index(check) + 1, len(self._checks), offset, brightness)
 
     def shine(self) -> None:
@@ -141,7 +147,7 @@ class Procedure:
         self._shone_at = brightness
 
     def run(self, reading: str = "") -> Measurement | None:
-        """Do the step. None means that its check has more steps."""
+        """Do the step, and return its check's result, or None if the check has more steps."""
         step = self._current()
         check = step.check
         if not self._gather(step, reading):
@@ -162,17 +168,21 @@ class Procedure:
         self._waiting.remove(check)
 
     def repeat(self, check: Check) -> None:
-        """Forget a check, and make it the next. A check that is half done starts again afterwards."""
+        """Forget a check's result, and do it next. A check that is half done starts again after it."""
         for each in (check, *self._waiting[:1]):
             self._drop(each)
         self._waiting = [check, *(each for each in self._waiting if each is not check)]
 
     def close(self) -> None:
+        """Drop a check that is half done, which releases the camera's focus."""
         if self._waiting:
             self._drop(self._waiting[0])
 
     def profile(self) -> Profile:
-        """The profile is in English, so results that were shown in another language are measured again."""
+        """Return the profile of the checks so far.
+
+        A profile is in English, so results that were shown in another language are measured again.
+        """
         shown_in = current()
         with speaking(ENGLISH):
             for check in Check:
@@ -210,17 +220,17 @@ class Procedure:
 
     def _photograph(self, check: Check) -> bytes:
         self._shots[check] = shot = self._camera.photograph(flash=check not in _FLUORESCENCE)
-        self._keep_to(shot.lens)
+        self._require_same_lens(shot.lens)
         return shot.jpeg
 
-    def _keep_to(self, lens: str) -> None:
-        """A profile holds for one lens: the one that took the first photo."""
+    def _require_same_lens(self, lens: str) -> None:
+        """Raise if the phone changed lens: a profile holds only for the lens of its first photo."""
         if self.identity.lens not in ("", lens):
             raise MdocError(tr("the phone changed to another lens by itself: take this photo again"))
         self.identity = self.identity.model_copy(update={"lens": lens})
 
     def _take_zooms(self) -> None:
-        """Zooms at which the phone uses another lens are left out, and so get no scale."""
+        """Take a photo at each zoom, and leave out those for which the phone used another lens."""
         shots: dict[float, Shot] = {}
         try:
             for zoom in sorted({*map(float, range(int(MIN_ZOOM), int(MAX_ZOOM) + 1)), self.limits.zoom}):
@@ -229,7 +239,7 @@ class Procedure:
         finally:
             self._camera.set_zoom(self.limits.zoom)
         lens = shots[self._camera.zoom].lens
-        self._keep_to(lens)
+        self._require_same_lens(lens)
         self.evidence.series[Check.SCALE] = {
             zoom: shot.jpeg for zoom, shot in shots.items() if shot.lens == lens
         }
@@ -258,7 +268,7 @@ class Procedure:
         except MdocError:
             del self.evidence.readings[-1:]  # the mistake may be in either of the last two
             raise
-        # A reading may show the old brightness to be over the ceiling, and the ramp may be given up.
+        # Leave the board uncalibrated until the check passes: its old brightness may now be too bright.
         self._board.store_brightness(None)
         self.evidence.readings = readings
         return next_brightness(readings, self.limits.irradiance_mw_cm2) is None

@@ -46,6 +46,7 @@ def _take_step(procedure: Procedure, step: Step) -> None:
 
 
 def run_unattended(procedure: Procedure, meter: Callable[[], str]) -> None:
+    """Do every step without asking. `meter` returns the power meter's reading."""
     while step := procedure.step:
         if step.asks_reading:
             procedure.shine()

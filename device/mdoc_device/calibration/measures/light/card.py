@@ -11,17 +11,19 @@ from mdoc_device.calibration.measures.limits import Limits
 from mdoc_device.calibration.measures.measurement import Figure, FrozenModel
 from mdoc_device.camera import Shot
 
-Colour = tuple[float, float, float]  # the shares of red, green and blue in linear light
+ColourShares = tuple[float, float, float]  # the shares of red, green and blue in linear light
 
 
 class CardReading(FrozenModel):
+    """How bright the blank card's fluorescence is, and its colour in each light."""
+
     output: PositiveFloat | None  # fluorescence in one second at ISO 100; None if the exposure is not known
-    af_colour: Colour
-    wl_colour: Colour
+    af_colour: ColourShares
+    wl_colour: ColourShares
 
 
 class MorningCheck(FrozenModel):
-    """The names of its figures are in English, and marked for translation."""
+    """The result of a morning check. Its figures' names are stored in English, and translated later."""
 
     made_at: AwareDatetime
     figures: tuple[Figure, Figure, Figure]  # the LED's output, then the two colours
@@ -32,7 +34,10 @@ class MorningCheck(FrozenModel):
 
 
 def read_card(wl: Shot, af: Shot, room_light: float = 0.0) -> CardReading:
-    """Automatic exposure makes a dim LED look bright, so the output is the light divided by the exposure."""
+    """Measure the card from a photo in each light.
+
+    Automatic exposure makes a dim LED look bright, so the output is the light divided by the exposure.
+    """
     white, glow = paper_light(wl.jpeg), paper_light(af.jpeg)
     time_s, iso = af.exposure.time_s, af.exposure.iso
     return CardReading(
@@ -43,7 +48,9 @@ def read_card(wl: Shot, af: Shot, room_light: float = 0.0) -> CardReading:
 
 
 def compare(today: CardReading, certified: CardReading, limits: Limits) -> MorningCheck:
-    def shift(name: str, now: Colour, then: Colour) -> Figure:
+    """Return how far today's reading has drifted from the certified one."""
+
+    def shift(name: str, now: ColourShares, then: ColourShares) -> Figure:
         points = 100 * float(np.abs(np.subtract(now, then)).max())
         return Figure(name=name, value=round(points, 1), unit="%", most=100 * limits.colour_drift)
 

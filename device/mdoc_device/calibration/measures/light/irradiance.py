@@ -38,6 +38,7 @@ class Irradiance(Measurement):
 
 
 def typed_reading(text: str) -> float:
+    """Return the mW/cm² that the technician typed, with a decimal point or comma."""
     try:
         value = float(text.replace(",", ".").replace("_", " "))  # Python alone reads 1_6 as 16
     except ValueError:
@@ -53,6 +54,7 @@ def typed_reading(text: str) -> float:
 
 
 def read_readings(path: Path) -> list[MeterReading]:
+    """Read a table of meter readings, and sort them by brightness."""
     table = read_table(path, expect=(*COLUMNS, *_WITH_UNIT))
     column = next((name for name in _WITH_UNIT if table.find(name) is not None), COLUMNS[1])
     levels, values = read_numbers(table, COLUMNS[0]), read_numbers(table, column)
@@ -69,7 +71,7 @@ def read_readings(path: Path) -> list[MeterReading]:
 
 
 def refuse_implausible(readings: Sequence[MeterReading]) -> None:
-    """`readings` come in order of brightness."""
+    """Raise if the readings fall, hardly rise, or show no light. They are in order of brightness."""
     for lower, higher in pairwise(readings):
         # A meter's own flicker may outweigh a step of a few counts.
         flicker = 0.01 if higher.brightness < 1.03 * lower.brightness else 0
@@ -107,7 +109,10 @@ def refuse_implausible(readings: Sequence[MeterReading]) -> None:
 
 
 def next_brightness(readings: Sequence[MeterReading], target: float) -> int | None:
-    """None when the ramp is over. No step is over a doubling, or three quarters of the way left."""
+    """Return the brightness for the next reading, or None if there are enough.
+
+    A step at most doubles the brightness, and aims at three quarters of the way that is left to the target.
+    """
     if not readings:
         return FIRST_BRIGHTNESS
     last = readings[-1]
@@ -126,6 +131,7 @@ def next_brightness(readings: Sequence[MeterReading], target: float) -> int | No
 
 
 def measure_irradiance(readings: Sequence[MeterReading], limits: Limits) -> Irradiance:
+    """Fit the readings, and find the highest brightness that stays within the target."""
     refuse_implausible(readings)
     target = limits.irradiance_mw_cm2
     least = round(target * (1 - limits.irradiance_tolerance), 3)
@@ -180,7 +186,7 @@ def measure_irradiance(readings: Sequence[MeterReading], limits: Limits) -> Irra
 
 
 def _highest_within(target: float, levels: Floats, values: Floats, fit: Polynomial) -> int | None:
-    """Neither the fit nor any one reading, scaled up to it, may put the brightness over the target."""
+    """Return the highest brightness that neither the fit nor the readings put over the target."""
     tried = np.arange(max(int(levels[0]), 1), min(int(levels[-1] * (1 + _CLOSE)), MAX_BRIGHTNESS) + 1)
     over = (fit(tried) > target) | (np.interp(tried, levels, values) > target)
     over |= (tried > levels[-1]) & (values[-1] * tried > target * levels[-1])

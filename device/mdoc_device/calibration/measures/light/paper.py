@@ -1,4 +1,4 @@
-"""Evenness of a light, excitation that leaks through the filter, and room light. All are in linear light."""
+"""What is measured on blank paper, in linear light: evenness, leak through the filter, and room light."""
 
 import cv2
 import numpy as np
@@ -34,14 +34,14 @@ class RoomLight(Measurement):
 
 
 def measure_evenness(source: PhotoSource, light: Light, limits: Limits) -> Evenness:
-    """From a photo that plain paper fills."""
-    pixels, lit = _plain_card(Photo.open(source))
+    """Measure how evenly a light falls, from a photo that is filled with plain paper."""
+    pixels, lit = _plain_paper(Photo.open(source))
     rows, columns = (round(side / _CELL) for side in lit.shape[:2])
     cells = cv2.GaussianBlur(cv2.resize(lit, (columns, rows), interpolation=cv2.INTER_AREA), (3, 3), 0)
     level = cells.sum(axis=2) / cells.sum(axis=2).max()
     evenness = round(float(level.min()), 3)
 
-    # A colour that the card hardly gives off has only noise to show, and follows the others instead.
+    # A channel in which the paper is nearly black holds only noise, so it takes the gains of the total.
     faint = cells.mean(axis=(0, 1)) < _DARKEST / 2
     shape = np.where(faint, level[..., None], cells)
     centre = shape[rows // 2 - 1 : rows // 2 + 1, columns // 2 - 1 : columns // 2 + 1].mean(axis=(0, 1))
@@ -61,9 +61,10 @@ def measure_evenness(source: PhotoSource, light: Light, limits: Limits) -> Evenn
 
 
 def measure_leak(source: PhotoSource, limits: Limits) -> Leak:
-    """From an AF photo of foil on paper. Foil does not fluoresce, so its light is the LED's own.
+    """Measure the excitation light that gets through the filter, from an AF photo of foil on paper.
 
-    Both are in one photo, so the camera's automatic exposure cancels out.
+    Foil does not fluoresce, so any light from it is the LED's own. The foil and the paper are in one photo,
+    so the camera's automatic exposure cancels out.
     """
     photo = Photo.open(source)
     pixels, lit = _shrunk(photo)
@@ -104,9 +105,9 @@ def measure_leak(source: PhotoSource, limits: Limits) -> Leak:
 
 
 def measure_room_light(lit: PhotoSource, dark: PhotoSource, limits: Limits) -> RoomLight:
-    """From two photos of paper at one exposure, with the LED on and off."""
+    """Measure room light, from two photos of paper at one exposure: with the LED on, and off."""
     photo = Photo.open(lit)
-    with_led, without = _card(photo)[0], _shrunk(Photo.open(dark))[0]
+    with_led, without = _exposed_paper(photo)[0], _shrunk(Photo.open(dark))[0]
     share = round(room_light(without, photo), 4)
     panels = plots.photo_panel(with_led), plots.photo_panel(without)
     for panel, caption in zip(panels, ("LED on", "LED off"), strict=True):
@@ -123,7 +124,7 @@ def measure_room_light(lit: PhotoSource, dark: PhotoSource, limits: Limits) -> R
 
 def paper_light(source: PhotoSource) -> Plane:
     """Return the mean red, green and blue light in the middle of a photo that plain paper fills."""
-    lit = _plain_card(Photo.open(source))[1]
+    lit = _plain_paper(Photo.open(source))[1]
     rows, columns = (side // 4 for side in lit.shape[:2])
     return np.asarray(lit[rows:-rows, columns:-columns].mean(axis=(0, 1)), np.float32)
 
@@ -133,6 +134,7 @@ def _percent(name: str, share: float, most: float) -> Figure:
 
 
 def _shrunk(photo: Photo) -> tuple[Pixels, Plane]:
+    """Return a small copy of the photo, as sRGB and as linear light."""
     if max(photo.size) > 4 * min(photo.size):
         raise MdocError(
             tr(
@@ -148,20 +150,20 @@ def _shrunk(photo: Photo) -> tuple[Pixels, Plane]:
 
 
 def _texture(lit: Plane) -> Plane:
-    """How each place differs from its surroundings, as a share. Lighting changes too slowly to count."""
+    """Return how much each pixel differs from its surroundings, as a share. Uneven light gives little."""
     total = lit.sum(axis=2)
     around = cv2.GaussianBlur(total, (0, 0), 4)
     return np.asarray(np.abs(cv2.blur(total, (3, 3)) - around) / (around + 3 * _DARKEST), np.float32)
 
 
-def _card(photo: Photo) -> tuple[Pixels, Plane]:
+def _exposed_paper(photo: Photo) -> tuple[Pixels, Plane]:
     pixels, lit = _shrunk(photo)
     _refuse_bad_exposure(photo.name, pixels, lit)
     return pixels, lit
 
 
-def _plain_card(photo: Photo) -> tuple[Pixels, Plane]:
-    pixels, lit = _card(photo)
+def _plain_paper(photo: Photo) -> tuple[Pixels, Plane]:
+    pixels, lit = _exposed_paper(photo)
     if np.percentile(_texture(lit), 97) > _MOST_TEXTURE:
         raise MdocError(
             tr("{name}: the card is not plain: fill the whole picture with blank paper", name=photo.name)

@@ -17,6 +17,8 @@ from mdoc_device.calibration.measures.usaf.numbering import TargetHint
 
 
 class Position(FrozenModel):
+    """The resolution at one distance of the focus series."""
+
     offset_mm: float  # from the working distance; positive is further from the camera
     resolution_um: float | None  # None: no element is resolved
     finer_than_view: bool = False
@@ -27,7 +29,7 @@ class Depth(Measurement):
 
 
 class _Span(NamedTuple):
-    """The offsets between which a feature is resolved without a break, and whether it may go on beyond."""
+    """The range of offsets in which a feature is resolved. `open_ended` means that it may reach further."""
 
     near: float
     far: float
@@ -35,7 +37,10 @@ class _Span(NamedTuple):
 
 
 def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: TargetHint) -> Depth:
-    """`photos` are by offset. `hint` is about the one nearest the working distance."""
+    """Measure the depth of field from photos of the target, keyed by their offset in mm.
+
+    `hint` describes the photo that is nearest to the working distance.
+    """
     if len(photos) < 3:
         raise MdocError(
             tr(
@@ -86,12 +91,11 @@ def measure_depth(photos: Mapping[float, PhotoSource], limits: Limits, hint: Tar
     spans = {feature: span for feature, _ in limits.depth_um_mm if (span := _span(series, feature))}
     figures = [_figure(feature, least, spans.get(feature)) for feature, least in limits.depth_um_mm]
     short = any(figure.bound and not figure.passed for figure in figures)
+    note = tr("The series stops short of a limit: add photos, with the fine bars in view.")
     return Depth(
         check=Check.DEPTH,
         figures=tuple(figures),
-        notes=(tr("The series stops short of a limit: add photos, with the fine bars in view."),)
-        if short
-        else (),
+        notes=(note,) if short else (),
         picture=plots.picture(panel, _plot(series, spans)),
         series=tuple(series),
     )
@@ -108,6 +112,7 @@ def _figure(feature_um: float, least_mm: float, span: _Span | None) -> Figure:
 
 
 def _span(series: list[Position], feature_um: float) -> _Span | None:
+    """Return the unbroken range around the sharpest photo in which bars of this width are resolved."""
     widths = [position.resolution_um or np.inf for position in series]
     best = min(range(len(series)), key=lambda index: (widths[index], abs(series[index].offset_mm)))
     if widths[best] > feature_um:

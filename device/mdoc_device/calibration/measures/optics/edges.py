@@ -22,7 +22,7 @@ _SAME_SLANT = 1.0  # degrees
 
 
 class EdgeFault(Enum):
-    """Why an edge cannot be used, the most telling first."""
+    """Why an edge cannot be used. If there are several reasons, the user is told the first listed."""
 
     CLIPPED = N_("the highlights are clipped: lower the exposure until the bright side is light grey")
     CRUSHED = N_("the shadows are clipped: raise the exposure, or use a chart with less contrast")
@@ -33,6 +33,8 @@ class EdgeFault(Enum):
 
 @dataclass(frozen=True)
 class Edge:
+    """A slanted edge in a photo, and its frequency response."""
+
     ends: Floats  # two points, as (x, y)
     reach_px: float
     upright: bool
@@ -41,7 +43,7 @@ class Edge:
 
 
 def find_edges(grey: GreyPhoto) -> list[Edge]:
-    """The usable edges, the longest first. If there is none, the error says what to change."""
+    """Return the usable edges, the longest first. If there is none, raise an error that says why."""
     edges: list[Edge] = []
     faults = {EdgeFault.NO_EDGE}
     first = grey.halvings_to(900)
@@ -64,7 +66,7 @@ def find_edges(grey: GreyPhoto) -> list[Edge]:
 
 
 def _are_a_chart(edges: list[Edge], grey: GreyPhoto) -> bool:
-    """A tooth or a lip can have a short, straight outline. A chart has a long one, or several that agree."""
+    """Whether there is one long edge, or two that lean alike. A tooth or a lip has only short ones."""
     long_px = min(_LONG_PX, _LONG_SHARE * min(grey.width, grey.height))
     return any(math.dist(*edge.ends) >= long_px for edge in edges) or any(
         abs(one.slant - other.slant) < _SAME_SLANT for one, other in combinations(edges, 2)
@@ -72,6 +74,7 @@ def _are_a_chart(edges: list[Edge], grey: GreyPhoto) -> bool:
 
 
 def _segments(grey: GreyPhoto, times: int) -> Iterator[Floats]:
+    """Yield the ends of the longest straight lines in the photo, halved so many times."""
     found = cv2.createLineSegmentDetector().detect(stretched(grey.halved(times)))[0]
     if found is None:
         return
@@ -94,12 +97,14 @@ def _overlap(ends: Floats, edge: Edge) -> bool:
 
 
 def _measure(grey: GreyPhoto, ends: Floats) -> Edge | EdgeFault:
+    """Locate the edge along a segment exactly, and return its response, or why it cannot be used."""
     upright = bool(np.ptp(ends[:, 1]) >= np.ptp(ends[:, 0]))
     values, ends = (grey.values, ends) if upright else (grey.values.T, ends[:, ::-1])
     (x0, y0), (x1, y1) = ends[np.argsort(ends[:, 1])]
-    # Stay clear of a corner, though not of the photo's border.
+    # Trim each end, which may be a corner of the chart, unless it lies at the photo's border.
     trim = 4 + 0.08 * (y1 - y0)
-    top, bottom = y0 + trim * (y0 > 4), y1 - trim * (y1 < len(values) - 5)
+    top = y0 + trim if y0 > 4 else y0
+    bottom = y1 - trim if y1 < len(values) - 5 else y1
     spare = max(bottom - top - 600, 0) / 2
     rows = np.arange(max(math.ceil(top + spare), 0), min(math.floor(bottom - spare) + 1, len(values)))
     guess = x0 + (x1 - x0) * (rows - y0) / (y1 - y0)
@@ -112,7 +117,7 @@ def _measure(grey: GreyPhoto, ends: Floats) -> Edge | EdgeFault:
     seen = (columns >= 0) & (columns < values.shape[1])
     strip = values[rows[:, None], columns.clip(0, values.shape[1] - 1)]
     plain = _plain_reach(strip, seen)
-    # Anything has outlines that are straight for a few widths of their blur. A chart's go on for longer.
+    # Any outline is straight for a few widths of its blur. A chart's edge must be straight for ten.
     if plain is None or len(rows) < min(10 * plain[1], 0.7 * len(values)):
         return EdgeFault.NO_EDGE
     reach, rise = plain
@@ -139,7 +144,10 @@ def _measure(grey: GreyPhoto, ends: Floats) -> Edge | EdgeFault:
 
 
 def _plain_reach(strip: Plane, seen: np.ndarray) -> tuple[int, float] | None:
-    """How far both sides stay plain, and the width of the edge's rise; None if that is not far enough."""
+    """Return how far both sides of the edge are plain, and the width of its rise, in pixels.
+
+    The answer is None if they are not plain for far enough.
+    """
     smooth = np.asarray(cv2.blur(strip, (3, 9)), np.float32)
     profile, spread = np.median(smooth, axis=0), np.ptp(np.percentile(smooth, (3, 97), axis=0), axis=0)
     there = seen.mean(axis=0) > 0.5
@@ -154,7 +162,7 @@ def _plain_reach(strip: Plane, seen: np.ndarray) -> tuple[int, float] | None:
         rise = max(float(((share > 0.1) & (share < 0.9)).sum()), 2.0)
         tails = offsets[within] > rise + 2
         settled = np.abs(share - (np.flatnonzero(within) > _REACH_PX))[tails]
-        ruled = np.ptp(share) > 1.8  # a line along it: more than any sharpening adds
+        ruled = np.ptp(share) > 1.8  # a drawn line: sharpening does not overshoot this much
         if ruled or min(offsets[within][[0, -1]]) < 1.6 * rise + 4:
             continue
         grain = max(2 * float(np.median(spread[within])), 0.1 * abs(step))
@@ -168,7 +176,10 @@ def _plain_reach(strip: Plane, seen: np.ndarray) -> tuple[int, float] | None:
 
 
 def _trace(strip: Plane, columns: np.ndarray, rows: np.ndarray, guess: Floats, reach: float) -> Floats | None:
-    """The edge's place in each row: a parabola, for lens distortion, through the gradient's centroids."""
+    """Return the edge's column in each row, or None if it is not straight.
+
+    It fits a parabola, which allows for lens distortion, to the centroids of each row's gradient.
+    """
     gradient, between = np.diff(strip, axis=1), columns[:, :-1] + 0.5
     along = (rows - rows.mean()) / len(rows)
     centre = guess
@@ -191,8 +202,8 @@ def _trace(strip: Plane, columns: np.ndarray, rows: np.ndarray, guess: Floats, r
 def _response(distance: Floats, values: Plane, rise: float) -> Floats:
     """Bin the pixels by their distance from the edge, and transform the slope of the profile that results.
 
-    Bins are an eighth of a pixel wide on the edge, and widen away from it, where there is only noise to lose.
-    Each keeps its pixels' mean distance, so that no slant leaves a bin empty or misplaced.
+    Bins are an eighth of a pixel wide on the edge, and widen away from it, which averages out the noise.
+    Each bin is placed at its pixels' mean distance, so that the result holds at any slant.
     """
     core = 0.8 * rise + 1
     beyond = np.maximum(np.abs(distance) - core, 0)
@@ -202,7 +213,7 @@ def _response(distance: Floats, values: Plane, rise: float) -> Floats:
     used = counts > 0
     place, level = (np.bincount(index, each)[used] / counts[used] for each in (distance, values))
     widths, middles = np.diff(place), (place[1:] + place[:-1]) / 2
-    # A Tukey window: far from the edge, a slope is the lighting's rather than the lens's.
+    # A Tukey window, since a slope far from the edge comes from the lighting and not from the lens.
     outwards = np.maximum(np.abs(middles) - core, 0) / max(np.abs(place).max() - core, 1)
     slopes = np.diff(level) * np.cos(outwards * np.pi / 2) ** 2
     frequency = FREQUENCIES[:, None]

@@ -16,6 +16,8 @@ _TO_NYQUIST = FREQUENCIES <= 0.5
 
 
 class EdgeMtf(FrozenModel):
+    """The modulation transfer function of one edge."""
+
     mtf50: float
     orientation: Literal["vertical", "horizontal"]
     slant_degrees: float
@@ -32,6 +34,7 @@ class Mtf(Measurement):
 
 
 def measure_mtf(photo: PhotoSource, limits: Limits, um_per_px: float | None = None) -> Mtf:
+    """Measure each slanted edge in the photo, and judge the median of their MTF50."""
     grey = GreyPhoto(photo)
     found = [edge for edge in find_edges(grey) if edge.response.min() < 0.5]
     if not found:
@@ -57,12 +60,11 @@ def measure_mtf(photo: PhotoSource, limits: Limits, um_per_px: float | None = No
             Figure(name=tr("MTF50 on the target"), value=per_mm, unit="cycles/mm", least=limits.mtf50_per_mm)
         )
     each = ", ".join(f"{edge.mtf50:.3f}" for edge in edges)
+    note = tr("The median of {edges} edges: {each}.", edges=len(edges), each=each)
     return Mtf(
         check=Check.MTF,
         figures=tuple(figures),
-        notes=(tr("The median of {edges} edges: {each}.", edges=len(edges), each=each),)
-        if len(edges) > 1
-        else (),
+        notes=(note,) if len(edges) > 1 else (),
         picture=_picture(grey, found, curve, mtf50),
         mtf50=mtf50,
         mtf50_per_mm=per_mm,
@@ -73,6 +75,7 @@ def measure_mtf(photo: PhotoSource, limits: Limits, um_per_px: float | None = No
 
 
 def _mtf50(response: Floats) -> float:
+    """Return the frequency at which the response first falls to a half."""
     below = int(np.argmax(response < 0.5))
     pair = [below, below - 1]
     return round(float(np.interp(0.5, response[pair], FREQUENCIES[pair])), 4)

@@ -19,6 +19,8 @@ NO_TARGET = N_("no USAF 1951 target is in view: show at least one whole element,
 
 
 class ElementSeen(FrozenModel):
+    """One element of the target that was found in the photo."""
+
     group: int
     element: int
     bar_um: float
@@ -39,11 +41,14 @@ class Resolution(Measurement):
 
 @dataclass(frozen=True)
 class TargetReading:
+    """The elements of a target that were found, which of them are resolved, and their numbers."""
+
     target: Target
     resolved: list[Element]  # up to the first that is not: bars that reappear beyond it are spurious
     first_number: int
 
     def number(self, element: Element) -> int:
+        """Return an element's number, which is 6 * group + element - 1."""
         return self.first_number + element.rank - self.target.elements[0].rank
 
     @property
@@ -52,7 +57,7 @@ class TargetReading:
 
     @property
     def resolution_um(self) -> float:
-        """To two figures: elements are 12% apart, and the paper's 44 is 44.2."""
+        """The finest resolved bar's width, to two figures: the paper's 44 µm stands for 44.2."""
         return float(f"{bar_um(self.finest):.2g}")
 
     @property
@@ -65,7 +70,7 @@ class TargetReading:
 
 
 def read_target(grey: GreyPhoto, limits: Limits, hint: TargetHint) -> TargetReading | None:
-    """None if no element is resolved."""
+    """Find and number the target's elements. Return None if none is resolved."""
     target = find_target(grey, limits.resolved_dip)
     if target is None:
         return None
@@ -81,6 +86,7 @@ def read_target(grey: GreyPhoto, limits: Limits, hint: TargetHint) -> TargetRead
 
 
 def measure_resolution(photo: PhotoSource, limits: Limits, hint: TargetHint) -> Resolution:
+    """Measure the finest resolved element in a photo of the target."""
     grey = GreyPhoto(photo)
     reading = read_target(grey, limits, hint)
     if reading is None:
@@ -141,7 +147,7 @@ def _style(reading: TargetReading, element: Element) -> tuple[str, plots.Colour]
 
 
 def target_panel(grey: GreyPhoto, reading: TargetReading) -> plots.Panel:
-    """The finest elements, outlined in blue where they are resolved."""
+    """Return a panel of the finest elements, outlined in blue where they are resolved."""
     elements = reading.target.elements
     corners = plots.SQUARE @ reading.target.axes
     outlines = [each.centres[:, None] + 1.45 * each.pitch_px * corners for each in elements]

@@ -17,7 +17,7 @@ from mdoc_device.camera import checked_zoom
 
 PITCH_MM = 2.0  # the dots are half as wide
 _FEWEST_DOTS = 9
-_MOST_SQUINT = 0.025  # between the scales in two directions; a tilt of about 13 degrees
+_MOST_SCALE_DIFFERENCE = 0.025  # between two directions; a tilt of about 13 degrees gives this
 _NO_GRID = N_("no dot grid is in view: fill the picture with the grid from `mdoc calibrate target`, in focus")
 
 
@@ -35,7 +35,10 @@ class Scale(Measurement):
 
 
 def measure_scale(photos: Mapping[float, PhotoSource], limits: Limits, pitch_mm: float = PITCH_MM) -> Scale:
-    """`photos` are by zoom. The field is judged at the zoom nearest to the specified one."""
+    """Measure the field of view from photos of the dot grid, keyed by their zoom.
+
+    The photo that is nearest to the specified zoom is the one held to the limits.
+    """
     if not 0 < pitch_mm < math.inf:
         raise MdocError(
             tr(
@@ -93,11 +96,11 @@ def measure_scale(photos: Mapping[float, PhotoSource], limits: Limits, pitch_mm:
 def _view(grey: GreyPhoto, zoom: float, pitch_mm: float) -> tuple[FieldAtZoom, plots.Panel]:
     middle = np.array([grey.width - 1, grey.height - 1]) / 2
     dots, to_photo = _fit_grid(grey, _dots(grey) - middle)
-    # How a step along the grid moves the picture, at the picture's centre.
+    # The most and the least grid steps that one pixel spans, in any direction, at the picture's centre.
     to_grid = np.linalg.inv(to_photo)
     to_grid /= to_grid[2, 2]
     most, least = np.linalg.svd(to_grid[:2, :2] - np.outer(to_grid[:2, 2], to_grid[2, :2]), compute_uv=False)
-    if most / least > 1 + _MOST_SQUINT:
+    if most / least > 1 + _MOST_SCALE_DIFFERENCE:
         grey.refuse(tr("the grid is tilted: lay it flat, square on to the camera"))
     mm_per_px = pitch_mm * math.sqrt(most * least)
     short, long = sorted(round(side * mm_per_px, 2) for side in (grey.width, grey.height))
@@ -110,7 +113,7 @@ def _view(grey: GreyPhoto, zoom: float, pitch_mm: float) -> tuple[FieldAtZoom, p
 
 
 def _dots(grey: GreyPhoto) -> Floats:
-    """The centres of the round, dark marks of the commonest size that lie wholly in view."""
+    """Return the centres of the round, dark marks of the commonest size that lie wholly in view."""
     times = grey.halvings_to(1700)
     image = grey.halved(times)
     # The paper's brightness at each place, from a window that is wider than any dot.
@@ -130,22 +133,23 @@ def _dots(grey: GreyPhoto) -> Floats:
     if round_.sum() < _FEWEST_DOTS:
         grey.refuse(_NO_GRID)
     areas = np.sort(area[round_])
-    usual = areas[np.searchsorted(areas.cumsum(), areas.sum() / 2)]  # by ink, so that specks do not count
+    usual = areas[np.searchsorted(areas.cumsum(), areas.sum() / 2)]  # weighted by area, to ignore specks
     return np.asarray(centres[1:][round_ & (np.abs(np.log(area / usual)) < 0.5)] * 2**times, np.float64)
 
 
 def _fit_grid(grey: GreyPhoto, dots: Floats) -> tuple[Floats, Floats]:
-    """The dots that lie on the grid, and the homography from grid steps to the photo."""
+    """Return the dots that lie on the grid, and the homography from grid steps to the photo."""
     dots = dots[np.argsort(np.hypot(*dots.T))][:3000]
     if len(dots) < _FEWEST_DOTS:
         grey.refuse(_NO_GRID)
+    # A first guess at the grid's step, from the nearest neighbours of the central dots, as complex numbers.
     points = dots[:25] @ (1, 1j)
     steps = points[:, None] - points + np.diag(np.full(len(points), 1e9))
     nearest = steps[np.arange(len(points)), np.abs(steps).argmin(axis=1)]
     step = np.median(np.abs(nearest)) * np.exp(1j * np.angle(((nearest / np.abs(nearest)) ** 4).mean()) / 4)
     to_photo = np.array([[step.real, -step.imag, dots[0, 0]], [step.imag, step.real, dots[0, 1]], [0, 0, 1]])
     count = 12
-    while True:  # outwards from the centre, so that tilt and distortion never slip a row
+    while True:  # refit on ever more dots, so that tilt and distortion cannot put one in the wrong row
         places = cv2.perspectiveTransform(dots[None, :count], np.linalg.inv(to_photo))[0]
         on_grid = np.abs(places - np.rint(places)).max(axis=1) < (0.25 if count == 12 else 0.15)
         fitted = (

@@ -18,7 +18,7 @@ _STANDARD, _COLUMNS = {0, 5, 11}, {5, 11}
 
 @dataclass(frozen=True)
 class TargetHint:
-    """What is known besides the picture: the largest whole element in view, or the scale."""
+    """What tells the elements' numbers: the largest whole element in view, or the pixel size."""
 
     group: int | None = None
     element: int | None = None
@@ -26,6 +26,7 @@ class TargetHint:
 
 
 def bar_um(number: float) -> float:
+    """Return the width of the bars of the element with this number."""
     return 500 / math.pow(2, number / 6)
 
 
@@ -34,6 +35,11 @@ def name_of(number: int) -> str:
 
 
 def number_of_largest(target: Target, resolved: list[Element], hint: TargetHint, photo: str) -> int:
+    """Return the number of the largest element that was found.
+
+    The target's layout repeats every 12 elements, so it gives that number modulo 12 at best (the `phases`).
+    The hint must settle the rest.
+    """
     largest = target.elements[0]
     steps = [
         (first.rank - largest.rank, not target.follows(first, second))

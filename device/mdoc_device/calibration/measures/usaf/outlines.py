@@ -10,7 +10,10 @@ from mdoc_device.calibration.measures.grey import Floats, GreyPhoto, stretched
 
 
 def clear_elements(grey: GreyPhoto) -> Iterator[tuple[Floats, float, int]]:
-    """Two sets of three bars at right angles: their centres, their pitch, and 1 if they are bright."""
+    """Yield each likely element: the centres of its two sets of bars, their pitch and polarity.
+
+    The polarity is 1 for bright bars on a dark ground, and -1 for dark bars.
+    """
     first = grey.halvings_to(1000)
     for times in range(first, -1, -1):  # a small target shows only in a larger copy
         image = stretched(cv2.blur(grey.halved(times), (2, 2), anchor=(0, 0)))
@@ -25,7 +28,7 @@ def clear_elements(grey: GreyPhoto) -> Iterator[tuple[Floats, float, int]]:
 
 
 def _bars(image: np.ndarray, level: int) -> list[tuple[float, ...]]:
-    """The bar-shaped outlines at one threshold: x, y, length, direction, and 1 if bright or -1 if dark."""
+    """Return the bar-shaped outlines at one threshold, each as x, y, length, direction and polarity."""
     binary = cv2.threshold(image, level, 255, cv2.THRESH_BINARY)[1]
     if np.count_nonzero(np.diff(binary[::16])) * 16 > 200_000:  # the threshold lies in the noise
         return []
@@ -42,7 +45,10 @@ def _bars(image: np.ndarray, level: int) -> list[tuple[float, ...]]:
 
 
 def _elements(bars: list[tuple[float, ...]]) -> Iterator[tuple[Floats, float, int]]:
-    """A middle bar has a like one on each side. An element is two middle bars at right angles."""
+    """Yield the elements among the bars.
+
+    A middle bar is one with a similar bar on each side. An element has two middle bars, at right angles.
+    """
     if len(bars) < 6:
         return
     table = np.array(bars)

@@ -24,6 +24,8 @@ _NYQUIST_PX = 2.0
 
 @dataclass(frozen=True)
 class Element:
+    """One element of the target: two sets of three bars, at right angles to each other."""
+
     rank: int  # how many steps finer than the first one found
     pitch_px: float  # a bar and a gap
     centres: Floats  # of its two sets of three bars, as (x, y)
@@ -48,6 +50,8 @@ class Element:
 
 @dataclass(frozen=True)
 class Target:
+    """The elements that were found in a photo."""
+
     elements: tuple[Element, ...]  # the coarsest first
     axes: Floats  # unit vectors: from one set of an element to the other, and along a column of elements
 
@@ -62,6 +66,7 @@ def _next_in_column(sideways: Floats, along: Floats) -> np.ndarray:
 
 
 def find_target(grey: GreyPhoto, resolved_dip: float) -> Target | None:
+    """Return the target in a photo, or None if no element is resolved."""
     for centres, pitch, polarity in clear_elements(grey):
         search = _Search(grey, centres, pitch, polarity, resolved_dip)
         if elements := search.walk():
@@ -70,12 +75,14 @@ def find_target(grey: GreyPhoto, resolved_dip: float) -> Target | None:
 
 
 def _bars(places: Floats, blur: float, middles: tuple[float, ...] = (-1, 0, 1), width: float = 0.5) -> Floats:
-    """A blurred profile across bars. Everything is in pitches; tanh stands in for the error function."""
+    """Return a model of the blurred profile across bars. Lengths are in pitches; tanh stands in for erf."""
     sides = (places[:, None] - middles)[..., None] + (width / 2, -width / 2)
     return np.asarray((np.tanh(sides * (0.85 / blur)) @ (0.5, -0.5)).sum(axis=1))
 
 
 class _Search:
+    """The search for a target's other elements, starting from one clear element."""
+
     def __init__(
         self, grey: GreyPhoto, centres: Floats, pitch: float, polarity: int, resolved_dip: float
     ) -> None:
@@ -87,13 +94,15 @@ class _Search:
         self.found: list[Element] = []
 
     def walk(self) -> list[Element]:
+        """Find the first element exactly, then the coarser ones, then the finer ones."""
         first = self._seek(0, self.start, 3, None)
         if first is None or not self._resolved(first):
             return []
         self.found.append(first)
         self._learn(first)
         for direction in (-1, 1):
-            last, rank, blurred = first, 0, 0
+            last, rank = first, 0
+            blurred = 0  # how many ranks were tried from the first unresolved element on
             while blurred < 2 and abs(rank - last.rank) < 12:
                 rank += direction
                 pitch = self.pitch * STEP**rank
@@ -102,19 +111,21 @@ class _Search:
                 reach = min(50 * max(last.pitch_px / pitch, 1), 90)
                 element = self._seek(rank, last.centre, reach, last if abs(rank - last.rank) == 1 else None)
                 resolved = element is not None and self._resolved(element)
-                # Far from the last element, a blob is too little to tell which one it is.
+                # An unresolved element counts only if it is one of the next two finer ones.
                 if element is None or (not resolved and (direction < 0 or rank - last.rank > 2)):
-                    blurred += bool(blurred)
+                    if blurred:
+                        blurred += 1
                     continue
                 self.found.append(element)
                 if resolved:
                     self._learn(element)
-                blurred += bool(blurred) or not resolved
+                if blurred or not resolved:
+                    blurred += 1
                 last = element
         return sorted(self.found, key=lambda element: element.rank)
 
     def _learn(self, element: Element) -> None:
-        """The blur and the exact pitch, from a resolved element."""
+        """Refine the estimates of the blur and the pitch from a resolved element."""
         blurs, sizes = np.arange(0.03, 0.45, 0.02), np.arange(0.94, 1.061, 0.005)
         inner = np.abs(ACROSS) < 1.45  # clear of the neighbours
 
@@ -131,7 +142,7 @@ class _Search:
         return min(element.dips) >= self.resolved_dip
 
     def _patch(self, centre: Floats, axes: Floats, step_px: float, half: tuple[int, int]) -> Plane:
-        """The photo around a point, squared up with the target, with the bars bright."""
+        """Return the photo around a point, turned to the target's axes, with the bars bright."""
         times = max(0, math.floor(math.log2(step_px)))
         linear = axes.T * step_px
         to_photo = np.column_stack([linear, centre - linear @ half]) / 2**times
@@ -145,7 +156,7 @@ class _Search:
         return np.asarray(patch, np.float32) * self.polarity
 
     def _matches(self, centre: Floats, pitch: float, reach: float) -> tuple[Plane, Plane]:
-        """The correlation with each set of bars, at every place within `reach` pitches."""
+        """Return the correlation with each set of bars, at every place within `reach` pitches."""
         half = round(reach * _PER_PITCH)
         patch = self._patch(centre, self.axes, pitch / _PER_PITCH, (half, half))
         patch -= patch.mean()
@@ -166,6 +177,7 @@ class _Search:
         return first, second
 
     def _seek(self, rank: int, near: Floats, reach: float, before: Element | None) -> Element | None:
+        """Look for the element of this rank within `reach` pitches. `before` is the last one found."""
         pitch = self.pitch * STEP**rank
         reach = min(reach, math.hypot(self.grey.width, self.grey.height) / pitch)
         first, second = self._matches(near, pitch, reach + 5)
@@ -183,21 +195,25 @@ class _Search:
             around = second[row - 1 : row + 2, column - 23 : column + 24] * beside
             down, right = np.unravel_index(around.argmax(), around.shape)
             places = np.array(
-                [_summit(first, row, column), _summit(second, row + int(down) - 1, column + int(right) - 23)]
+                [_peak(first, row, column), _peak(second, row + int(down) - 1, column + int(right) - 23)]
             )
             places = (places - half) / _PER_PITCH
             centres = near + pitch * places @ self.axes
-            if self._free(centres, pitch):
+            if self._is_unclaimed(centres, pitch):
                 in_column = before is not None and _next_in_column(*np.abs(places.mean(axis=0)))
-                candidates.append((score[row, column] + in_column, centres))
+                bonus = 1 if in_column else 0  # a correlation is at most 1, so these come first
+                candidates.append((score[row, column] + bonus, centres))
         return self._choose(rank, pitch, sorted(candidates, key=lambda candidate: -candidate[0])[:6])
 
     def _choose(self, rank: int, pitch: float, candidates: list[tuple[float, Floats]]) -> Element | None:
-        """Three bars are proof. A blob counts only next in its column, or where the blur predicts one."""
+        """Return the best candidate whose bars are resolved, or else a blurred one, or None.
+
+        A blurred one counts only if it is next in its column, or if the known blur would hide its bars.
+        """
         blob = None
         for merit, found in candidates:
             in_column = merit > 1
-            if not self._whole(found, pitch) or (blob and not in_column and candidates[0][0] > 1):
+            if not self._is_in_view(found, pitch) or (blob and not in_column and candidates[0][0] > 1):
                 continue
             # Blurred sets look alike, whichever way their bars run.
             both = (
@@ -206,27 +222,29 @@ class _Search:
             )
             element = max(both, key=lambda each: sum(each.dips))
             if self._resolved(element):
-                if in_column or self._own_size(element.centres, pitch):
+                if in_column or self._has_this_pitch(element.centres, pitch):
                     return element
             elif not blob and (in_column or self.blurs_px.max() > 0.3 * pitch):
                 blob = element
         return blob
 
-    def _free(self, centres: Floats, pitch: float) -> bool:
+    def _is_unclaimed(self, centres: Floats, pitch: float) -> bool:
+        """Whether the place overlaps no element that was already found."""
         return not any(
             np.abs((centres[:, None] - other.centres) @ self.axes.T).max(axis=2).min()
             < 1.15 * (pitch + other.pitch_px)
             for other in self.found
         )
 
-    def _whole(self, centres: Floats, pitch: float) -> bool:
+    def _is_in_view(self, centres: Floats, pitch: float) -> bool:
+        """Whether the element lies wholly inside the photo."""
         margin = 1.25 * pitch * np.abs(self.axes[0]).sum()
         return bool(
             ((centres > margin) & (centres < np.subtract((self.grey.width, self.grey.height), margin))).all()
         )
 
-    def _own_size(self, centres: Floats, pitch: float) -> bool:
-        """False for the element one step finer or coarser, which matches nearly as well."""
+    def _has_this_pitch(self, centres: Floats, pitch: float) -> bool:
+        """Whether the bars match this pitch better than that of the next finer or coarser element."""
         fits = [
             sum(
                 float(self._matches(centre, size, 2.4)[which][11:14, 11:14].max())
@@ -245,8 +263,8 @@ class _Search:
         return np.array(profiles, np.float64)
 
 
-def _summit(plane: Plane, row: int, column: int) -> tuple[float, float]:
-    """A maximum's place between the samples, as (x, y)."""
+def _peak(plane: Plane, row: int, column: int) -> tuple[float, float]:
+    """Return the place of a maximum between the samples, as (x, y), by fitting a parabola."""
 
     def shift(low: float, middle: float, high: float) -> float:
         return float(np.clip((high - low) / (2 * max(2 * middle - low - high, 1e-9)), -1, 1))
