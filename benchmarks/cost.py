@@ -12,11 +12,17 @@ _WATCH = (
 )
 
 
-def cost(*arguments: object, folder: Path | str | None = None) -> str:
-    """The time, and the peak memory of its largest process."""
-    command = [sys.executable, "-c", _WATCH, sys.executable, "-m", "mdoc", *map(str, arguments)]
+def seconds_and_megabytes(*arguments: object, folder: Path | str | None = None) -> tuple[float, float]:
+    """Run Python with these arguments. Return its time, and the peak memory of its largest process."""
+    command = [sys.executable, "-c", _WATCH, sys.executable, *map(str, arguments)]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
     seconds, peak = done.stdout.split()
-    return f"{float(seconds):.2f} s, {int(peak) / 1024:,.0f} MB"
+    return float(seconds), int(peak) / 1024
+
+
+def cost(*arguments: object, folder: Path | str | None = None) -> str:
+    """The time and peak memory of `mdoc` with these arguments, as a table's cell."""
+    seconds, megabytes = seconds_and_megabytes("-m", "mdoc", *arguments, folder=folder)
+    return f"{seconds:.2f} s, {megabytes:,.0f} MB"
