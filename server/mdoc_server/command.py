@@ -20,7 +20,7 @@ from mdoc_server.accounts import recovery, users
 from mdoc_server.accounts.actors import command_line
 from mdoc_server.research.redcap import form, transfer
 from mdoc_server.research.redcap.project import Project
-from mdoc_server.server import Server, Settings
+from mdoc_server.server import LOG_NOT_OVERWRITTEN, Server, Settings
 from mdoc_server.storage import tables
 from mdoc_server.storage.database import ACCOUNTS
 from mdoc_server.storage.keys import KeyMissing
@@ -170,6 +170,16 @@ def check(*, place: Place = DEFAULT, heal_from: Path | None = None) -> None:
     print("\n".join(damaged) or "Nothing is damaged.")
     if damaged:
         raise MdocError("the server's data is damaged: let the phones sync, or pass --heal-from BACKUP")
+
+
+@app.command
+def scrub(*, place: Place = DEFAULT) -> None:
+    """Rewrite the database's files and its log, so that no trace of a deleted row is left in them."""
+    with place.existing() as server:
+        server.database.scrub()
+        if not server.database.overwrite_log():
+            raise MdocError(LOG_NOT_OVERWRITTEN)
+    print("No deleted row is left in the database's files.")
 
 
 @app.command

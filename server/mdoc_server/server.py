@@ -22,6 +22,12 @@ from mdoc_server.storage.keys import KeyFiles, ServerKey, named_key_file
 from mdoc_server.storage.pictures import Pictures, damaged_pictures
 from mdoc_server.storage.tables import erasures, exams, installation
 
+LOG_NOT_OVERWRITTEN = (
+    "PostgreSQL's write-ahead log may still hold old rows, and only a superuser can overwrite it: "
+    "run mdoc server scrub with a superuser's --database"
+)
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -94,12 +100,14 @@ class Server:
 
     def _encrypt_plain_files(self) -> None:
         """The second half of an upgrade from format 1. Killed, it starts again at the next `prepare`."""
-        logging.getLogger(__name__).warning("Encrypting the photos in %s, this once.", self.settings.data)
+        log.warning("Encrypting the photos in %s, this once.", self.settings.data)
         with self.database.setting_up() as db:
             if db.scalar(select(installation.c.plain_files_left)):  # or another command has done it
                 for folder in self.settings.data.glob("pictures/*/*/*/"):
                     self.pictures(int(folder.parent.parent.name), folder.name).encrypt_plain_files()
-        self.database.rewrite()
+        self.database.scrub()
+        if not self.database.overwrite_log():
+            log.warning("%s", LOG_NOT_OVERWRITTEN)
         with self.database.setting_up() as db:
             db.execute(update(installation).values(plain_files_left=False))
 

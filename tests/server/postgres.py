@@ -59,11 +59,14 @@ def cluster(durable=False):
             "UTF8",
             "--no-locale",
             "-N",
+            *([] if durable else ["--wal-segsize=1"]),  # tests search the log, so they keep it small
         ]
         subprocess.run(create, check=True, **options)
         port = free_port()
         serve = [program("postgres"), "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", ""]
-        with subprocess.Popen(serve if durable else [*serve, "-F"], **options) as process:
+        with subprocess.Popen(
+            serve if durable else [*serve, "-F", "--max_wal_size=16MB"], **options
+        ) as process:
             try:
                 yield _when_ready(Cluster(port), process)
             finally:

@@ -77,10 +77,14 @@ def test_an_open_alert_outlasts_a_damaged_patient_key(clinic):
     site_id = phone.send(sent)
     decide(reviewer, site_id, "refer_suspicious", note="Hard to the touch?")
     flip(*clinic.server.ciphers.patients.folder.iterdir())
+    clinic.server.ciphers.patient_value.cache_clear()  # as a restart does
+    assert [review.alerts for review in phone.reviews()] == [True]
+    assert sent.study_code in clinic.user("clinician").get("/overview").text
+    assert reviewer.get("/review").is_success
     assert phone.send(sent) == site_id
     with clinic.server.database.reading() as db:
         assert [each.study_code for each in advice.open_alerts(db, clinic.id)] == [sent.study_code]
-    assert (phone.advice(), queue(reviewer)) == (["refer_suspicious"], [site_id])
+    assert ([review.alerts for review in phone.reviews()], queue(reviewer)) == ([True], [site_id])
     assert decide(reviewer, site_id, "refer_other").status_code == 303
     assert (phone.advice(), damage.check(clinic.server)) == (["refer_other"], [])
 

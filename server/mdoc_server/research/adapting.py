@@ -35,8 +35,8 @@ def adapt(server: Server, actor: Actor) -> str:
     name = time.strftime("adapted-%Y-%m-%d")
     adapted = adapting.adapt(models.bundle_of(server, in_use), _examples(pairs), name)
     sha256 = models.upload(server, actor, adapted.bundle, "adapted model")
-    suspects = {each.found.row.id for each in pairs if each.found.subject in adapted.suspects}
-    models.compare(server, actor, sha256, sorted(suspects))
+    suspects = [each.found for each in pairs if each.found.title in adapted.suspects]
+    models.compare(server, actor, sha256, suspects)
     return sha256
 
 
@@ -57,4 +57,4 @@ def _examples(pairs: list[datasets.UsablePair]) -> Iterator[adapting.Example]:
         found = each.found
         with suppress(DamagedPicture):
             refers = found.row.category != Category.NO_REFERRAL
-            yield adapting.Example(found.exam.study_code, refers, *each.read(), name=found.subject)
+            yield adapting.Example(found.exam.study_code, refers, *each.read(), name=found.title)

@@ -2,11 +2,12 @@
 
 import base64
 import io
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from zipfile import ZipFile
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 
 from mdoc.records.shared import SharedPair
 from mdoc.tables import csv_bytes
@@ -57,9 +58,9 @@ def latest_labelled(db: Connection, clinic_id: int, wanted: Callable[[str], bool
 
 def counts(db: Connection, clinic_id: int) -> dict[str, int]:
     """Return how many sites of each label the dataset holds."""
-    labelled = LABELLED.where(sites.c.clinic_id == clinic_id).subquery()
-    rows = db.execute(select(labelled.c.category, func.count()).group_by(labelled.c.category))
-    return {row.category: row[1] for row in rows}
+    return Counter(
+        db.scalars(LABELLED.where(sites.c.clinic_id == clinic_id).with_only_columns(sites.c.category))
+    )
 
 
 def begin_export(db: Connection, actor: Actor) -> tuple[int, list[int]]:
@@ -89,7 +90,7 @@ def zipped(server: Server, site_ids: Sequence[int]) -> Iterator[bytes]:
                 try:
                     rows.append(_add(archive, each))
                 except DamagedPicture:
-                    damaged.append(each.found.subject)
+                    damaged.append(each.found.title)
             yield written.take()
         if damaged:
             archive.writestr(
@@ -108,7 +109,7 @@ def _add(archive: ZipFile, usable_pair: UsablePair) -> list[str]:
     for name, content in files.items():
         archive.writestr(name, content)
     key = exam.study_code, f"{site.name} {site.series[:6]}", str(exam.visit)
-    return [*key, *(name if name in files else "" for name in names), row.category, site.anatomy.value]
+    return [*key, *(name if name in files else "" for name in names), row.category.value, site.anatomy.value]
 
 
 class _Pieces(io.RawIOBase):

@@ -26,6 +26,7 @@ from mdoc_server.review.agreement import Agreement, Judged
 from mdoc_server.review.filing import Filed, all_filed, gravest
 from mdoc_server.server import Server
 from mdoc_server.storage.database import AnyRow
+from mdoc_server.storage.encrypted import OfPatient
 from mdoc_server.storage.tables import clinics, exams, models, readings, sites
 
 COMPARED_SITES = 200
@@ -41,7 +42,8 @@ class Comparison(BaseModel):
     cards: tuple[str, str]
     left_out: int  # sites of patients that either was trained on
     decisions: str = ""  # the clinic's `decisions_digest` at the time
-    suspects: tuple[int, ...] = ()  # of an adapted model: the sites that it learned as healthy, and refers
+    # The sites that an adapted model learned as healthy, and refers: each number under its patient's key.
+    suspects: tuple[str, ...] = ()
 
     @property
     def more_missed(self) -> int:
@@ -111,7 +113,7 @@ def name_in_use(server: Server, db: Connection, clinic_id: int) -> str:
     return offer.name if offer else shipped(server).stem
 
 
-def compare(server: Server, actor: Actor, sha256: str, suspects: Sequence[int] = ()) -> Comparison:
+def compare(server: Server, actor: Actor, sha256: str, suspects: Sequence[Filed] = ()) -> Comparison:
     """Score the latest decided sites with both models, leaving out every patient that either has learned.
 
     Without `suspects`, those of its last comparison stay.
@@ -125,13 +127,14 @@ def compare(server: Server, actor: Actor, sha256: str, suspects: Sequence[int] =
         unseen, left_out = _unseen(server, db, actor.clinic_id, learned)
     before, after = (Agreement.of(each.manifest.name, _judge(each, unseen)) for each in scorers)
     cards = scorers[0].manifest.card(), scorers[1].manifest.card()
+    numbers = (OfPatient(actor.clinic_id, each.exam.study_code, str(each.row.id)) for each in suspects)
     comparison = Comparison(
         current=before,
         new=after,
         cards=cards,
         left_out=left_out,
         decisions=digest,
-        suspects=tuple(suspects) or _suspects_of(model),
+        suspects=tuple(map(server.ciphers.encrypt_for_patient, numbers)) or _suspects_of(model),
     )
     with server.database.writing(actor.clinic_id) as db:
         db.execute(
@@ -143,13 +146,14 @@ def compare(server: Server, actor: Actor, sha256: str, suspects: Sequence[int] =
     return comparison
 
 
-def labels_to_check(db: Connection, model: AnyRow) -> list[Filed]:
+def labels_to_check(server: Server, db: Connection, model: AnyRow) -> list[Filed]:
     """Return the model's suspects that are still in the dataset as healthy."""
-    suspects = datasets.LABELLED.where(sites.c.id.in_(_suspects_of(model))).order_by(sites.c.id)
+    numbers = [int(text) for text in map(server.ciphers.patient_text, _suspects_of(model)) if text]
+    suspects = datasets.LABELLED.where(sites.c.id.in_(numbers)).order_by(sites.c.id)
     return [found for found in all_filed(db.execute(suspects)) if found.row.category == Category.NO_REFERRAL]
 
 
-def _suspects_of(model: AnyRow) -> tuple[int, ...]:
+def _suspects_of(model: AnyRow) -> tuple[str, ...]:
     return Comparison.model_validate_json(model.comparison).suspects if model.comparison else ()
 
 
@@ -207,5 +211,5 @@ def _judge(model: Scorer, unseen: list[_Site]) -> list[Judged]:
     for found, _ in unseen:
         result = gravest(results[found.row.id])
         outcome, score = (result.outcome, result.score) if result else (Outcome.RETAKE, None)
-        judged.append(Judged(found.exam.study_code, Category(found.row.category), outcome, score))
+        judged.append(Judged(found.exam.study_code, found.row.category, outcome, score))
     return judged

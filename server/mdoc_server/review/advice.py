@@ -13,22 +13,22 @@ from mdoc_server.review import journal
 from mdoc_server.storage.database import AnyRow
 from mdoc_server.storage.encrypted import OfPatient
 from mdoc_server.storage.tables import advice, exams, phones, sites
+from mdoc_server.storage.tables.clinical import SiteSummary
 
 _WITH_PHONE = advice.join(sites).join(exams).join(phones)
 _REVOKED = phones.c.token_hash.is_(None)
-# A referred patient needs no alert as long as a phone follows them up.
-_OPEN = advice.c.alert & (~sites.c.referred | _REVOKED)
+_LOST = "The specialist did not clear this site. Their answer is damaged on the server."
 
 
-def issue(db: Connection, site: AnyRow, category: Category | None, note: str, pending: bool = False) -> None:
+def issue(
+    db: Connection, site: AnyRow, study_code: str, category: Category | None, note: str, pending: bool = False
+) -> None:
     """Replace a site's advice, unless it says the same. `pending` only takes the earlier advice back."""
     old = db.execute(select(advice).filter_by(site_id=site.id)).first()
-    told = {"category": category and category.value, "pending": pending}
     if old is None and pending:
         return
-    if old and old.note == note and all(getattr(old, name) == value for name, value in told.items()):
+    if old and (old.category, old.note, old.pending) == (category, note, pending):
         return
-    study_code = db.execute(select(exams.c.study_code).filter_by(id=site.exam_id)).scalar_one()
     db.execute(delete(advice).filter_by(site_id=site.id))
     db.execute(
         insert(advice).values(
@@ -36,10 +36,11 @@ def issue(db: Connection, site: AnyRow, category: Category | None, note: str, pe
             site_id=site.id,
             uid=new_id(),
             replaces=f"{old.replaces} {old.uid}" if old else "",
+            category=OfPatient(site.clinic_id, study_code, category.value) if category else None,
             note=OfPatient(site.clinic_id, study_code, note),
             issued=time.time(),
             alert=category is not Category.NO_REFERRAL and not pending,
-            **told,
+            pending=pending,
         )
     )
     journal.note(db, site.clinic_id, study_code)
@@ -48,7 +49,7 @@ def issue(db: Connection, site: AnyRow, category: Category | None, note: str, pe
 def deliveries(db: Connection, phone: Actor, study_codes: Collection[str]) -> list[Delivery]:
     """Return the advice on these patients. A revoked phone's open alerts are every other phone's."""
     yours = (phones.c.id == phone.id) | (_REVOKED & advice.c.alert)
-    named = (sites.c.uid.label("site"), sites.c.name, exams.c.uid.label("exam"), exams.c.study_code)
+    named = (sites.c.uid.label("site"), sites.c.summary, exams.c.uid.label("exam"), exams.c.study_code)
     rows = db.execute(
         select(advice, *named, yours.label("yours"))
         .select_from(_WITH_PHONE)
@@ -62,22 +63,27 @@ def deliveries(db: Connection, phone: Actor, study_codes: Collection[str]) -> li
             exam_id=row.exam,
             site_id=row.site,
             category=row.category,
-            note=row.note or "",
+            note=_LOST if row.note is None else row.note,
             pending=row.pending,
             acknowledged=row.acknowledged is not None,
             study_code=row.study_code,
-            site=row.name,
+            site=(row.summary or SiteSummary()).name,
             yours=row.yours,
         )
         for row in rows
+        if row.note is not None or row.alert  # under a damaged key, only an open alert is worth sending
     ]
 
 
 def open_alerts(db: Connection, clinic_id: int) -> list[AnyRow]:
     """Return the sites that a specialist has not cleared, and that nobody follows or has acknowledged."""
-    shown = (advice.c.id, advice.c.category, advice.c.issued, sites.c.name, exams.c.study_code)
-    alerts = select(*shown, phones.c.name.label("phone")).select_from(_WITH_PHONE)
-    return list(db.execute(alerts.where(advice.c.clinic_id == clinic_id, _OPEN).order_by(advice.c.id.desc())))
+    shown = (advice.c.id, advice.c.category, advice.c.issued, sites.c.summary, exams.c.study_code)
+    alerts = select(*shown, phones.c.name.label("phone"), _REVOKED.label("revoked")).select_from(_WITH_PHONE)
+    rows = db.execute(
+        alerts.where(advice.c.clinic_id == clinic_id, advice.c.alert).order_by(advice.c.id.desc())
+    )
+    # A referred patient needs no alert as long as a phone follows them up.
+    return [row for row in rows if row.revoked or not (row.summary and row.summary.referred)]
 
 
 def acknowledge(db: Connection, actor: Actor, alert_id: int) -> None:
@@ -100,8 +106,8 @@ def hand_on(db: Connection, phone_id: int) -> None:
 
 
 def _close(db: Connection, actor: Actor, chosen: ColumnElement[bool]) -> None:
-    alerts = select(advice.c.id, sites.c.name, exams.c.study_code).select_from(_WITH_PHONE)
+    alerts = select(advice.c.id, advice.c.site_id, exams.c.study_code).select_from(_WITH_PHONE)
     for row in db.execute(alerts.where(advice.c.clinic_id == actor.clinic_id, advice.c.alert, chosen)).all():
         db.execute(update(advice).filter_by(id=row.id).values(alert=False, acknowledged=time.time()))
         journal.note(db, actor.clinic_id, row.study_code)
-        actor.log(db, "acknowledged alert", f"{row.study_code} {row.name}")
+        actor.log(db, "acknowledged alert", f"{row.study_code}, site {row.site_id}")

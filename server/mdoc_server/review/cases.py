@@ -54,7 +54,13 @@ def case_for(db: Connection, reviewer: Actor, found: Filed) -> Case:
     mine, last = (latest_by_reader(among).get(reviewer.name) for among in (given, everyone))
     may_confer = mine or found.row.state == triage.State.DISPUTED
     age = {None: "Not recorded", OLDEST_AGE: f"{OLDEST_AGE} or over"}.get(exam.age, str(exam.age))
-    notes = {"Site": site.note, "Histopathology": site.histopathology_note, "Exam": exam.note}
+    unblinded = _unblinded(db, reviewer, found) if mine else None
+    # The clinician may have written a note after seeing the model's result, so it is withheld like that.
+    notes = {
+        "Site": site.note if unblinded else "",
+        "Histopathology": site.histopathology_note,
+        "Exam": exam.note if unblinded and not unblinded.withheld else "",
+    }
     return Case(
         id=found.row.id,
         version=version_for(reviewer, found.row, everyone),
@@ -77,7 +83,7 @@ def case_for(db: Connection, reviewer: Actor, found: Filed) -> Case:
         marks=last.marks if last else Marks(),
         others=[reading for reading in given if reading is not mine and may_confer],
         verdict=verdict(everyone, found.row.round, found.row.readers) if mine else None,
-        unblinded=_unblinded(db, reviewer, found) if mine else None,
+        unblinded=unblinded,
     )
 
 

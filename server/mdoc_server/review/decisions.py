@@ -82,7 +82,7 @@ def decide(
     def of_patient(text: str) -> OfPatient:
         return OfPatient(site.clinic_id, found.exam.study_code, text)
 
-    label = category.value if category else None
+    label = of_patient(category.value) if category else None
     values = {"category": label, "note": of_patient(note), "marks": of_patient(marks.model_dump_json())}
     # The order of the answers decides who is overruled, so it must hold even if the clock is set back.
     times = {"at": max([time.time(), *(each.at + 0.001 for each in everyone)])} if answers else {}
@@ -92,9 +92,10 @@ def decide(
     else:
         first = {"blind_category": label, "adjudicates": disputed and reader.role is Role.REVIEWER}
         db.execute(insert(readings).values(values | times | key | first))
-    reader.log(db, "amended decision" if mine else "decided", found.subject, _change(mine, category, note))
+    detail = f"Visit {found.exam.visit}, {found.site.name}: {_change(mine, category, note)}"
+    reader.log(db, "amended decision" if mine else "decided", found.subject, detail)
     triage.release(db, reader)
-    settle(db, site.id, found.site)
+    settle(db, site.id, found.exam.study_code, found.site)
 
 
 def set_readers(db: Connection, actor: Actor, readers: int) -> None:
@@ -106,7 +107,7 @@ def set_readers(db: Connection, actor: Actor, readers: int) -> None:
     db.execute(update(sites).where(still_open).values(readers=readers))
     half_read = FILED.where(still_open, sites.c.id.in_(select(readings.c.site_id)))
     for found in all_filed(db.execute(half_read).all()):
-        settle(db, found.row.id, found.site)
+        settle(db, found.row.id, found.exam.study_code, found.site)
     actor.log(db, "set the number of readers", str(readers))
 
 

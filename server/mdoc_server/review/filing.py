@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from mdoc.advice.results import gravity
 from mdoc.records.shared import SharedExam, SharedSite
@@ -20,12 +20,15 @@ from mdoc_server.review.readings import readings_of, standing_marks
 from mdoc_server.review.triage import OPEN, State, priority
 from mdoc_server.review.verdict import verdict
 from mdoc_server.storage.database import AnyRow
+from mdoc_server.storage.encrypted import OfPatient
 from mdoc_server.storage.tables import clinics, exams, readings, sites
+from mdoc_server.storage.tables.clinical import SiteSummary
 
-_READERS = select(clinics.c.readers).where(clinics.c.id == bindparam("clinic"))
 _INSERT = insert(sites)
 # `was_filed` is true even where the record can no longer be decrypted.
-EXAM_ROWS = select(exams, exams.c.record.is_not(None).label("was_filed"))
+EXAM_ROWS = select(exams, exams.c.record.is_not(None).label("was_filed"), clinics.c.readers).join_from(
+    exams, clinics
+)
 _WAS_READ = select(readings.c.id).where(readings.c.site_id == sites.c.id).exists()
 
 
@@ -44,7 +47,11 @@ class Filed:
 
     @property
     def subject(self) -> str:
-        """As the audit log names it."""
+        """The site as the audit log names it: by number, since the log outlasts a patient's deletion."""
+        return f"{self.exam.study_code}, site {self.row.id}"
+
+    @property
+    def title(self) -> str:
         return f"{self.exam.study_code}, visit {self.exam.visit}, {self.site.name} (site {self.row.id})"
 
 
@@ -75,13 +82,13 @@ def file_sites(db: Connection, row: AnyRow, exam: SharedExam) -> None:
         db.execute(update(sites).where(gone).values(state=State.NO_PHOTOS.value, category=None, evidence=""))
         rows = db.execute(select(sites, _WAS_READ.label("was_read")).filter_by(exam_id=row.id))
         known = {site.uid: site for site in rows}
-    readers, new = db.scalar(_READERS, {"clinic": row.clinic_id}), []
+    new = []
     for site in exam.sites:
-        values, old = _columns(exam, site), known.get(site.id)
+        values, old = _columns(row, exam, site), known.get(site.id)
         unread = {
             "state": (State.WAITING if site.pairs else State.NO_PHOTOS).value,
             "queued": old.queued if old and old.state in OPEN else time.time(),
-            "readers": readers,
+            "readers": row.readers,
             "category": None,
         }
         if old is None:
@@ -92,10 +99,11 @@ def file_sites(db: Connection, row: AnyRow, exam: SharedExam) -> None:
             values |= unread | {"round": old.round + 1}
             if old.was_read:
                 before = SharedExam.model_validate_json(row.record)
-                values["reopened_because"] = _what_changed(before, exam, site)
+                change = _what_changed(before, exam, site)
+                values["reopened_because"] = OfPatient(row.clinic_id, row.study_code, change)
         db.execute(update(sites).filter_by(id=old.id).values(values))
         if old.was_read:
-            settle(db, old.id, site)
+            settle(db, old.id, row.study_code, site)
     if new:
         db.execute(_INSERT, new)
 
@@ -107,23 +115,24 @@ def forget_readings(db: Connection, exam_id: int) -> None:
     db.execute(update(sites).filter_by(exam_id=exam_id).values(evidence=""))
 
 
-def settle(db: Connection, site_id: int, site: SharedSite) -> None:
+def settle(db: Connection, site_id: int, study_code: str, site: SharedSite) -> None:
     """Bring a site's state, its label and the phone's advice into line with its readings."""
     row, everyone = db.execute(select(sites).filter_by(id=site_id)).one(), readings_of(db, site_id)
     now = verdict(everyone, row.round, row.readers)
     if site.pairs:
-        label = now.category.value if now.state is State.DECIDED and now.category else None
+        decided = now.category if now.state is State.DECIDED else None
+        label = OfPatient(row.clinic_id, study_code, decided.value) if decided else None
         values: dict[str, object] = {"category": label, "all_failed": standing_marks(everyone).fail_all(site)}
         if now.state is State.DECIDED and row.first_decided is None:
             values["first_decided"] = max(reading.at for reading in everyone)
         db.execute(update(sites).filter_by(id=site_id).values(state=now.state.value, **values))
-    advice.issue(db, row, now.category, now.note, pending=not now.advisers)
+    advice.issue(db, row, study_code, now.category, now.note, pending=not now.advisers)
 
 
 def refile_all(db: Connection) -> None:
     """After an upgrade: work out every site's columns and advice again, by today's rules."""
     for exam_id in db.scalars(select(exams.c.id).where(exams.c.record.is_not(None))).all():
-        row = db.execute(EXAM_ROWS.filter_by(id=exam_id)).one()
+        row = db.execute(EXAM_ROWS.where(exams.c.id == exam_id)).one()
         try:
             exam = SharedExam.model_validate_json(row.record or "")
         except ValidationError:
@@ -159,23 +168,26 @@ def _model_version(result: Assessment) -> str:
     return f"{version} with the large model" if result.large else version
 
 
-def _columns(exam: SharedExam, site: SharedSite) -> dict[str, object]:
+def _columns(row: AnyRow, exam: SharedExam, site: SharedSite) -> dict[str, object]:
     evidence = hashlib.sha256(repr(tuple(_evidence(exam, site).values())).encode()).hexdigest()[:16]
     result = gravest(assessments(site))
     at_shutter = [*(pair.assessments[0] for pair in site.pairs if pair.assessments), *site.withheld]
     devices = [pair.device for each in (site, *exam.sites) for pair in each.pairs]
+    summary = SiteSummary(
+        name=site.name,
+        impression=site.unswayed_impression,
+        red_flags=len(exam.red_flags.answered(Answer.YES)),
+        referred=exam.referral_status is not None,
+        outcome=result.outcome if result else None,
+        score=result.score if result else None,
+    )
     return {
-        "name": site.name,
-        "impression": site.unswayed_impression.value,
-        "red_flags": len(exam.red_flags.answered(Answer.YES)),
+        "summary": OfPatient(row.clinic_id, row.study_code, summary.model_dump_json()),
         "priority": priority(site, exam.red_flags),
-        "referred": exam.referral_status is not None,
         # Without the pairs' random ids in it, the biopsy and the red flags could be guessed from the digest.
         "evidence": evidence if site.pairs else "",
         "model": result.model if result else None,
         "model_version": _model_version(result) if result else None,
-        "outcome": result.outcome.value if result else None,
-        "score": result.score if result else None,
         "device": ", ".join(filter(None, (devices[0].camera, devices[0].light))) if devices else "",
         "pairs_scored": len(at_shutter),
         "retakes": sum(each.outcome is Outcome.RETAKE for each in at_shutter),

@@ -8,12 +8,13 @@ import re
 import secrets
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from mdoc_server.storage.tables import changes
 
 PAGE = 200
-_NOTE = insert(changes)
+KEPT = 10_000  # of the latest entries, so that the bookmarks of phones in use stay valid
+_NOTE = insert(changes).returning(changes.c.id)
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,11 @@ class ChangedPatients:
     more: bool
 
 
-def note(db: Connection, clinic_id: int, *study_codes: str) -> None:
-    """Call it in the transaction of each change that a phone must hear of."""
-    if study_codes:
-        entries = [{"study_code": code, "mark": secrets.token_hex(8)} for code in study_codes]
-        db.execute(_NOTE, [entry | {"clinic_id": clinic_id} for entry in entries])
+def note(db: Connection, clinic_id: int, study_code: str) -> None:
+    """Record that a patient has changed. Call it in the transaction of each change that a phone needs."""
+    entry = {"clinic_id": clinic_id, "study_code": study_code, "mark": secrets.token_hex(8)}
+    if db.execute(_NOTE, entry).scalar_one() % KEPT == 0:
+        prune(db, clinic_id)
 
 
 def read(db: Connection, clinic_id: int, bookmark: str) -> ChangedPatients:
@@ -45,6 +46,21 @@ def read(db: Connection, clinic_id: int, bookmark: str) -> ChangedPatients:
         from_start=position is None,
         more=last is not None and reached < last.id,
     )
+
+
+def prune(db: Connection, clinic_id: int) -> None:
+    """Delete the old entries that a later one on the same patient makes needless.
+
+    A phone whose bookmark names one of them compares everything, as it does after a restore.
+    """
+    ours = changes.c.clinic_id == clinic_id
+    if newest_old := db.scalar(
+        select(changes.c.id).where(ours).order_by(changes.c.id.desc()).offset(KEPT).limit(1)
+    ):
+        later = changes.alias()
+        latest = select(func.max(later.c.id)).filter_by(clinic_id=clinic_id).group_by(later.c.study_code)
+        needless = select(changes.c.id).where(ours, changes.c.id <= newest_old).except_(latest)
+        db.execute(delete(changes).where(changes.c.id.in_(needless)))
 
 
 def _position(db: Connection, clinic_id: int, bookmark: str) -> int | None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, func, select
 
 from mdoc.records.terms import Category
-from mdoc.scoring.decision import Outcome
 from mdoc.stats.intervals import Estimate
 from mdoc_server.review import advice
 from mdoc_server.review.agreement import Agreement, Judged, kappa
@@ -37,7 +36,7 @@ def overview(db: Connection, clinic_id: int) -> Overview:
     count = select(func.count()).where(ours)
     overdue = sites.c.state.in_(OPEN) & (time.time() > DUE)
     oldest = select(sites.c.id).where(ours, overdue).order_by(DUE).limit(LISTED)
-    listed = select(sites.c.name, exams.c.study_code, DUE.label("due")).join_from(sites, exams)
+    listed = select(sites.c.summary, exams.c.study_code, DUE.label("due")).join_from(sites, exams)
     first, second, patients = _read_twice(db, clinic_id)
     return Overview(
         waiting=db.execute(count.where(sites.c.state.in_(OPEN))).scalar_one(),
@@ -67,14 +66,18 @@ def _devices(db: Connection, clinic_id: int) -> list[AnyRow]:
 
 def _models(db: Connection, clinic_id: int) -> list[Agreement]:
     decided = (
-        select(*sites.c["model", "model_version", "category", "outcome", "score"], exams.c.study_code)
+        select(*sites.c["model", "model_version", "category", "summary"], exams.c.study_code)
         .join_from(sites, exams)
         .where(sites.c.category.is_not(None), sites.c.model.is_not(None))
     )
     judged = defaultdict(list)
-    for row in db.execute(_latest(decided, clinic_id).limit(LATEST)):
-        site = Judged(row.study_code, Category(row.category), Outcome(row.outcome), row.score)
-        judged[f"{row.model} ({row.model_version})"].append(site)
+    for model, version, category, summary, study_code in db.execute(
+        _latest(decided, clinic_id).limit(LATEST)
+    ):
+        if category and summary:  # or the patient's key is gone
+            judged[f"{model} ({version})"].append(
+                Judged(study_code, category, summary.outcome, summary.score)
+            )
     return [Agreement.of(model, each) for model, each in judged.items()]
 
 
@@ -91,5 +94,5 @@ def _read_twice(db: Connection, clinic_id: int) -> tuple[list[Category], list[Ca
     # By name, so that a reader keeps their side of the table whoever came first.
     pairs = [sorted(each[:2], key=lambda row: row.reader) for each in by_site.values() if len(each) > 1]
     pairs = [pair for pair in pairs if all(row.blind_category for row in pair)]
-    first, second = ([Category(pair[side].blind_category) for pair in pairs] for side in (0, 1))
+    first, second = ([pair[side].blind_category for pair in pairs] for side in (0, 1))
     return first, second, [pair[0].study_code for pair in pairs]

@@ -5,18 +5,23 @@ A patient who consents to review comes as coded facts with each exam. All others
 
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 from sqlalchemy import Connection, delete, func, insert, select
 
 from mdoc.records.figures import ExamFacts, Funnel, funnel
+from mdoc.records.shared import SharedExam
 from mdoc.records.terms import Term
 from mdoc.tables import csv_bytes
 from mdoc_server.accounts.actors import Actor
 from mdoc_server.review.triage import DAY_S, State
+from mdoc_server.storage.database import AnyRow
+from mdoc_server.storage.encrypted import OfPatient
 from mdoc_server.storage.tables import exam_facts, exams, phones, programme_counts, sites
+from mdoc_server.storage.tables.clinical import Screening
+
+_INSERT = insert(exam_facts)
 
 
 class Grouping(Term):
@@ -92,14 +97,13 @@ class Figures:
         return {"Days to review": to_review, "Days to attendance": self.funnel.median_days_to_attendance}
 
 
-def file_facts(db: Connection, exam_id: int, month: str | None, camp: str, facts: ExamFacts | None) -> None:
-    """Keep a consenting patient's facts with their exam. A format-1 exam has none until it is sent again."""
-    db.execute(delete(exam_facts).filter_by(exam_id=exam_id))
-    if month and facts:
-        db.execute(
-            insert(exam_facts),
-            {"exam_id": exam_id, "month": month, "camp": camp, "facts": facts.model_dump_json()},
-        )
+def file_facts(db: Connection, row: AnyRow, exam: SharedExam) -> None:
+    """Keep an exam's facts beside its row. A format-1 exam has none until it is sent again."""
+    if row.was_filed:
+        db.execute(delete(exam_facts).filter_by(exam_id=row.id))
+    if exam.month and exam.facts:
+        text = Screening(month=exam.month, camp=exam.camp, facts=exam.facts).model_dump_json()
+        db.execute(_INSERT, {"exam_id": row.id, "screening": OfPatient(row.clinic_id, row.study_code, text)})
 
 
 def receive(db: Connection, phone: Actor, store: str, counts: Iterable[tuple[str, str, Funnel]]) -> None:
@@ -125,18 +129,18 @@ def everyone(db: Connection, clinic_id: int) -> list[Screened]:
         .subquery()
     )
     visits = db.execute(
-        select(exam_facts.c.month, phones.c.name, exam_facts.c.camp, exams.c.study_code, exam_facts.c.facts)
-        .add_columns(decided.c.at - exams.c.received)
+        select(exam_facts.c.screening, phones.c.name, exams.c.study_code, decided.c.at - exams.c.received)
         .select_from(exam_facts.join(exams).join(phones).outerjoin(decided, decided.c.exam_id == exams.c.id))
         .where(exams.c.clinic_id == clinic_id)
         .order_by(exams.c.id)
     )
     found: list[Screened] = [
         (
-            Origin(month, phone, camp),
-            SharedVisit(code, _facts(facts), None if wait_s is None else wait_s / DAY_S),
+            Origin(screening.month, phone, screening.camp),
+            SharedVisit(code, screening.facts, None if wait_s is None else wait_s / DAY_S),
         )
-        for month, phone, camp, code, facts, wait_s in visits
+        for screening, phone, code, wait_s in visits
+        if screening  # or the patient's key is gone
     ]
     counted = select(programme_counts, phones.c.name).join(phones).where(phones.c.clinic_id == clinic_id)
     return found + [
@@ -159,6 +163,3 @@ def as_csv(groups: dict[str, Figures], by: Grouping) -> bytes:
 
     header = [by.value, *(name.lower().replace(" ", "_") for name in columns(Figures.of([])))]
     return csv_bytes(header, ([label, *columns(figures).values()] for label, figures in groups.items()))
-
-
-_facts: Callable[[str], ExamFacts] = lru_cache(maxsize=4096)(ExamFacts.model_validate_json)  # few differ

@@ -37,9 +37,8 @@ class Reading:
 
     @classmethod
     def of(cls, row: AnyRow) -> Self:
-        category = Category(row.category) if row.category else None
         marks = Marks.model_validate_json(row.marks or "{}")
-        return cls(row.reader, category, row.note or "", row.round, row.at, row.adjudicates, marks)
+        return cls(row.reader, row.category, row.note or "", row.round, row.at, row.adjudicates, marks)
 
 
 def readings_of(db: Connection, site_id: int) -> list[Reading]:

@@ -86,7 +86,7 @@ def queue(db: Connection, reviewer: Actor) -> Queue:
     order = (sites.c.priority, sites.c.queued, sites.c.id)
     code = select(exams.c.study_code).where(exams.c.id == sites.c.exam_id).scalar_subquery()
     shown = (
-        *sites.c["name", "impression", "red_flags", "state", "reopened_because"],
+        *sites.c["summary", "state", "reopened_because"],
         DUE.label("due"),
         _URGENT.label("urgent"),
     )

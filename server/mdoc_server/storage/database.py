@@ -92,13 +92,31 @@ class ServerDatabase:
                 for pragma in ("busy_timeout=2000", "wal_checkpoint(TRUNCATE)", f"busy_timeout={_WAIT_MS}"):
                     db.exec_driver_sql(f"PRAGMA {pragma}")
 
-    def rewrite(self) -> None:
-        """Build the database's files anew, so that they keep nothing of the rows' earlier versions."""
+    def scrub(self) -> None:
+        """Build the database's files anew, so that they keep nothing of deleted rows or earlier versions."""
         with self.reading() as db:
             # PostgreSQL's statistics quote values, so they are renewed first.
             for statement in ("VACUUM",) if self.is_sqlite else ("ANALYZE", "VACUUM FULL"):
                 db.exec_driver_sql(statement)
         self.purge()
+
+    def overwrite_log(self) -> bool:
+        """Overwrite PostgreSQL's write-ahead log. Return False if the role is not allowed to.
+
+        PostgreSQL keeps old log files to use them again. Closing one early fills the rest of it with zeros,
+        so this goes once through them all.
+        """
+        if self.is_sqlite:
+            return True
+        with self.reading() as db:
+            if not db.exec_driver_sql("SELECT current_setting('is_superuser') = 'on'").scalar():
+                return False
+            db.exec_driver_sql("SELECT pg_switch_wal()")
+            db.exec_driver_sql("CHECKPOINT")  # which sets all closed files aside to be used again
+            for _ in db.exec_driver_sql("SELECT name FROM pg_ls_waldir()").all():
+                db.exec_driver_sql("SELECT pg_current_xact_id()")  # or the file is empty, and stays open
+                db.exec_driver_sql("SELECT pg_switch_wal()")
+        return True
 
     @contextmanager
     def setting_up(self) -> Iterator[Connection]:

@@ -14,12 +14,17 @@ from pathlib import Path
 from mdoc.files import PRIVATE_FILE, sync_folder
 from mdoc.records.vault.keys import Cipher
 from mdoc_server.storage.keys import ServerKey
+from mdoc_server.storage.shredding import shred
 
 _BYTES = 32
 
 
+class Unreadable(Exception):
+    """The patient's key is destroyed, or the key or the encrypted value is damaged."""
+
+
 class PatientKeys:
-    """Nothing is cached, so a key that one worker destroys is gone for all."""
+    """No key is cached, so one that a worker destroys is gone for all workers."""
 
     def __init__(self, folder: Path, server_key: ServerKey) -> None:
         self.folder = folder
@@ -35,30 +40,25 @@ class PatientKeys:
         self._make(name)
         return is_new
 
-    def encrypt(self, clinic_id: int, study_code: str, text: str) -> str:
-        """Return the name of the patient's key, a colon, and the encrypted text."""
+    def encrypt(self, clinic_id: int, study_code: str, plain: bytes) -> str:
+        """Return the name of the patient's key, a colon, and the encrypted bytes in base64."""
         name = self._name(clinic_id, study_code)
-        sealed = self._cipher(self._read_or_make(name)).seal(name, text.encode())
+        sealed = self._cipher(self._read_or_make(name)).seal(name, plain)
         return f"{name}:{b64encode(sealed).decode()}"
 
-    def decrypt(self, stored: str) -> str | None:
-        """None if the key is destroyed, or if it or the text is damaged."""
+    def decrypt(self, stored: str) -> bytes:
         name, _, sealed = stored.partition(":")
         try:
             plain = self._cipher(self._read(name)).unseal(name, b64decode(sealed))
-        except (FileNotFoundError, ValueError):
-            return None
-        return None if plain is None else plain.decode()
+        except (FileNotFoundError, ValueError) as error:
+            raise Unreadable from error
+        if plain is None:
+            raise Unreadable
+        return plain
 
     def destroy(self, clinic_id: int, study_code: str) -> None:
-        path = self.folder / self._name(clinic_id, study_code)
-        with suppress(FileNotFoundError):
-            with suppress(OSError), path.open("r+b") as file:  # a full disk may refuse even this
-                file.write(secrets.token_bytes(_BYTES))
-                file.flush()
-                os.fsync(file.fileno())
-            path.unlink()
-            sync_folder(self.folder)
+        shred(self.folder / self._name(clinic_id, study_code))
+        sync_folder(self.folder)
 
     def _name(self, clinic_id: int, study_code: str) -> str:
         return self._server_key.derive(f"name of patient {clinic_id} {study_code}".encode())[:16].hex()
@@ -78,7 +78,7 @@ class PatientKeys:
         return self._read(name)
 
     def _make(self, name: str) -> None:
-        """It also waits for the disk if the key is there, which another thread may have just written."""
+        """Write a key unless it exists. Sync it either way, as another thread may have just written it."""
         with open(self.folder / name, "ab", opener=partial(os.open, mode=PRIVATE_FILE)) as file:
             if file.tell() < _BYTES:  # if two append at once, both then use the bytes that came first
                 file.write(secrets.token_bytes(_BYTES))

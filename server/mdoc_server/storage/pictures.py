@@ -9,6 +9,7 @@ from pathlib import Path
 from mdoc.files import sync_folder, write_atomically
 from mdoc.records.vault.keys import Cipher
 from mdoc_server.errors import Refused
+from mdoc_server.storage.shredding import shred
 
 _HEADER = b"mDOC picture 2\n"
 _DAMAGED = "damaged"  # a folder of empty files, each named for a picture that a phone should send again
@@ -67,12 +68,12 @@ class Pictures:
             path = self.folder / name
             with suppress(FileNotFoundError):
                 if not name.startswith(".") or path.stat().st_mtime < time.time() - 3600:
-                    path.unlink()
+                    shred(path)
 
     def delete(self) -> None:
         """Pictures are written without a lock, so names may come and go meanwhile."""
         for name in self.held():
-            (self.folder / name).unlink(missing_ok=True)
+            shred(self.folder / name)
         self.forget_damage()
         with suppress(OSError):
             self.folder.rmdir()

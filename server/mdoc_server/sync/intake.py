@@ -29,7 +29,7 @@ JPEG, PNG = b"\xff\xd8\xff", b"\x89PNG"
 
 _THIS = (exams.c.clinic_id == bindparam("clinic")) & (exams.c.uid == bindparam("exam"))
 _EXAM = filing.EXAM_ROWS.where(_THIS)
-_PICTURES = select(exams.c.pictures).where(_THIS)
+_PICTURES = select(exams.c.pictures).where(_THIS, phones.STILL_PAIRED.exists())
 _INSERT = insert(exams)
 _UPDATE = update(exams).where(_THIS)
 
@@ -82,9 +82,8 @@ def receive_exam(server: Server, phone: Actor, uid: str, body: bytes) -> Receipt
 def receive_picture(server: Server, phone: Actor, uid: str, sha256: str, content: bytes) -> None:
     """Return only once the picture is durable."""
     pictures = server.pictures(phone.clinic_id, uid)
-    unknown = Refused(404, "No exam names this picture: send the exam first.")
     if not pictures.folder.is_dir():
-        raise unknown
+        raise _not_wanted(server, phone)
     if hashlib.sha256(content).hexdigest() != sha256:
         raise Refused(409, "These are not the bytes that the picture's id stands for.")
     if not content.startswith((JPEG, PNG)):
@@ -92,14 +91,20 @@ def receive_picture(server: Server, phone: Actor, uid: str, sha256: str, content
     if SIMULATED_MARK.encode() in content[:4096]:  # in its EXIF; parsing that costs more than the write
         _check_kind(server, simulated=True)
     pictures.write(sha256, content)
-    # Looking after the write also catches a withdrawal that came during it.
-    found = server.database.look_up(_PICTURES, clinic=phone.clinic_id, exam=uid)
+    # Looking after the write also catches a withdrawal or a revocation that came during the upload.
+    found = server.database.look_up(_PICTURES, clinic=phone.clinic_id, exam=uid, phone=phone.id)
     wanted = found[0].split() if found else []
     if sha256 not in wanted:
         _complete(server, phone, uid)
-        raise unknown
+        raise _not_wanted(server, phone)
     if all(name in pictures for name in reversed(wanted)):  # phones send them in order
         _complete(server, phone, uid)
+
+
+def _not_wanted(server: Server, phone: Actor) -> Refused:
+    if server.database.look_up(phones.STILL_PAIRED, phone=phone.id):
+        return Refused(404, "No exam names this picture: send the exam first.")
+    return Refused(401, phones.NOT_PAIRED)
 
 
 @contextmanager
@@ -153,7 +158,7 @@ def _complete(server: Server, phone: Actor, uid: str) -> None:
         whole = {"record": record, "digest": digest(row.pending), "pictures": " ".join(sorted(exam.pictures))}
         db.execute(_UPDATE, this | whole | {"pending": None})
         filing.file_sites(db, row, exam)
-        programme.file_facts(db, row.id, exam.month, exam.camp, exam.facts)
+        programme.file_facts(db, row, exam)
         journal.note(db, phone.clinic_id, row.study_code)
         if shown is None or _as_entered(shown) != _as_entered(exam):
             phone.log(db, "changed exam" if shown else "sent exam", f"{row.study_code} {uid}")

@@ -14,6 +14,7 @@ from mdoc_server.review import advice
 from mdoc_server.storage.database import ACCOUNTS, ServerDatabase
 from mdoc_server.storage.tables import clinics, phones
 
+NOT_PAIRED = "This phone is not paired, or has been revoked: pair it again."
 CODE_S = 10 * 60
 EXAMS_A_MINUTE = 600
 
@@ -21,6 +22,8 @@ EXAMS_A_MINUTE = 600
 _BY_TOKEN = select(phones.c.clinic_id, phones.c.name, phones.c.id).where(
     phones.c.token_hash == bindparam("token")
 )
+# The row of the phone whose id is given, unless it is revoked.
+STILL_PAIRED = select(phones.c.id).where(phones.c.id == bindparam("phone"), phones.c.token_hash.is_not(None))
 _COUNT = (
     update(phones)
     .where(phones.c.id == bindparam("phone"))

@@ -1,7 +1,9 @@
 """The gate that every request passes before its body is read. What it does not list is closed."""
 
 import asyncio
+import re
 import secrets
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -54,6 +56,8 @@ AREAS = {
     "risk": Area(tuple(Role), 16 * MB, mounted=True),
 }
 _UNLISTED = Area()
+_PICTURE_PATH = re.compile(r"/api/exams/[^/]+/pictures/[^/]+")
+_RECENT_S = 10
 _READS = ("GET", "HEAD")
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
@@ -76,6 +80,7 @@ class Gate:
     def __init__(self, app: ASGIApp, server: Server) -> None:
         self.app = app
         self.database = server.database
+        self._recent_phones: dict[str, tuple[Actor, float]] = {}  # by token, with the time of its look-up
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -111,12 +116,7 @@ class Gate:
                 raise Refused(401, "This token is wrong or revoked: make one on the server's Score page.")
             return request.receive
         if area.for_phones:
-            if self.database.is_sqlite:  # it never waits to read, and a thread would cost more than the read
-                request.state.actor = phones.paired(self.database, token)
-            else:  # on the event loop, a PostgreSQL that hangs would stop the whole worker
-                request.state.actor = await asyncio.to_thread(phones.paired, self.database, token)
-            if request.state.actor is None:
-                raise Refused(401, "This phone is not paired, or has been revoked: pair it again.")
+            request.state.actor = await self._phone(token, _is_picture(request))
             return request.receive
         user = await asyncio.to_thread(users.signed_in, self.database, request.cookies.get(COOKIE, ""))
         if user is None:
@@ -129,6 +129,26 @@ class Gate:
         if user.role not in area.roles:
             raise Refused(403, f"This page is not for the {user.role} role.")
         return request.receive if request.method in _READS else await _check_csrf(request, user, area)
+
+    async def _phone(self, token: str, sends_picture: bool) -> Actor:
+        """Return the phone that has this token.
+
+        The route for pictures checks the pairing itself, in a query that it needs anyway. So there, a recent
+        look-up is enough to let the body be read.
+        """
+        phone, looked_up = self._recent_phones.get(token, (None, 0))
+        if phone and sends_picture and time.monotonic() < looked_up + _RECENT_S:
+            return phone
+        # In a thread: on the event loop, a database that hangs would stop the whole worker.
+        if (phone := await asyncio.to_thread(phones.paired, self.database, token)) is None:
+            self._recent_phones.pop(token, None)
+            raise Refused(401, phones.NOT_PAIRED)
+        self._recent_phones[token] = phone, time.monotonic()
+        return phone
+
+
+def _is_picture(request: Request) -> bool:
+    return request.method == "PUT" and bool(_PICTURE_PATH.fullmatch(request.scope["path"]))
 
 
 class _LacksSecondFactor(Refused):
@@ -151,7 +171,7 @@ def _check_transport(request: Request, area: Area) -> None:
         raise Refused(403, "This server speaks plain HTTP to its own machine only: use https://.")
     if "transfer-encoding" in headers:
         raise Refused(411, "Send the body with a Content-Length.")
-    limit = wire.MAX_EXAM_BYTES if area.for_phones and "/pictures/" not in path else area.max_bytes
+    limit = wire.MAX_EXAM_BYTES if area.for_phones and not _is_picture(request) else area.max_bytes
     if int(headers.get("content-length", 0)) > limit:
         raise Refused(413, f"That is over this page's limit of {limit // KB:,} KB.")
     if request.method not in _READS and _from_another_site(request):

@@ -24,6 +24,7 @@ from mdoc_server.errors import Refused
 from mdoc_server.review.triage import State
 from mdoc_server.server import Server
 from mdoc_server.storage.database import AnyQuery, AnyRow, ServerDatabase
+from mdoc_server.storage.tables.clinical import SiteSummary
 from mdoc_server.sync import merges
 from mdoc_server.web import notices
 
@@ -62,7 +63,7 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters |= {"when": _when, "since": _since}
+_templates.filters |= {"when": _when, "since": _since, "summary": lambda row: row.summary or SiteSummary()}
 _templates.tests["startingwith"] = str.startswith
 _templates.globals |= {"terms": terms, "wording": wording, "Role": Role, "State": State}
 _templates.globals |= {"disclaimer": DISCLAIMER, "now": time.time, "shortest_password": passwords.SHORTEST}

@@ -67,7 +67,7 @@ def show_model(visit: Visiting, sha256: Checksum) -> Response:
     with visit.database.reading() as db:
         model, in_use = models.find(db, visit.actor, sha256), models.in_use(db, visit.actor.clinic_id)
         digest = models.decisions_digest(db, visit.actor.clinic_id)
-        suspects = models.labels_to_check(db, model)
+        suspects = models.labels_to_check(visit.server, db, model)
     if suspects:
         visit.log("viewed labels to check", f"{model.name} {sha256[:12]}")
     fresh = model.comparison and in_use in (model.compared_with, sha256)

@@ -22,7 +22,7 @@ def queue(visit: Visiting, code: LineQuery = "", before: Before = 0) -> Response
     """What waits for this reviewer, and their own decisions, which `code` and `before` search."""
     visit.log("viewed queue")
     mine = (
-        select(*readings.c["id", "site_id", "category"], *sites.c["name", "state"], exams.c.study_code)
+        select(*readings.c["id", "site_id", "category"], *sites.c["summary", "state"], exams.c.study_code)
         .add_columns(sites.c.category.label("final"))
         .select_from(readings.join(sites).join(exams))
         .where(readings.c.reader == visit.actor.name, readings.c.round == sites.c.round)

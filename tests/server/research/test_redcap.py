@@ -49,7 +49,8 @@ def photos_of(*exams):
 
 def test_records_and_photos_are_pushed_once_and_follow_edits_and_withdrawals(clinic, redcap):
     phone = clinic.phone()
-    stays = exam(site(pair("refer", 0.876), pair(af=None), size_mm=7.5, note="Firm"), age=61)
+    swayed = {"first_impression": "leukoplakia", "impression": "suspected_cancer", "note": "Hot spot"}
+    stays = exam(site(pair("refer", 0.876), pair(af=None), size_mm=7.5, **swayed), age=61)
     leaves = exam()
     for each in (stays, leaves, exam(consent=CONSENT.replace(research="no"))):
         phone.send(each)
@@ -58,15 +59,15 @@ def test_records_and_photos_are_pushed_once_and_follow_edits_and_withdrawals(cli
     (only,) = stays.sites
     record = redcap.rows[only.id, "", ""]
     assert (record["age"], record["size_mm"], record["flag_ulcer"]) == ("61", "7.5", "no")
-    assert not {"refer", "0.876", "phantom"} & set(record.values())
+    assert not {"refer", "0.876", "phantom", "suspected_cancer", "Hot spot"} & set(record.values())
     assert push(clinic, redcap) == "0 records and 0 photos pushed, 0 records deleted"
 
     record["decision"] = "refer_other"
-    phone.send(stays.replace(sites=[only.replace(note="")]))
+    phone.send(stays.replace(sites=[only.replace(size_mm=None)]))
     (holder,) = phone.withdraw(leaves.study_code, "review")
     assert holder.startswith("REDCap project 17 at 127.0.0.1")
     assert push(clinic, redcap) == "1 records and 0 photos pushed, 1 records deleted"
-    assert (record["site_note"], record["decision"]) == ("", "refer_other")
+    assert (record["size_mm"], record["decision"]) == ("", "refer_other")
 
     redcap.rows["another study's", "", ""] = {}
     phone.send(moved := stays.replace(sites=[only.replace(pairs=only.pairs[1:])]))

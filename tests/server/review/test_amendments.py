@@ -13,6 +13,7 @@ from mdoc.records.store import Store
 from mdoc_app.sync import Sync
 from mdoc_server.research import datasets
 from mdoc_server.review import filing
+from mdoc_server.storage.encrypted import OfPatient
 from mdoc_server.web import pages
 from tests.core.records import clinic as records
 from tests.server.clinic import CONSENT, assessment, decide, exam, pair, queue, site, text_of
@@ -148,10 +149,11 @@ def test_the_log_gives_the_patient_the_earlier_answer_and_the_zone_and_can_be_fi
 
     entries = log(patient=sent.study_code.lower(), who="Reviewer1")
     assert [(entry["action"], entry["detail"]) for entry in entries if entry["detail"]] == [
-        ("decided", 'Do not refer ("no_referral")'),
+        ("decided", 'Visit 1, Lateral tongue: Do not refer ("no_referral")'),
         (
             "amended decision",
-            'Refer for another reason ("refer_other"). Before: Do not refer ("no_referral")',
+            'Visit 1, Lateral tongue: Refer for another reason ("refer_other"). '
+            'Before: Do not refer ("no_referral")',
         ),
     ]
     assert all(sent.study_code in entry["subject"] for entry in entries)
@@ -193,7 +195,8 @@ def test_an_upgrade_mends_advice_that_was_left_behind(clinic):
     number = phone.send(exam())
     decide(first, number, "refer_other"), decide(second, number, "no_referral")
     decide(third, number, "no_referral")
-    clinic.change("readings", {"reader": "second"}, category="refer_suspicious", at=2**32)  # as in format 1
+    amended = OfPatient(clinic.id, clinic.rows("exams")[0].study_code, "refer_suspicious")
+    clinic.change("readings", {"reader": "second"}, category=amended, at=2**32)  # as in format 1
     with clinic.server.database.writing(clinic.id) as db:
         filing.refile_all(db)
     assert (phone.advice(), queue(third)) == (["refer_suspicious"], [number])

@@ -43,13 +43,16 @@ def test_nothing_that_a_reviewer_gets_depends_on_the_model_until_they_have_decid
     alarming = assessment("refer", 0.97, "another-model")
     referred = cleared.replace(
         sites=[
-            s.replace(pairs=[s.pairs[0].replace(assessments=[alarming])], withheld=[alarming])
+            s.replace(
+                pairs=[s.pairs[0].replace(assessments=[alarming])], withheld=[alarming], note="Hot spot"
+            )
             for s in cleared.sites
         ],
         advice="refer",
         action="refer",
         referral_status="made",
         reason="The model says so",
+        note="The app is alarmed",
     )
     number = phone.send(cleared)
 
@@ -67,6 +70,7 @@ def test_nothing_that_a_reviewer_gets_depends_on_the_model_until_they_have_decid
     assert all_seen_by(second) == before
     said = text_of(first.get(f"/review/{number}"))
     assert "Result Refer Score 0.97 Model another-model" in said
+    assert ("Hot spot" in said, "The app is alarmed" in said) == (True, False)
     assert "The clinician chose Shown once" in said  # or it would tell of the exam's other site
     assert "The model says so" not in said
     assert "another-model" not in first.get(f"/review/{number + 1}").text

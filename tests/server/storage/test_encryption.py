@@ -3,7 +3,10 @@
 import os
 import re
 import shutil
+import struct
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -13,12 +16,13 @@ from sqlalchemy import text
 
 from mdoc.cli import main
 from mdoc.errors import MdocError
+from mdoc.records.figures import ExamFacts
 from mdoc.records.schema import random_code
 from mdoc.records.shared import SharedSite
 from mdoc_server import backup, damage
 from mdoc_server.server import Server, Settings
 from mdoc_server.storage.database import FORMAT_1 as FIRST_REVISION
-from tests.server.clinic import PICTURES, decide, exam, running, site
+from tests.server.clinic import PICTURES, decide, exam, pair, running, site
 from tests.server.killed import killed_at_each_write
 from tests.server.test_backup import FORMAT_1, check_format_1, restore
 
@@ -59,18 +63,68 @@ def test_neither_the_files_nor_a_backup_show_anything_of_a_patient(clinic, setti
     assert [secret for secret in secrets if secret in everything] == []
 
 
-def test_a_deleted_patients_old_rows_cannot_be_read_even_with_the_servers_key(clinic):
-    deleted, kept = telltale_exam(clinic), telltale_exam(clinic)
-    query = (
-        "SELECT record, note FROM exams JOIN sites ON exam_id = exams.id JOIN readings ON site_id = sites.id"
-    )
-    with clinic.server.database.reading() as db:
-        rows = db.execute(text(f"{query} ORDER BY exams.id")).all()
-    decrypt = clinic.server.ciphers.patients.decrypt
-    assert all("Telltale" in decrypt(value) for row in rows for value in row)
-    clinic.phone().withdraw(deleted.study_code)
-    assert [[decrypt(value) is None for value in row] for row in rows] == [[True, True], [False, False]]
+def readable_with_the_key(server):
+    """Every text that the server's key and its patients' keys open, wherever it lies in any file."""
+    stored, texts = stored_bytes(server.settings), set()
+    for name, run in set(re.findall(rb"([0-9a-f]{32}:)(?=([\w+/=]{40,}))", stored)):
+        # A row's next bytes may look like base64 too, so the value's end has to be tried out.
+        for end in range(40, len(run) + 1, 4):
+            texts.add(server.ciphers.patient_text((name + run[:end]).decode()))
+    for run in set(re.findall(rb"[\w+/=]{64,}", stored)):
+        for start, length in product(range(min(len(run), 400)), (64, 108, 152)):
+            with suppress(MdocError):
+                texts.add(server.ciphers.decrypt(run[start : start + length].decode()))
+    return "\n".join(texts - {None}).encode() + stored
+
+
+def test_the_servers_key_opens_nothing_clinical_of_a_deleted_patient_in_any_file(clinic):
+    phone, reviewer, score = clinic.phone(), clinic.user("reviewer"), 0.8765432
+    lesion = site(pair("refer", score), anatomy="hard_palate", impression="erythroplakia", note="Telltale")
+    sent = exam(lesion, month="2031-07", camp="Telltale camp", facts=ExamFacts(cancer=True))
+    number = phone.send(sent)
+    decide(reviewer, number, "refer_suspicious", note="Telltale review")
+    phone.send(sent.replace(sites=[lesion.replace(histopathology="cancer")]))
+    phone.remote.acknowledge([review.id for review in phone.reviews()])
+    decide(reviewer, phone.send(kept := exam()), "refer_other", note="Stays")
+    clinical = [b"Telltale", b"Hard palate", b'"erythroplakia"', b"refer_suspicious", b"suspected precancer"]
+    clinical += [b"2031-07", b'"cancer":true', b"biopsy result has changed", str(score).encode()]
+
+    readable = readable_with_the_key(clinic.server)
+    assert [word for word in clinical if word not in readable] == []
+    with clinic.server.database.snapshot() as backup_in_progress:  # it keeps the old rows in SQLite too
+        backup_in_progress.execute(text("SELECT count(*) FROM exams"))
+        phone.withdraw(sent.study_code)
+        readable = readable_with_the_key(clinic.server)
+    assert [word for word in (*clinical, struct.pack("<d", score)) if word in readable] == []
+    assert all(word in readable for word in (b"Stays", b"refer_other", sent.study_code.encode()))
     assert clinic.files() == sorted(kept.pictures)
+
+
+def test_a_deleted_photo_is_overwritten(clinic, tmp_path):
+    clinic.phone().send(sent := exam())
+    (same_blocks := tmp_path / "link").hardlink_to(next(clinic.server.settings.data.glob("pictures/*/*/*/*")))
+    clinic.phone().withdraw(sent.study_code)
+    assert set(same_blocks.read_bytes()) == {0}
+
+
+def test_scrub_leaves_no_row_of_a_deleted_patient(clinic, settings):
+    deleted, kept = (telltale_exam(clinic).sites[0].id.encode() for _ in range(2))
+    assert deleted in stored_bytes(settings)
+    clinic.phone().withdraw(clinic.rows("exams")[0].study_code)
+    assert (
+        main(["server", "scrub", f"--data={settings.data}", "--database", settings.database_url or ""]) == 0
+    )
+    assert [each in stored_bytes(settings) for each in (deleted, kept)] == [False, True]
+
+
+def test_scrub_says_so_if_the_role_may_not_overwrite_the_log(cluster, tmp_path, capsys):
+    cluster.run("CREATE ROLE ordinary LOGIN")
+    url = cluster.new_database().replace("mdoc@", "ordinary@")
+    cluster.run(f"ALTER DATABASE {url.rpartition('/')[2]} OWNER TO ordinary")
+    with Server(Settings(tmp_path, url)) as server:
+        server.prepare()
+    assert main(["server", "scrub", "--data", str(tmp_path), "--database", url]) == 1
+    assert "only a superuser" in capsys.readouterr().err
 
 
 def test_an_exam_that_is_refused_leaves_no_key_and_destroys_none(clinic):
@@ -180,18 +234,22 @@ def test_format_1_is_encrypted_wherever_a_kill_interrupts_it(settings):
     assert all(word in stored_bytes(settings, write_ahead_log=False) for word in (b"JFIF", b"A fibroma"))
     for _ in killed_at_each_write(upgrade, at_least=20):
         assert upgrade() == []
-        stored = stored_bytes(settings, write_ahead_log=False)
+        stored = stored_bytes(settings)
         assert [word for word in IN_FORMAT_1 if word in stored] == []
         format_1_folder(settings)
     check_format_1(settings)
 
 
-def test_an_upgrade_leaves_nothing_plain_in_the_databases_statistics(settings):
+def test_an_upgrade_leaves_nothing_plain_and_its_patients_can_be_deleted_as_thoroughly(settings):
     format_1_folder(settings)
-    with Server(settings) as server:
-        server.prepare()
-    stored = stored_bytes(settings, write_ahead_log=False)
-    assert [word for word in IN_FORMAT_1 if word in stored] == []
+    with running(settings) as clinic:
+        stored = stored_bytes(settings)
+        assert [word for word in IN_FORMAT_1 if word in stored] == []
+        assert [entry.detail for entry in clinic.rows("audit", action="decided")] == ["refer_other"]
+        for study_code in {row.study_code for row in clinic.rows("exams")}:
+            clinic.phone().withdraw(study_code)
+        readable = readable_with_the_key(clinic.server)
+    assert [word for word in IN_FORMAT_1 if word in readable] == []
 
 
 def test_a_restore_of_format_1_writes_nothing_plain(settings):

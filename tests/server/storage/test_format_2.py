@@ -50,7 +50,7 @@ def check_format_2(settings):
         assert "A fibroma" in reviewer.get("/review/1").text
         (row,) = clinic.rows("exams", study_code=REVIEWED)
         assert SharedExam.model_validate_json(row.record).sites[0].second_look == "lesion"
-        assert [each.camp for each in clinic.rows("exam_facts")] == ["Simulated Camp"]
+        assert [each.screening.camp for each in clinic.rows("exam_facts")] == ["Simulated Camp"]
         with clinic.server.database.reading() as db:
             assert [each.study_code for each in advice.open_alerts(db, clinic.id)] == [REVIEWED]
         assert phone.remote.inbox().patients[0].study_codes == (REVIEWED, MERGED)

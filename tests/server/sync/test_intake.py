@@ -10,6 +10,7 @@ import pytest
 from sqlalchemy import text
 
 from mdoc.records.shared import digest
+from mdoc_server.review import journal
 from mdoc_server.server import Settings
 from mdoc_server.storage import pictures
 from mdoc_server.sync import phones
@@ -83,6 +84,27 @@ def test_what_is_no_part_of_an_exam_is_not_kept(clinic):
     assert phone.http.put(f"/api/exams/{'0' * 32}", content=sent.model_dump_json()).status_code == 422
     assert phone.announce(exam().model_copy(update={"age": 97})).json()["detail"].startswith("age: ")
     assert len(clinic.rows("exams")) == 1
+
+
+def test_a_phone_that_is_revoked_between_two_pictures_is_refused_at_once(clinic):
+    phone, sent = clinic.phone(), exam()
+    first, second, _ = phone.announce(sent).json()["missing"]
+    assert phone.upload(sent, first).status_code == 204
+    clinic.user("clinician").post(f"/phones/{clinic.rows('phones')[0].id}/revoke")
+    assert [phone.upload(each, second).status_code for each in (sent, exam())] == [401, 401]
+
+
+def test_the_journal_keeps_each_patients_last_change_and_an_old_bookmark_misses_none(clinic, monkeypatch):
+    monkeypatch.setattr(journal, "KEPT", 4)
+    phone, quiet, busy = clinic.phone(), exam(), exam()
+    phone.send(busy)
+    bookmark = phone.remote.inbox().bookmark
+    phone.send(quiet)
+    for age in range(10):
+        phone.send(busy.replace(age=age))
+    assert len(clinic.rows("changes")) <= 2 * 4 + 1
+    told = {each.study_codes[0] for each in phone.remote.inbox(bookmark).patients}
+    assert told == {quiet.study_code, busy.study_code}
 
 
 def test_simulated_and_real_exams_never_share_a_server(settings):

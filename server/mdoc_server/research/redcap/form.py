@@ -1,12 +1,16 @@
-"""The REDCap project's layout, and a site as its record. The model's result is left out, for blinding."""
+"""The REDCap project's layout, and a site as its record.
+
+A review there is blind, so the record has neither the model's result nor what the clinician wrote after it.
+"""
 
 import csv
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from mdoc.records import terms
 from mdoc.records.schema import RedFlags, RiskFactors
+from mdoc.records.shared import unswayed
 from mdoc_server.research.redcap.project import RedcapRow
 from mdoc_server.review.decisions import CANNOT_JUDGE
 from mdoc_server.review.filing import Filed
@@ -64,10 +68,8 @@ _SITE = (
     _Field("impression", "Clinical impression", terms.Impression, "site.impression"),
     _Field("size_mm", "Size (mm)", "number", "site.size_mm"),
     _Field("duration_days", "Duration (days)", "integer", "site.duration_days"),
-    _Field("site_note", "Note on the site", "notes", "site.note"),
     _Field("histopathology", "Histopathology", terms.Histopathology, "site.histopathology"),
     _Field("histopathology_note", "Note on the histopathology", "notes", "site.histopathology_note"),
-    _Field("exam_note", "Note on the exam", "notes", "exam.note"),
     _Field("simulated", "Simulated patient", "yesno", "exam.simulated"),
 )
 _FORMS = {
@@ -105,7 +107,8 @@ def _line(form: str, field: _Field) -> list[str]:
 
 def rows(found: Filed) -> list[RedcapRow]:
     """The site's record, and an instance of `photos` for each pair. Only this site's server numbers them."""
-    site = {field.name: _text(attrgetter(field.source)(found)) for field in _SITE}
+    blinded = replace(found, site=unswayed(found.site))
+    site = {field.name: _text(attrgetter(field.source)(blinded)) for field in _SITE}
     photos = {"record_id": found.site.id, "redcap_repeat_instrument": "photos"}
     return [
         site | {"site_complete": "2"},

@@ -2,7 +2,8 @@
 
 from sqlalchemy import Boolean, Column, Double, Index, Integer, Text, UniqueConstraint, false
 
-from mdoc_server.storage.encrypted import Encrypted, PatientText
+from mdoc_server.storage.encrypted import Encrypted, PatientText, PatientValue
+from mdoc_server.storage.tables.clinical import CATEGORY, SCREENING, SITE_SUMMARY
 from mdoc_server.storage.tables.columns import belongs_to, required, table
 
 sites = table(
@@ -10,26 +11,21 @@ sites = table(
     belongs_to("clinic"),
     belongs_to("exam"),
     required("uid"),
-    required("name", Encrypted),
-    required("impression", Encrypted),
-    required("red_flags", Integer),
-    required("referred", Boolean),
+    Column("summary", SITE_SUMMARY),
     # The review
     required("evidence"),  # a digest of what a decision rests on; a change starts a new round
     required("round", Integer),
     required("readers", Integer),
     required("state"),
-    required("priority", Integer),
+    required("priority", Integer),  # in clear, since SQL sorts the queue by it
     required("queued", Double),
     Column("first_decided", Double),
-    Column("reopened_because", Encrypted),  # what started the present round, if it is not the first
-    Column("category", Encrypted),  # once decided; none if the photos could not be judged
+    Column("reopened_because", PatientValue(str, block=128)),  # what started a later round
+    Column("category", CATEGORY),  # once decided; none if the photos could not be judged
     required("all_failed", Boolean, server_default=false()),  # the readers failed every white-light photo
-    # The model's result: not for a reviewer who has yet to decide
+    # What gave the result
     Column("model", Text),
     Column("model_version", Text),  # tells apart two models of one name
-    Column("outcome", Encrypted),
-    Column("score", Double),
     required("device"),
     required("pairs_scored", Integer),
     required("retakes", Integer),
@@ -44,8 +40,8 @@ readings = table(
     required("reader"),
     required("adjudicates", Boolean),
     required("at", Double),
-    Column("category", Encrypted),
-    Column("blind_category", Encrypted),  # the first answer, before any amendment
+    Column("category", CATEGORY),
+    Column("blind_category", CATEGORY),  # the first answer, before any amendment
     required("note", PatientText),
     required("marks", PatientText),  # JSON: failed photos and corrected outlines
     UniqueConstraint("site_id", "round", "reader"),
@@ -59,9 +55,7 @@ claims = table("claims", belongs_to("site"), required("reader", unique=True), re
 exam_facts = table(
     "exam_facts",
     belongs_to("exam"),
-    required("month", Encrypted),
-    required("camp", Encrypted),
-    required("facts", Encrypted),
+    required("screening", SCREENING),
     UniqueConstraint("exam_id"),
 )
 

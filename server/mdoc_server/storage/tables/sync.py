@@ -3,6 +3,7 @@
 from sqlalchemy import Boolean, Column, Double, Index, Integer, Text, UniqueConstraint
 
 from mdoc_server.storage.encrypted import Encrypted, PatientText
+from mdoc_server.storage.tables.clinical import CATEGORY
 from mdoc_server.storage.tables.columns import belongs_to, required, table
 
 phones = table(
@@ -79,7 +80,7 @@ advice = table(
     belongs_to("site"),
     required("uid", unique=True),  # new whenever the advice changes
     required("replaces"),  # the site's earlier uids
-    Column("category", Encrypted),  # none if the photos could not be judged, or if pending
+    Column("category", CATEGORY),  # none if the photos could not be judged, or if pending
     required("note", PatientText),
     required("pending", Boolean),  # the earlier advice no longer stands, and the readers have not settled
     required("issued", Double),

@@ -5,7 +5,7 @@ import re
 import sqlalchemy as sa
 from alembic import op
 
-from mdoc_server.storage.encrypted import Encrypted, PatientText
+from mdoc_server.storage.encrypted import Encrypted, OfPatient, PatientText
 
 
 def upgrade() -> None:
@@ -26,23 +26,31 @@ def upgrade() -> None:
     )
     op.add_column("audit", sa.Column("study_code", Encrypted))
     op.add_column("audit", sa.Column("detail", PatientText))
-    _name_the_patients()
+    _file_audit_under_patients()
     op.create_index("ix_audit_clinic_id_study_code", "audit", ["clinic_id", "study_code"])
 
 
-def _name_the_patients() -> None:
-    """Format 1 gave a study code in an entry's subject, or only a site's number."""
-    db, code = op.get_bind(), sa.column("study_code", Encrypted)
-    audit = sa.table("audit", sa.column("id"), sa.column("subject", Encrypted), code)
+def _file_audit_under_patients() -> None:
+    """Format 1 named a patient in an entry's subject, by study code or by a site's number.
+
+    A decision stood there too. It moves under the patient's key, or goes if the patient is deleted already.
+    """
+    db, encrypted = op.get_bind(), (sa.column(name, Encrypted) for name in ("subject", "study_code"))
+    plain = map(sa.column, ("id", "clinic_id", "action"))
+    audit = sa.table("audit", *plain, *encrypted, sa.column("detail", PatientText))
     sites = sa.table("sites", sa.column("id"), sa.column("exam_id"))
     exams = sa.table("exams", sa.column("id"), sa.column("study_code", Encrypted))
     by_site = sa.select(sites.c.id, exams.c.study_code).where(sites.c.exam_id == exams.c.id)
     codes = {f"site {number}": study_code for number, study_code in db.execute(by_site)}
-    named = []
-    for entry, subject in db.execute(sa.select(audit.c.id, audit.c.subject)).all():
-        found = re.search(r"\b[0-9A-Z]{4}(-[0-9A-Z]{4}){2}\b", subject)
-        if study_code := found[0] if found else codes.get(subject.partition(":")[0]):
-            named.append({"entry": entry, "code": study_code})
-    if named:
-        this = audit.update().where(audit.c.id == sa.bindparam("entry"))
-        db.execute(this.values(study_code=sa.bindparam("code", type_=Encrypted)), named)
+    changed = []
+    for entry in db.execute(sa.select(audit)).all():
+        site, _, answer = entry.subject.partition(": ")
+        found = re.search(r"\b[0-9A-Z]{4}(-[0-9A-Z]{4}){2}\b", entry.subject)
+        code = found[0] if found else codes.get(site)
+        if entry.action in ("decided", "amended decision"):
+            detail = OfPatient(entry.clinic_id, code, answer) if code else None
+            changed.append({"entry": entry.id, "subject": site, "study_code": code, "detail": detail})
+        elif code:
+            changed.append({"entry": entry.id, "subject": entry.subject, "study_code": code, "detail": None})
+    if changed:
+        db.execute(audit.update().where(audit.c.id == sa.bindparam("entry")), changed)

@@ -13,14 +13,12 @@ _UNDER_THE_SERVERS_KEY = {
     "withdrawals": ("study_code",),
     "audit": ("subject",),
     "redcap_items": ("record",),
-    "sites": ("name", "impression", "category", "advice_category", "outcome"),
-    "readings": ("category", "blind_category"),
 }
 # With the column that leads to the patient, and the table that it points into.
 _UNDER_A_PATIENTS_KEY = {
     "exams": (("pending", "record"), "id", "exams"),
-    "sites": (("advice_note",), "exam_id", "exams"),
-    "readings": (("note", "marks"), "site_id", "sites"),
+    "sites": (("category", "advice_category", "advice_note"), "exam_id", "exams"),
+    "readings": (("category", "blind_category", "note", "marks"), "site_id", "sites"),
 }
 
 
@@ -38,6 +36,9 @@ def upgrade() -> None:
         Column("exam_uids", Text, nullable=False),
         sqlite_autoincrement=True,
     )
+    # Before the advice's category is encrypted, note which advice alerts. The step for sync moves it on.
+    op.add_column("sites", Column("advice_alert", Boolean))
+    op.execute("UPDATE sites SET advice_alert = (COALESCE(advice_category, '') <> 'no_referral')")
     db = op.get_bind()
     of_exam = {row[0]: row[1:] for row in db.exec_driver_sql("SELECT id, clinic_id, study_code FROM exams")}
     of_site = {site: of_exam[exam] for site, exam in db.exec_driver_sql("SELECT id, exam_id FROM sites")}

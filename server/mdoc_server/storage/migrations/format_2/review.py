@@ -3,11 +3,14 @@
 import sqlalchemy as sa
 from alembic import op
 
-from mdoc_server.storage.encrypted import Encrypted
+from mdoc_server.storage.encrypted import Encrypted, PatientText
 
 
 def upgrade() -> None:
-    op.add_column("sites", sa.Column("reopened_because", Encrypted))
+    for column in ("name", "impression", "red_flags", "referred", "outcome", "score"):
+        op.drop_column("sites", column)  # each is a copy from the exam's record, and goes into `summary`
+    op.add_column("sites", sa.Column("summary", PatientText))
+    op.add_column("sites", sa.Column("reopened_because", PatientText))
     op.add_column("sites", sa.Column("model_version", sa.Text))
     op.add_column("sites", sa.Column("all_failed", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("sites", sa.Column("first_decided", sa.Double))
@@ -15,7 +18,7 @@ def upgrade() -> None:
         "exam_facts",
         sa.Column("id", sa.Integer, primary_key=True),
         sa.Column("exam_id", sa.Integer, sa.ForeignKey("exams.id", ondelete="CASCADE"), nullable=False),
-        *(sa.Column(name, Encrypted, nullable=False) for name in ("month", "camp", "facts")),
+        sa.Column("screening", PatientText, nullable=False),
         sa.UniqueConstraint("exam_id"),
         sqlite_autoincrement=True,
     )

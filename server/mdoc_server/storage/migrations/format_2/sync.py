@@ -23,15 +23,14 @@ def upgrade() -> None:
     # Nobody knows which alerts a person has read, so each is open until its phone says so.
     op.execute(
         "INSERT INTO advice (clinic_id, site_id, uid, replaces, category, note, pending, issued, alert) "
-        "SELECT clinic_id, id, CAST(id AS TEXT), '', advice_category, advice_note, FALSE, queued, TRUE "
+        "SELECT clinic_id, id, CAST(id AS TEXT), '', advice_category, advice_note, FALSE, queued, "
+        "advice_alert "
         "FROM sites WHERE advice_number IS NOT NULL ORDER BY advice_number"
     )
-    advice = sa.table("advice", sa.column("category", Encrypted), sa.column("alert", sa.Boolean))
     op.drop_index("ix_sites_clinic_id_advice_number", "sites")
-    for column in ("advice_number", "advice_category", "advice_note"):
+    for column in ("advice_number", "advice_category", "advice_note", "advice_alert"):
         op.drop_column("sites", column)
     op.drop_column("clinics", "advice_count")
-    op.execute(sa.update(advice).where(advice.c.category == "no_referral").values(alert=False))
     op.execute(
         "INSERT INTO changes (clinic_id, study_code, mark) SELECT clinic_id, study_code, '' FROM exams "
         "UNION SELECT clinic_id, study_code, '' FROM withdrawals"
@@ -56,7 +55,7 @@ def _create_tables() -> None:
         sa.Column("site_id", sa.Integer, sa.ForeignKey("sites.id", ondelete="CASCADE"), nullable=False),
         _required("uid", sa.Text),
         _required("replaces", sa.Text),
-        sa.Column("category", Encrypted),
+        sa.Column("category", PatientText),
         _required("note", PatientText),
         _required("pending", sa.Boolean),
         _required("issued", sa.Double),
