@@ -1,4 +1,4 @@
-"""50 phones at once on loopback, against a bare endpoint."""
+"""Uploads from 50 phones at once on loopback, against a bare endpoint."""
 
 import asyncio
 import hashlib
@@ -22,7 +22,9 @@ from fastapi import FastAPI, Request
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import insert, select
 
+from benchmarks.table import print_paragraph, print_table
 from mdoc.photo import encode_jpeg
+from mdoc.records.figures import ExamFacts
 from mdoc.records.schema import Consent, new_id, random_code
 from mdoc.records.shared import SharedExam, SharedPair, SharedSite
 from mdoc.records.terms import Anatomy, Answer
@@ -36,6 +38,7 @@ from tests.server import postgres
 
 app = cyclopts.App()
 Upload = tuple[str, bytes]  # a path and its body
+PHONES = 50
 CLINIC = Actor(1, "benchmark")
 
 
@@ -108,6 +111,8 @@ def exam_uploads(pairs: list[dict[str, bytes]]) -> list[Upload]:
         study_code=random_code(3),
         simulated=True,
         consent=consent,
+        month="2026-01",
+        facts=ExamFacts(),
         sites=tuple(sites),
     )
     path = f"/api/exams/{exam.id}"
@@ -137,31 +142,25 @@ async def send_all(url: httpx.URL, work: dict[str, list[Upload]]) -> float:
     return time.perf_counter() - start
 
 
-def time_uploads(server: Server, url: httpx.URL, process: psutil.Process, exams: int, rounds: int) -> None:
+def time_uploads(server: Server, url: httpx.URL, exams: int, rounds: int) -> tuple[float, float]:
+    """Return the exams a second of the bare endpoint and of the server."""
     with server.database.writing(1) as db:
-        codes = [phones.new_code(db, CLINIC, f"Phone {number}") for number in range(50)]
+        codes = [phones.new_code(db, CLINIC, f"Phone {number}") for number in range(PHONES)]
     tokens = [phones.pair(server.database, code, "benchmark").token for code in codes]
     pairs, folder = shared_pictures(), server.settings.data / "bare"
     folder.mkdir()
     rates: dict[str, list[float]] = {"bare": [], "mDOC": []}
-    memory = []
     with started("benchmarks.bench_server", "bare", folder) as (bare_url, _):
         for _ in range(rounds + 1):
             work = {token: [each for _ in range(exams) for each in exam_uploads(pairs)] for token in tokens}
             for name, target in (("bare", bare_url), ("mDOC", url)):
-                rates[name].append(50 * exams / asyncio.run(send_all(target, work)))
-            memory.append(sum(each.memory_info().rss for each in (process, *process.children())) / 1e6)
+                rates[name].append(PHONES * exams / asyncio.run(send_all(target, work)))
     shutil.rmtree(folder)
     with server.database.reading() as db:
         arrived = len(db.scalars(select(tables.sites.c.id)).all())
-    assert arrived == 3 * 50 * exams * (rounds + 1)
+    assert arrived == 3 * PHONES * exams * (rounds + 1)
     theirs, ours = (statistics.median(each[1:]) for each in rates.values())  # the first round warms up
-    size = sum(len(body) for _, body in exam_uploads(pairs)) / 1e6
-    print(
-        f"50 phones, exams of {size:.1f} MB: bare {theirs:.0f} a second, mDOC {ours:.0f}: "
-        f"{ours / theirs:.2f}x"
-    )
-    print(f"{arrived // 3} exams, no error; MB after each round: {' '.join(f'{m:.0f}' for m in memory)}")
+    return theirs, ours
 
 
 @contextmanager
@@ -181,10 +180,21 @@ def serving(postgresql: bool, workers: int = 1) -> Iterator[tuple[Server, httpx.
 
 
 @app.default
-def main(exams: int = 3, rounds: int = 5, postgresql: bool = False, workers: int = 1) -> None:
-    """`exams` is for each phone in each round. `postgresql` starts a temporary cluster."""
-    with serving(postgresql, workers) as running:
-        time_uploads(*running, exams, rounds)
+def main(exams: int = 3, rounds: int = 5) -> None:
+    """`exams` is for each phone in each round."""
+
+    def row(name: str, postgresql: bool, workers: int) -> tuple[str, ...]:
+        with serving(postgresql, workers) as (server, url, _):
+            theirs, ours = time_uploads(server, url, exams, rounds)
+        return name, f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}x"
+
+    megabytes = sum(len(body) for _, body in exam_uploads(shared_pictures())) / 1e6
+    print_paragraph(
+        f"{PHONES} phones upload exams of {megabytes:.1f} MB at once, over loopback, and the server encrypts "
+        "them. The baseline is a bare FastAPI endpoint that only writes each request to the disk."
+    )
+    setups = ("SQLite", False, 1), ("PostgreSQL, two workers", True, 2)
+    print_table(("Database", "Exams a second", "Bare endpoint", "Ratio"), (row(*each) for each in setups))
 
 
 if __name__ == "__main__":

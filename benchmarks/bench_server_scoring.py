@@ -11,6 +11,7 @@ import httpx
 import numpy as np
 
 from benchmarks.bench_server import CLINIC, serving
+from benchmarks.table import print_paragraph, print_table
 from mdoc import Scorer
 from mdoc.photo import encode_jpeg
 from mdoc_device.simulator import Scene
@@ -27,7 +28,7 @@ def photo(size: tuple[int, int]) -> bytes:
     return encode_jpeg(np.asarray(cv2.add(pixels, grain)), simulated=True, quality=92)
 
 
-def main(runs: int = 30, rounds: int = 6) -> None:
+def main(runs: int = 30, rounds: int = 3) -> None:
     """The call and the library take turns, `runs` times. In a round, each client scores twice."""
     with serving(postgresql=False) as (server, url, process), ExitStack() as stack:
         clients = []
@@ -41,8 +42,8 @@ def main(runs: int = 30, rounds: int = 6) -> None:
         def call(client: httpx.Client, jpeg: bytes) -> None:
             assert client.post("/api/score", files={"wl": jpeg}).json()["score"] is not None
 
-        scorer = Scorer.load("phantom")
-        for client, size in zip(clients, ((1200, 1600), (3000, 4000)), strict=False):
+        scorer, rows = Scorer.load("phantom"), []
+        for client, size in zip(clients, ((480, 640), (1200, 1600), (3000, 4000)), strict=False):
             jpeg, direct, added = photo(size), [], []
             for _ in range(runs + 1):
                 start = time.perf_counter()
@@ -52,19 +53,21 @@ def main(runs: int = 30, rounds: int = 6) -> None:
                 direct.append(between - start)
                 added.append(time.perf_counter() - between - direct[-1])
             alone, more = (1000 * statistics.median(each[1:]) for each in (direct, added))
-            print(f"{size[0] * size[1] / 1e6:.0f} MP, {len(jpeg) / 1e6:.1f} MB: ", end="")
-            print(f"Scorer.score {alone:.0f} ms, and the route adds {more:.1f} ms")
+            rows.append((f"{size[0] * size[1] / 1e6:.2g} MP", f"{alone:.0f} ms", f"{more:.1f} ms"))
 
-        peaks = []
+        peak = 0
         with ThreadPoolExecutor(CLIENTS) as pool:
             for _ in range(rounds):
-                calls, peak = [pool.submit(call, client, jpeg) for client in clients * 2], 0
+                calls = [pool.submit(call, client, jpeg) for client in clients * 2]
                 while wait(calls, timeout=0.05).not_done:
                     peak = max(peak, process.memory_info().rss)
                 for each in calls:
                     each.result()
-                peaks.append(f"{peak / 1e6:.0f}")
-        print(f"{CLIENTS} clients at once, the server's peak MB in each round: {' '.join(peaks)}")
+    print_paragraph(
+        "Scoring a simulated photo over loopback, against `Scorer.score` on the same file. With "
+        f"{CLIENTS} clients sending 12 MP photos at once, the server's memory peaks at {peak / 1e6:.0f} MB."
+    )
+    print_table(("Photo", "`Scorer.score`", "`POST /api/score` adds"), rows)
 
 
 if __name__ == "__main__":

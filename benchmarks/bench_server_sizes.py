@@ -3,6 +3,7 @@
 import hashlib
 import random
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -10,16 +11,19 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import cyclopts
 import httpx
 from sqlalchemy import Table, insert, select
 
 from benchmarks.bench_server import CLINIC, exam_uploads, serving, shared_pictures
+from benchmarks.table import print_paragraph, print_table
 from mdoc.records.schema import new_id, random_code
 from mdoc.records.terms import Category
 from mdoc.scoring.bundle import MODELS
-from mdoc_server import backup
+from mdoc_server import backup, damage
 from mdoc_server.accounts import users as accounts
 from mdoc_server.accounts.actors import Role
 from mdoc_server.research.redcap import form, project, transfer
@@ -31,7 +35,7 @@ from mdoc_server.web.pages import COOKIE
 from tests.server.clinic import serving as on_a_thread
 from tests.server.research.redcap import TOKEN, FakeRedcap
 
-PASSWORD = "a few plain words"
+_WAITING = {"state": "waiting", "category": None, "first_decided": None}
 _DECIDED = {"state": "decided", "readers": 2, "first_decided": 0}
 _READING = {"round": 1, "adjudicates": False, "at": 0}
 _VIEW = {"clinic_id": 1, "at": 0, "actor": "reviewer", "action": "viewed picture", "subject": "site 1: 0"}
@@ -42,67 +46,62 @@ def grow(server: Server, size: int, chance: random.Random) -> None:
 
     One site in a hundred has its photos on the disk and consent to research. Each has five audit entries.
     """
-    with server.database.writing(1) as db:
+    with server.database.writing(1) as db, mock.patch("os.fsync"):  # this set-up need not wait for the disk
 
-        def first(table: Table) -> dict[str, object]:
+        def first(table: Table) -> dict[str, Any]:
             return db.execute(select(*table.c[1:]).where(table.c.id == 1)).one()._asdict()
 
-        def add(table: Table, rows: list[dict[str, object]]) -> list[int]:
-            return sorted(db.scalars(insert(table).returning(table.c.id), rows))
+        def add(table: Table, row: dict[str, Any]) -> int:
+            return db.execute(insert(table), row).inserted_primary_key[0]
 
-        exam, site = first(tables.exams), first(tables.sites)
-        originals = server.pictures(1, exam["uid"])
-        known, copies = len(db.scalars(select(tables.sites.c.id)).all()), []
+        exam, site, screening = (
+            first(tables.exams),
+            first(tables.sites),
+            first(tables.exam_facts)["screening"],
+        )
+        originals, known = server.pictures(1, exam["uid"]), len(db.scalars(select(tables.sites.c.id)).all())
         for number in range(known, size):
-            new = {"uid": new_id(), "study_code": random_code(3)}
-            record = exam["record"].replace(exam["study_code"], new["study_code"])
-            record = record.replace(exam["uid"], new["uid"]).replace(site["uid"], new["uid"])
-            sealed = OfPatient(1, new["study_code"], record)
-            copies.append(exam | new | {"record": sealed, "research": number % 100 == 2})
-            if copies[-1]["research"]:
+            uid, code, for_research = new_id(), random_code(3), number % 100 == 2
+            sealed = partial(OfPatient, 1, code)
+            record = exam["record"].replace(exam["study_code"], code)
+            record = record.replace(exam["uid"], uid).replace(site["uid"], uid)
+            copy = exam | {"uid": uid, "study_code": code, "record": sealed(record), "research": for_research}
+            if for_research:
                 for name in originals.held():
-                    server.pictures(1, new["uid"]).write(name, originals.read(name))
+                    server.pictures(1, uid).write(name, originals.read(name))
             else:
-                copies[-1]["pictures"] = ""  # or a backup would find them missing
-        waiting, decided, texts, facts = [], [], [], []
-        for number, exam_id in enumerate(add(tables.exams, copies), known):
-            row = site | {"exam_id": exam_id, "uid": copies[number - known]["uid"]}
-            row |= {"priority": chance.randrange(8), "score": chance.random()}
-            patient = partial(OfPatient, 1, copies[number - known]["study_code"])
-            facts.append(
-                {"exam_id": exam_id, "month": f"2026-{number % 12 + 1:02}", "camp": "", "facts": "{}"}
-            )
+                copy["pictures"] = ""  # or a backup would find them missing
+            exam_id = add(tables.exams, copy)
+            monthly = screening.model_copy(update={"month": f"2026-{number % 12 + 1:02}"})
+            add(tables.exam_facts, {"exam_id": exam_id, "screening": sealed(monthly.model_dump_json())})
+            summary = sealed(site["summary"].model_copy(update={"score": chance.random()}).model_dump_json())
+            row = site | _WAITING | {"exam_id": exam_id, "uid": uid, "summary": summary}
+            row["priority"] = chance.randrange(8)
             if number % 2:
-                waiting.append(row)
-            else:
-                decided.append(row | _DECIDED | {"category": chance.choice(list(Category)).value})
-                texts.append({"note": patient(""), "marks": patient("{}")})
-        add(tables.sites, waiting)
-        answers = [
-            _READING
-            | text
-            | {"site_id": key, "reader": name, "category": row["category"], "blind_category": row["category"]}
-            for key, row, text in zip(add(tables.sites, decided), decided, texts, strict=True)
-            for name in ("reviewer", "second")
-        ]
-        db.execute(insert(tables.readings), answers)
-        db.execute(insert(tables.audit), [_VIEW] * 5 * len(copies))
-        db.execute(insert(tables.exam_facts), facts)
+                add(tables.sites, row)
+                continue
+            label = sealed(chance.choice(list(Category)).value)
+            reading = _READING | {"site_id": add(tables.sites, row | _DECIDED | {"category": label})}
+            reading |= {"category": label, "blind_category": label, "note": sealed(""), "marks": sealed("{}")}
+            db.execute(
+                insert(tables.readings), [reading | {"reader": name} for name in ("reviewer", "second")]
+            )
+        db.execute(insert(tables.audit), [_VIEW] * 5 * (size - known))
         if not server.database.is_sqlite:
             db.exec_driver_sql("ANALYZE")  # as its autovacuum would have
 
 
 def milliseconds(job: Callable[[], object]) -> float:
-    """The median of up to 15 runs, as many as fit in a quarter of a second."""
+    """Return the median of up to 15 runs, as many as fit in a second."""
     times: list[float] = []
-    while len(times) < 15 and sum(times) < 0.25:
+    while len(times) < 15 and sum(times) < 1:
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)
     return 1000 * statistics.median(times)
 
 
-class Clinic:
+class Callers:
     """A phone, and a user in each role."""
 
     def __init__(self, server: Server, http: httpx.Client, redcap: FakeRedcap, redcap_url: str) -> None:
@@ -111,11 +110,7 @@ class Clinic:
         with server.database.writing(1) as db:
             users = {role: accounts.add_user(db, CLINIC, role, role) for role in Role}
             sessions = {role: accounts.start_session(db, user) for role, user in users.items()}
-            code, link = (
-                phones.new_code(db, CLINIC, "Phone"),
-                accounts.invite(db, accounts.add_user(db, CLINIC, "new", Role.CLINICIAN)),
-            )
-        accounts.accept(server.database, link, PASSWORD)
+            code = phones.new_code(db, CLINIC, "Phone")
         self.headers = {
             role: {
                 "Cookie": f"{COOKIE}={token}",
@@ -151,78 +146,68 @@ class Clinic:
             ) as restored:
                 backup.restore(restored, scratch / "backup.zip")
 
-        def push(afresh: bool) -> None:
+        def push() -> None:
             self.redcap.calls.clear()
-            if afresh:
-                self.redcap.rows.clear()
+            self.redcap.rows.clear()
             with closing(project.Project(self.redcap_url, TOKEN)) as remote:
                 transfer.pull(self.server, None, remote)
                 transfer.push(self.server, None, remote)
 
+        def withdraw() -> None:
+            withdrawals = [{"id": new_id(), "scope": "review"}]
+            phone(f"POST /api/patients/{next(leaving)}/withdrawals", json={"withdrawals": withdrawals})
+
+        clinician, bundle = partial(self.ask, "clinician"), (MODELS / "phantom.mdoc").read_bytes()
         return {
-            "sign in": partial(phone, "POST /login", data={"username": "new", "password": PASSWORD}),
-            "queue": partial(reviewer, "GET /review"),
-            "review page": partial(reviewer, "GET /review/1"),
-            "photo": partial(reviewer, f"GET /review/1/pictures/{picture}"),
-            "decision": partial(reviewer, "POST /review/1", data={"version": 1, "category": "refer_other"}),
-            "exams": partial(self.ask, "clinician", "GET /exams"),
-            "search the audit log": partial(admin, f"GET /audit?patient={codes[0]}"),
-            "search by a code's start": partial(self.ask, "clinician", f"GET /exams?code={codes[0][:4]}"),
-            "search for a study code": partial(self.ask, "clinician", f"GET /exams?code={codes[0]}"),
-            **{
-                page: partial(admin, f"GET /{page}")
-                for page in (
-                    "health",
-                    "overview",
-                    "programme",
-                    "users",
-                    "phones",
-                    "models",
-                    "datasets",
-                    "consent",
-                    "audit",
-                )
-            },
-            "audit log as CSV": partial(admin, "POST /audit"),
-            "download the dataset": partial(admin, "POST /datasets"),
-            "upload and compare a model": partial(
-                admin, "POST /models", files={"bundle": (MODELS / "phantom.mdoc").read_bytes()}
+            "Queue": partial(reviewer, "GET /review"),
+            "Review page": partial(reviewer, "GET /review/1"),
+            "Photo": partial(reviewer, f"GET /review/1/pictures/{picture}"),
+            "Save a decision": partial(
+                reviewer, "POST /review/1", data={"version": 1, "category": "refer_other"}
             ),
-            "push to REDCap": partial(push, afresh=True),
-            "push with nothing new": partial(push, afresh=False),
-            "send an exam": partial(self.send, self.pairs),
-            "inbox": partial(phone, f"GET /api/inbox?bookmark={bookmark}"),
-            "back up": partial(backup.back_up, self.server, scratch / "backup.zip"),
-            "restore to SQLite": restore,
-            "withdrawal": lambda: phone(
-                f"POST /api/patients/{next(leaving)}/withdrawals",
-                json={"withdrawals": [{"id": new_id(), "scope": "review"}]},
-            ),
+            "Exams": partial(clinician, "GET /exams"),
+            "Search by a code's start": partial(clinician, f"GET /exams?code={codes[0][:4]}"),
+            "Overview": partial(admin, "GET /overview"),
+            "Programme": partial(admin, "GET /programme"),
+            "A patient's audit log": partial(admin, f"GET /audit?patient={codes[0]}"),
+            "Audit log as CSV": partial(admin, "POST /audit"),
+            "Download the dataset": partial(admin, "POST /datasets"),
+            "Upload and compare a model": partial(admin, "POST /models", files={"bundle": bundle}),
+            "Push to a local, fake REDCap": push,
+            "Send an exam": partial(self.send, self.pairs),
+            "A phone's inbox": partial(phone, f"GET /api/inbox?bookmark={bookmark}"),
+            "Delete a patient": withdraw,
+            "`check`": partial(damage.check, self.server),
+            "`scrub`": self.server.database.scrub,
+            "`backup`": partial(backup.back_up, self.server, scratch / "backup.zip"),
+            "`restore`": restore,
         }
 
 
-def main(sites: tuple[int, ...] = (1_000, 10_000, 100_000), postgresql: bool = False) -> None:
+def main(sites: tuple[int, ...] = (200, 2_000, 20_000), postgresql: bool = False) -> None:
     """`postgresql` starts a temporary cluster."""
     columns, chance = [], random.Random(0)
     redcap = FakeRedcap(form.dictionary())
     redcap.limit = project.CALLS_A_MINUTE = 10**9  # or the pause between calls is all that is measured
     with (
-        serving(postgresql) as (server, url, process),
+        serving(postgresql) as (server, url, _),
         httpx.Client(base_url=url, timeout=600, trust_env=False) as http,
         on_a_thread(redcap.app) as redcap_url,
     ):
-        clinic = Clinic(server, http, redcap, f"{redcap_url}/redcap")
+        callers = Callers(server, http, redcap, f"{redcap_url}/redcap")
         for size in sites:
+            print(f"{size:,} sites", file=sys.stderr)
             grow(server, size, chance)
             with tempfile.TemporaryDirectory() as scratch:
-                times = {
-                    f"{name}, ms": milliseconds(job) for name, job in clinic.jobs(size, Path(scratch)).items()
-                }
-            columns.append(
-                {"sites": size} | times | {"the server's memory, MB": process.memory_info().rss / 1e6}
-            )
-    for name in columns[0]:
-        print(f"{name:32}", *(f"{column[name]:10,.1f}" for column in columns))
+                jobs = callers.jobs(size, Path(scratch))
+                columns.append({name: milliseconds(job) for name, job in jobs.items()})
+    print_paragraph(
+        f"Median milliseconds on {'PostgreSQL' if postgresql else 'SQLite'}, in a simulated clinic where "
+        "half of the sites are decided. One site in a hundred has its photos on the disk, so the commands "
+        "and downloads take longer in a real clinic."
+    )
+    rows = ((name, *(f"{column[name]:,.0f}" for column in columns)) for name in columns[0])
+    print_table(("", *(f"{size:,} sites" for size in sites)), rows)
 
 
 if __name__ == "__main__":

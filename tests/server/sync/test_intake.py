@@ -67,7 +67,7 @@ def test_an_edit_replaces_the_exam_and_a_moved_photo_is_deleted(clinic):
     assert "Firm" not in reviewer.get(f"/review/{number}").text
     assert clinic.files() == sorted(before.pictures)
     phone.send(after)
-    assert "Firm" in reviewer.get(f"/review/{number}").text
+    assert json.loads(clinic.rows("exams")[0].record)["sites"][0]["note"] == "Firm"
     assert queue(reviewer) == [number]
     assert clinic.files() == sorted(after.pictures)
 
