@@ -59,7 +59,7 @@ def test_an_edit_replaces_the_exam_and_a_moved_photo_is_deleted(clinic):
     kept, wrong_patient = site(), site()
     number = phone.send(before := exam(kept, wrong_patient))
     after = before.replace(
-        sites=[kept.replace(note="Firm", pairs=[*kept.pairs, pair()])],
+        sites=[kept.replace(histopathology_note="Firm", pairs=[*kept.pairs, pair()])],
         replaces=[digest(before.model_dump_json())],
         moved_pairs=[wrong_patient.pairs[0].id],
     )
@@ -67,7 +67,7 @@ def test_an_edit_replaces_the_exam_and_a_moved_photo_is_deleted(clinic):
     assert "Firm" not in reviewer.get(f"/review/{number}").text
     assert clinic.files() == sorted(before.pictures)
     phone.send(after)
-    assert json.loads(clinic.rows("exams")[0].record)["sites"][0]["note"] == "Firm"
+    assert "Firm" in reviewer.get(f"/review/{number}").text
     assert queue(reviewer) == [number]
     assert clinic.files() == sorted(after.pictures)
 
