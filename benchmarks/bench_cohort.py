@@ -42,7 +42,7 @@ def adasyn(features: Floats, event: Bools, widths: list[int]) -> tuple[Floats, B
 
 def plain_scores(cohort: Cohort, recipe: ClassifierRecipe, folds: Ints, jobs: int | None) -> Floats:
     """A pipeline for the model, through cross_val_predict."""
-    cohort = cohort.only(cohort.study.subsets.get(recipe.selection, cohort.names))
+    cohort = cohort.with_predictors(cohort.study.subsets.get(recipe.selection, cohort.names))
     levels = [len(predictor.levels) for predictor in cohort.predictors]
     runs = np.split(np.arange(len(levels)), np.flatnonzero(np.diff(np.array(levels) > 0)) + 1)
 

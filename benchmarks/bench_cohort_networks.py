@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mdoc_training.cohort.folds import read_split
-from mdoc_training.cohort.model.curves import Kind
+from mdoc_training.cohort.model.curves import SurvivalKind
 from mdoc_training.cohort.model.encoding import Encoding
 from mdoc_training.cohort.opening import open_table
 from mdoc_training.cohort.options import ColumnOptions
@@ -24,7 +24,7 @@ HERE = Path(__file__).resolve().parent
 PYCOX = HERE.parent / ".venv-pycox/bin/python"
 
 
-def compare(table: Path, kinds: list[Kind], seeds: int, folder: str) -> None:
+def compare(table: Path, kinds: list[SurvivalKind], seeds: int, folder: str) -> None:
     cohort = load_cohort(
         *open_table(table, ColumnOptions(predictors="all")), Question("event", "time", "split")
     )

@@ -12,8 +12,8 @@ from mdoc_training.cohort.model.file import load_model
 from mdoc_training.cohort.model.trained import make_model
 from mdoc_training.cohort.nomogram.bayes import Posterior, sample_posterior
 from mdoc_training.cohort.nomogram.chart import lay_out, nomogram_plot, total_points
-from mdoc_training.cohort.nomogram.optimism import correct
-from mdoc_training.cohort.nomogram.stepwise import Design, fit_stepwise
+from mdoc_training.cohort.nomogram.optimism import correct_for_optimism
+from mdoc_training.cohort.nomogram.stepwise import CoxDesign, fit_stepwise
 from mdoc_training.cohort.survival.cox import RiskSets
 from tests.training.cohort.tables import clinic, load, metrics, save, synthetic
 
@@ -34,7 +34,7 @@ def test_points_read_off_the_nomogram_give_the_models_own_risk():
             return labels[label]
         return np.interp(float(label), [float(text) for text in labels], list(labels.values()))
 
-    values, checked = cohort.only([p.name for p in model.predictors]).values[:50], 0
+    values, checked = cohort.with_predictors([p.name for p in model.predictors]).values[:50], 0
     for row, risks in zip(values, model.risks(values), strict=True):
         points = sum(
             read("Points", place(p.name, p.show(v))) for p, v in zip(model.predictors, row, strict=True)
@@ -61,7 +61,7 @@ def test_no_tick_of_a_crowded_ruler_touches_a_label_and_no_two_labels_touch():
     ]
     columns["site"] = [sites[i % 16] for i in range(900)]
     cohort = load(columns, "months")
-    design = Design(cohort)
+    design = CoxDesign(cohort)
     figure = nomogram_plot(make_model(cohort, *design.model(design.full()), "", (60,)))
     figure.draw_without_rendering()
     (axes,) = figure.axes
@@ -82,7 +82,7 @@ def test_the_title_names_the_event_and_not_its_column():
 @pytest.mark.slow
 def test_the_planted_hazard_ratios_are_recovered():
     cohort = load(synthetic(20_000), "months", after_follow_up=True)
-    design = Design(cohort)
+    design = CoxDesign(cohort)
     coefficients = design.coefficients(design.backward())
     planted = {
         ("lichenoid_subtype", "erosive"): 2.391,
@@ -103,8 +103,8 @@ def test_the_test_of_proportional_hazards_matches_lifelines_and_finds_crossing_h
     shape = np.where(np.array(columns["red"]) == "yes", 0.6, 2.5)
     columns["months"] = (50 * random.weibull(shape)).tolist()
     columns["cancer"] = (random.random(400) < 0.7).astype(int).tolist()
-    cohort = load(columns, "months").only(["age", "red"])
-    design = Design(cohort)
+    cohort = load(columns, "months").with_predictors(["age", "red"])
+    design = CoxDesign(cohort)
     ps, overall = design.proportional_hazards(design.full())
     frame = pd.DataFrame(cohort.values).assign(t=cohort.time, e=cohort.event)
     theirs = proportional_hazard_test(lifelines.CoxPHFitter().fit(frame, "t", "e"), frame, "rank")
@@ -130,7 +130,7 @@ def test_the_posterior_matches_numerical_integration_where_it_is_skewed():
 def test_the_bootstrap_takes_off_what_selection_gained_from_noise():
     noise = {f"noise{i}": np.random.default_rng(i + 1).normal(size=300).tolist() for i in range(30)}
     cohort = load(clinic(effect=0) | noise, "months")
-    corrected = correct(fit_stepwise, cohort, np.array([60]), 30, 0)
+    corrected = correct_for_optimism(fit_stepwise, cohort, np.array([60]), 30, 0)
     assert corrected.apparent > 0.6
     assert corrected.c_index.low < 0.5 < corrected.c_index.high
     assert sum(0 < share < 1 for share in corrected.selected.values()) > 20
@@ -167,7 +167,9 @@ def test_the_command_matches_lifelines_despite_collinear_and_eventless_columns(t
     assert 0.7 < result["c_index"] < result["apparent"]["c_index"]
     assert result["external"]["c_index"] > 0.65
 
-    points = total_points(load_model(tmp_path / "run"), load(columns).only(result["selected"]).values)
+    points = total_points(
+        load_model(tmp_path / "run"), load(columns).with_predictors(result["selected"]).values
+    )
     groups = np.searchsorted(result["risk_groups"]["cuts"], points)
     expected = multivariate_logrank_test(frame["months"], groups, frame["cancer"]).p_value
     assert result["risk_groups"]["log_rank_p"] == pytest.approx(expected, rel=1e-6, abs=0)
@@ -202,7 +204,7 @@ def test_it_takes_the_options_of_survival_and_leaves_nothing_of_an_earlier_run(t
 
 def test_the_bayesian_nomogram_is_cox_under_the_prior():
     cohort = load(clinic(150), "months")
-    encoding, curves = fit_stepwise(cohort.only(["age", "red"]), bayesian=True)
+    encoding, curves = fit_stepwise(cohort.with_predictors(["age", "red"]), bayesian=True)
     features, truth = encoding.features(cohort.values[:, :2]), Surv.from_arrays(cohort.event, cohort.time)
     theirs = CoxPHSurvivalAnalysis(alpha=1 / 2.5**2, ties="efron").fit(features, truth)
     np.testing.assert_allclose(curves.estimator, theirs.coef_, atol=1e-5)

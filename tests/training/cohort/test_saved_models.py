@@ -13,7 +13,7 @@ from mdoc.tables import read_numbers, read_table
 from mdoc_training.cohort.classify.classifiers import CLASSIFIERS
 from mdoc_training.cohort.classify.plans import ClassifierRecipe, Stage
 from mdoc_training.cohort.classify.search import Fitter
-from mdoc_training.cohort.model.calibrated import Calibrated
+from mdoc_training.cohort.model.calibrated import CalibratedClassifier
 from mdoc_training.cohort.model.file import holds_patients, load_model, save_model
 from mdoc_training.cohort.model.trained import make_model
 from mdoc_training.cohort.survival.incidence import observed_risk
@@ -30,7 +30,7 @@ def classifier(name, imputer="mean", count=500):
     cohort = load(columns)
     (recipe,) = Stage((name,), ("weights",), (imputer,)).recipes(ClassifierRecipe(), cohort.study)
     encoding, estimator = Fitter(cohort, 0).fit(recipe)
-    return make_model(cohort, encoding, Calibrated(estimator, 1, 0, 0.5), name)
+    return make_model(cohort, encoding, CalibratedClassifier(estimator, 1, 0, 0.5), name)
 
 
 def reopened(model, folder):

@@ -29,7 +29,7 @@ def test_knn_imputation_searches_a_sample_from_the_whole_of_a_large_table(monkey
     monkeypatch.setattr("mdoc_training.cohort.model.encoding._DONORS", 100)
     columns = clinic()
     ages = sorted(columns["age"])
-    cohort = load(columns | {"age": ages, "twin": ages}).only(["age", "twin"])
+    cohort = load(columns | {"age": ages, "twin": ages}).with_predictors(["age", "twin"])
     encoding = Encoding.fit(cohort.predictors, cohort.values, "knn")
     assert len(encoding.imputer._fit_X) == 100
     assert encoding.impute(np.array([[np.nan, 70]]))[0, 0] == pytest.approx(70, abs=2)
@@ -45,7 +45,7 @@ def test_gaps_are_filled_with_the_training_rows_mean_and_mode():
 @pytest.mark.parametrize("method", ["random", "smote", "borderline", "svm-smote", "adasyn"])
 @pytest.mark.parametrize("kept", [["age", "red", "site"], ["age", "noise"], ["red", "site"]])
 def test_oversampling_evens_the_classes_with_possible_patients(method, kept):
-    cohort = load(clinic()).only(kept)
+    cohort = load(clinic()).with_predictors(kept)
     encoding = Encoding.fit(cohort.predictors, cohort.values)
     rows = rebalance(method, encoding, encoding.features(cohort.values), cohort.event, 0)
     assert (~rows.event).sum() == (~cohort.event).sum()
@@ -62,7 +62,7 @@ def test_class_weights_even_the_classes():
 
 
 def test_adasyn_falls_back_and_says_so_when_the_classes_do_not_meet():
-    cohort = load(clinic()).only(["age"])
+    cohort = load(clinic()).with_predictors(["age"])
     encoding = Encoding.fit(cohort.predictors, cohort.values)
     rows = rebalance("adasyn", encoding, cohort.values + 1000 * cohort.event[:, None], cohort.event, 0)
     assert rows.fell_back

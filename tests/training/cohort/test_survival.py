@@ -18,7 +18,7 @@ from mdoc_training.cohort.survival import deep
 from mdoc_training.cohort.survival.cox import RiskSets, fit_cox
 from mdoc_training.cohort.survival.horizons import choose_horizons
 from mdoc_training.cohort.survival.incidence import observed_risk, outcome_weights
-from mdoc_training.cohort.survival.measures import Scores, concordance, score
+from mdoc_training.cohort.survival.measures import SurvivalScores, concordance, score
 from mdoc_training.cohort.survival.models import Candidate, ComparedModel, choose, fit_curves
 from tests.training.cohort.tables import KNOWN, clinic, load, metrics, save
 
@@ -212,7 +212,7 @@ def test_a_dropped_horizon_is_called_too_early_or_too_late():
 def test_cox_is_kept_unless_another_model_beats_it_by_a_standard_error(cox, chosen):
     folds = {"forest": [0.68, 0.70, 0.72], "cox": [cox] * 3}  # a standard error of 0.0115
     ranked = [
-        ComparedModel(Candidate(kind), [Scores(c, c, 0) for c in own], None, None)
+        ComparedModel(Candidate(kind), [SurvivalScores(c, c, 0) for c in own], None, None)
         for kind, own in folds.items()
     ]
     assert choose(ranked).candidate.kind == chosen

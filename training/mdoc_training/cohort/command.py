@@ -12,7 +12,7 @@ from mdoc_training.cohort.options import (
     ColumnOptions,
     SurvivalOptions,
     ValidateOptions,
-    listed,
+    split_commas,
 )
 
 app = App(name="cohort", help="Risk models from patient tables.")
@@ -62,7 +62,7 @@ def describe(
 
     if out:
         refuse_to_overwrite(out, overwrite)
-    columns, rows, notes = describe_table(*open_table(table, reading, listed(outcome)), outcome)
+    columns, rows, notes = describe_table(*open_table(table, reading, split_commas(outcome)), outcome)
     widths = [max(map(len, cells)) for cells in zip(columns, *rows, strict=True)]
     for name, *cells in (columns, *rows):
         print(name.ljust(widths[0]), *map(str.rjust, cells, widths[1:]), sep="  ")
@@ -98,7 +98,7 @@ def survival(
     with options.running():
         from mdoc_training.cohort.survival.run import run_survival
 
-        print(run_survival(table, listed(models), options))
+        print(run_survival(table, split_commas(models), options))
 
 
 @app.command
@@ -115,7 +115,7 @@ def nomogram(
     with options.running():
         from mdoc_training.cohort.nomogram.run import run_nomogram
 
-        print(run_nomogram(table, listed(models), resamples, options))
+        print(run_nomogram(table, split_commas(models), resamples, options))
 
 
 @app.command

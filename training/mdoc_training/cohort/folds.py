@@ -1,4 +1,4 @@
-"""Splits that keep the share of events even and every group whole."""
+"""Split a cohort into folds that have the same share of events, and that keep each group together."""
 
 import warnings
 
@@ -15,7 +15,7 @@ MIN_EVENTS = 10
 
 
 def assign_folds(cohort: Cohort, count: int, seed: int) -> Ints:
-    """The fold of each row. With fewer groups than `count`, each group is a fold."""
+    """Return the fold of each row. With fewer groups than `count`, each group is a fold."""
     name, events = cohort.table.name, int(cohort.event.sum())
     rarer = events if cohort.time.any() else min(events, len(cohort) - events)
     if count < 3:
@@ -47,7 +47,7 @@ def _split_rows(event: Bools, count: int, seed: int) -> Ints:
 
 
 def read_split(cohort: Cohort, column: str) -> Bools:
-    """Which rows the user's own split column holds out."""
+    """Return which rows the user's own split column marks as test rows."""
     table, cells = cohort.table, cohort.table.column(column)
     sides, _ = read_splits(cells)
     if None in sides:

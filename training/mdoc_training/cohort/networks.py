@@ -1,4 +1,4 @@
-"""The one training loop of the cohort's networks, and their export. The only use of torch is for training."""
+"""The training loop of all the cohort's networks, and their export to ONNX. A saved model needs no torch."""
 
 import io
 import math
@@ -13,13 +13,16 @@ from torch import Tensor, nn
 
 from mdoc.stats.metrics import Bools, Floats
 
-Loss = Callable[[nn.Module, Tensor], Tensor]  # of the network on these rows, which come in rising order
+Loss = Callable[[nn.Module, Tensor], Tensor]  # a network's loss on the given rows, whose numbers are sorted
 _VALIDATION_BATCH = 1024
-_AVERAGED, _PATIENCE = 5, 10  # epochs
+_AVERAGED = 5  # epochs whose weights are averaged
+_PATIENCE = 10  # epochs without a better validation loss, after which training stops
 
 
 @dataclass(frozen=True)
 class Schedule:
+    """How to train: the batch size, the most epochs, and Adam's learning rate and weight decay."""
+
     batch: int
     epochs: int
     rate: float = 0.01
@@ -28,6 +31,8 @@ class Schedule:
 
 @dataclass(frozen=True)
 class TorchNetwork:
+    """A trained network that takes and returns numpy arrays, like the `OnnxNetwork` that it is saved as."""
+
     module: nn.Module
     inputs: int
 
@@ -59,7 +64,7 @@ def tensor(array: Floats | Bools) -> Tensor:
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """These networks are too small to gain from more; folds run side by side instead."""
+    """Run torch on one thread. These networks are too small to gain from more."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
@@ -71,12 +76,17 @@ def _one_thread() -> Iterator[None]:
 def train(
     build: Callable[[], nn.Module], loss: Loss, event: Bools, schedule: Schedule, seed: int
 ) -> nn.Module:
-    """Train on four fifths of the rows, and average the weights of the best epochs on the other fifth."""
+    """Return a trained network.
+
+    A fifth of the rows are kept for validation, and training stops when their loss has stopped falling. The
+    weights of the epochs with the lowest validation loss are then averaged.
+    """
     random = np.random.default_rng(seed)
     by_event = np.lexsort((random.random(len(event)), ~event))
     validation = np.sort(by_event[1::5])
     rows = np.setdiff1d(by_event, validation)
-    checks = math.ceil(len(validation) / _VALIDATION_BATCH)
+    parts = math.ceil(len(validation) / _VALIDATION_BATCH)
+    validation_batches = [torch.tensor(validation[i::parts]) for i in range(parts)]
     with torch.random.fork_rng(devices=[]), _one_thread():
         torch.manual_seed(seed)
         module = build()
@@ -84,7 +94,7 @@ def train(
             module.parameters(), schedule.rate, weight_decay=schedule.weight_decay, fused=True
         )
         state = module.state_dict()  # shares its memory with the module
-        best: list[tuple[float, int, dict[str, Tensor]]] = []
+        best: list[tuple[float, int, dict[str, Tensor]]] = []  # validation loss, epoch, weights
         for epoch in range(schedule.epochs):
             module.train()
             for batch in np.array_split(random.permutation(rows), math.ceil(len(rows) / schedule.batch)):
@@ -93,11 +103,10 @@ def train(
                 optimiser.step()
             module.eval()
             with torch.no_grad():
-                error = sum(loss(module, torch.tensor(validation[i::checks])).item() for i in range(checks))
+                error = sum(loss(module, part).item() for part in validation_batches)
             if len(best) < _AVERAGED or error < best[-1][0]:
-                best = sorted(
-                    [*best, (error, epoch, {name: value.clone() for name, value in state.items()})]
-                )[:_AVERAGED]
+                weights = {name: value.clone() for name, value in state.items()}
+                best = sorted([*best, (error, epoch, weights)])[:_AVERAGED]
             if epoch - best[0][1] >= _PATIENCE:
                 break
     module.load_state_dict({name: sum(kept[name] for _, _, kept in best) / len(best) for name in state})

@@ -1,4 +1,4 @@
-"""From a command's files and options to its cohort, and to an external one."""
+"""Turn a command's files and options into its cohort and, with --external, a second cohort."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +10,7 @@ from mdoc_training.cohort.options import (
     ColumnOptions,
     SurvivalOptions,
     TrainingOptions,
-    listed,
+    split_commas,
 )
 from mdoc_training.cohort.reading.draft import write_draft
 from mdoc_training.cohort.reading.lesions import with_lesion_columns
@@ -19,11 +19,11 @@ from mdoc_training.cohort.reading.outcomes import PER_YEAR, find_outcome, time_u
 from mdoc_training.cohort.reading.patients import Cohort, Question, read_outcome
 from mdoc_training.cohort.reading.study import MODELS_WITH_A_GRID, StudyFile, check_choices
 
-Cohorts = tuple[Cohort, Cohort | None]  # to learn from, and external
+Cohorts = tuple[Cohort, Cohort | None]  # the cohort to learn from, and any external one
 
 
 def read_study(path: Path | None, **settings: object) -> StudyFile:
-    """The study file, with the settings that were given as options laid over it."""
+    """Return the study file's settings, with those that were given as options in place of its own."""
     study = StudyFile.read(path)
     check_choices("model for a grid", study.grid, MODELS_WITH_A_GRID)
     return study.model_copy(update={name: value for name, value in settings.items() if value})
@@ -32,15 +32,18 @@ def read_study(path: Path | None, **settings: object) -> StudyFile:
 def open_table(
     path: Path, options: ColumnOptions, expect: tuple[str, ...] = (), **settings: object
 ) -> tuple[Table, StudyFile]:
-    """The tidied table, and its study."""
+    """Return the recoded table and its study. `expect` names columns that help to find the header row."""
     study = read_study(
         options.study,
         sheet=options.sheet,
-        yes=listed(options.yes),
-        predictors=listed(options.predictors),
+        yes=split_commas(options.yes),
+        predictors=split_commas(options.predictors),
         **settings,
     )
-    leave_out, keep = study.leave_out + listed(options.leave_out), study.keep + listed(options.keep)
+    leave_out, keep = (
+        study.leave_out + split_commas(options.leave_out),
+        study.keep + split_commas(options.keep),
+    )
     study = study.model_copy(update={"leave_out": leave_out, "keep": keep})
     return _tidied(_open_strictly(path, study, expect), study)
 
@@ -48,19 +51,22 @@ def open_table(
 def open_other_table(
     path: Path, trained: StudyFile, own: StudyFile | None, expect: tuple[str, ...]
 ) -> tuple[Table, StudyFile]:
-    """A table of other patients, read by the training table's rules and by any study file of its own."""
+    """Open a table of other patients, by the training table's rules and any study file of its own."""
     if own is None:
         study = trained.model_copy(update={"sheet": "*" if trained.sheet == "*" else None})
         return _tidied(study.open(path, expect=expect), study)
-    # Its predictors are read as predict would read them. Its outcomes have codes of their own.
+    # The training table's rules carry over for predictors, as in `predict`, but not for outcomes.
     outcomes = {name_key(c) for o in (*expect, *trained.outcomes) for c in find_outcome(trained, o).columns}
     rules = {name: rule for name, rule in trained.columns.items() if name_key(name) not in outcomes}
-    return _tidied(_open_strictly(path, own, expect), own.over(trained.model_copy(update={"columns": rules})))
+    return _tidied(
+        _open_strictly(path, own, expect), own.laid_over(trained.model_copy(update={"columns": rules}))
+    )
 
 
 def open_external(
     options: TrainingOptions, study: StudyFile, expect: tuple[str, ...]
 ) -> tuple[Table, StudyFile] | None:
+    """Return the table of `--external` and its study, or None without that option."""
     if options.external is None:
         return None
     own = StudyFile.read(options.external_study) if options.external_study else None
@@ -68,9 +74,12 @@ def open_external(
 
 
 def _open_strictly(path: Path, study: StudyFile, expect: tuple[str, ...]) -> Table:
-    """A misspelt name would leave a column's codes, such as 999, to be read as they stand."""
+    """Open the table, and raise MdocError if the study has rules for a column that it lacks.
+
+    Otherwise a misspelt name would leave that column's codes, such as 999, to be read as values.
+    """
     table = study.open(path, expect=expect)
-    for name in study.unused(table):
+    for name in study.absent_columns(table):
         table.index(study.columns[name].source or name)
     return table
 
@@ -81,9 +90,9 @@ def _tidied(table: Table, study: StudyFile) -> tuple[Table, StudyFile]:
 
 
 def _load(table: Table, study: StudyFile, question: Question, options: TrainingOptions) -> Cohort:
-    """Only the researcher knows what was known when, so without a list of predictors this stops and asks."""
+    """Return the cohort. If no predictors are named, write a draft study file and raise MdocError."""
     for name in study.subgroups:
-        table.index(name)  # a misspelt one is named now, and not after the fits
+        table.index(name)  # report a misspelt name now, rather than after the fits
     if study.predictors:
         return load_cohort(table, study, question, options.after_follow_up)
     if "predictors" in study.model_fields_set:
@@ -109,9 +118,11 @@ def _load_other(table: Table, study: StudyFile, training: Cohort) -> Cohort:
 
 
 def open_outcomes(path: Path, options: ClassifyOptions) -> dict[str, Cohorts]:
-    """The cohorts of the outcome that was asked for, or else of each in the study file."""
+    """Return the cohorts of the outcome in `--outcome`, or else of each outcome in the study file."""
     asked = (options.outcome,) if options.outcome else ()
-    table, study = open_table(path, options, asked, group=options.group, subgroups=listed(options.subgroups))
+    table, study = open_table(
+        path, options, asked, group=options.group, subgroups=split_commas(options.subgroups)
+    )
     if not (asked or study.outcomes):
         raise MdocError("name the outcome's column with --outcome, or list outcomes in a study file")
     other = open_external(options, study, asked)
@@ -127,7 +138,7 @@ def open_outcomes(path: Path, options: ClassifyOptions) -> dict[str, Cohorts]:
 
 
 def open_follow_up(path: Path, options: SurvivalOptions) -> Cohorts:
-    """The cohort with its times, and the external one with its times in the same unit."""
+    """Return the cohort with its follow-up times, and any external cohort with times in the same unit."""
     time, event = options.time, options.event
     table, study = open_table(
         path,
@@ -135,8 +146,8 @@ def open_follow_up(path: Path, options: SurvivalOptions) -> Cohorts:
         (time, event),
         group=options.group,
         unit=options.unit,
-        subgroups=listed(options.subgroups),
-        competing=listed(options.competing),
+        subgroups=split_commas(options.subgroups),
+        competing=split_commas(options.competing),
     )
     study = study.model_copy(update={"unit": time_unit(study, time)})
     cohort = _load(table, study, Question(event, time, options.split), options)

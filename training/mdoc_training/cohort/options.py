@@ -13,8 +13,8 @@ from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite
 
 
-def listed(text: str | None) -> tuple[str, ...]:
-    """An option's values, which have commas between them. One that holds a comma is in double quotes."""
+def split_commas(text: str | None) -> tuple[str, ...]:
+    """Split an option's value at its commas. A value that contains a comma must be in double quotes."""
     parts = next(csv.reader([" ".join((text or "").splitlines())], skipinitialspace=True))
     return tuple(dict.fromkeys(part.strip() for part in parts if part.strip()))
 
@@ -52,6 +52,7 @@ class ReportOptions(TableOptions):
     """Replace the results in --out."""
 
     def check_out(self) -> None:
+        """Raise MdocError if the results could not be written to `--out`, or would overwrite others."""
         if self.out.is_file():
             raise MdocError(f"{self.out} is a file: give --out a folder")
         refuse_to_overwrite(self.out, self.overwrite)
@@ -88,6 +89,7 @@ class TrainingOptions(ColumnOptions, ReportOptions):
 
     @contextmanager
     def running(self) -> Iterator[None]:
+        """Check the seed and `--out`, then run the block's fits on the cluster, if one was named."""
         from mdoc_training.cluster import on_cluster
 
         if not 0 <= self.seed < 2**31:

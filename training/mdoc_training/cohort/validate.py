@@ -8,11 +8,11 @@ import numpy as np
 from mdoc.errors import MdocError
 from mdoc.tables import name_key
 from mdoc_training.cohort.classify import sections as classifier_sections
-from mdoc_training.cohort.model.calibrated import Calibrated
+from mdoc_training.cohort.model.calibrated import CalibratedClassifier
 from mdoc_training.cohort.model.file import load_model, model_path
 from mdoc_training.cohort.model.trained import CohortModel
 from mdoc_training.cohort.opening import in_training_unit, open_other_table, read_study
-from mdoc_training.cohort.options import ValidateOptions, listed
+from mdoc_training.cohort.options import ValidateOptions, split_commas
 from mdoc_training.cohort.reading.loading import load_external
 from mdoc_training.cohort.reading.outcomes import find_outcome
 from mdoc_training.cohort.reading.patients import Cohort, Question
@@ -23,7 +23,7 @@ from mdoc_training.report.checklists import Topic
 
 
 def run_validate(path: Path, table: Path, options: ValidateOptions) -> str:
-    """Write the report, and return the result in a line."""
+    """Write the report, and return a one-line summary of the result."""
     if model_path(options.out).is_file():
         raise MdocError(f"{options.out} holds a model and its own report: give --out another folder")
     model = load_model(path)
@@ -40,7 +40,7 @@ def run_validate(path: Path, table: Path, options: ValidateOptions) -> str:
         )
     _add_model(page, model, model_path(path).name)
     page.section("Performance")
-    if isinstance(model.head, Calibrated):
+    if isinstance(model.head, CalibratedClassifier):
         risk = model.risks(cohort.values)[:, 0]
         positive = risk >= model.head.threshold
         page.text(f"A risk of {model.head.threshold:.1%} or more counts as high, as it was set in training.")
@@ -60,10 +60,10 @@ def _open(model: CohortModel, path: Path, options: ValidateOptions) -> Cohort:
     own = read_study(
         options.study,
         sheet=options.sheet,
-        yes=listed(options.yes),
+        yes=split_commas(options.yes),
         unit=options.unit,
-        competing=listed(options.competing),
-        subgroups=listed(options.subgroups),
+        competing=split_commas(options.competing),
+        subgroups=split_commas(options.subgroups),
     )
     own = _with_outcome(own, model, question)
     table, study = open_other_table(path, trained, own, (question.outcome, *model.names))
@@ -82,7 +82,7 @@ def _open(model: CohortModel, path: Path, options: ValidateOptions) -> Cohort:
 
 
 def _question(model: CohortModel, options: ValidateOptions) -> Question:
-    """The outcome's and the time's columns: those named now, or else those of the training table."""
+    """Return the outcome and time columns: those in the options, or else those of the training table."""
     saved, timed = model.card.question or Question(""), bool(model.card.horizons)
     outcome, time = options.outcome or saved.outcome, options.time or saved.time
     if options.time and not timed:
@@ -96,14 +96,14 @@ def _question(model: CohortModel, options: ValidateOptions) -> Question:
 
 
 def _with_outcome(own: StudyFile, model: CohortModel, question: Question) -> StudyFile:
-    """The table's study, with the training table's codes for the outcome unless it has its own."""
+    """Return the table's study, with the training table's codes for the outcome unless it has its own."""
     trained, saved, name = model.card.study, model.card.question, name_key(question.outcome)
     if own.yes or name in map(name_key, own.outcomes) or (saved and name_key(saved.outcome) != name):
         return own
     outcome = find_outcome(trained, question.outcome)
     outcome = outcome.model_copy(update={"competing": own.competing or outcome.competing})
     outcomes = trained.outcomes | own.outcomes | {saved.outcome if saved else question.outcome: outcome}
-    return own.over(trained).model_copy(update={"yes": trained.yes, "outcomes": outcomes})
+    return own.laid_over(trained).model_copy(update={"yes": trained.yes, "outcomes": outcomes})
 
 
 def _add_model(page: CohortReport, model: CohortModel, file_name: str) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdoc.stats.metrics import Floats
 from mdoc.tables import Table, TableRow
-from mdoc_training.cohort.model.curves import Curves
+from mdoc_training.cohort.model.curves import SurvivalCurves
 from mdoc_training.cohort.model.trained import CohortModel
 from mdoc_training.cohort.predict.patients import NOT_KNOWN, PatientRisk, assess, meaning_of_empty
 from mdoc_training.cohort.reading.columns import Predictor
@@ -19,6 +19,8 @@ _FACTORS = 8  # that are shown
 
 @dataclass(frozen=True)
 class FormField:
+    """The form's input for one predictor."""
+
     predictor: Predictor
     options: dict[str, str]  # of a category: what the form sends, and what it shows
     words: list[str]  # that a number takes besides numbers, such as ">50"
@@ -36,13 +38,19 @@ class RiskChart:
 
 @dataclass(frozen=True)
 class Explanation:
+    """What the result page shows below the risks."""
+
     typical: float  # risk
     factors: list[tuple[str, float]]  # each predictor's part, in percentage points, largest first
     chart: RiskChart | None
 
 
 def form_fields(model: CohortModel) -> list[FormField]:
-    """The form sends cells as a table would hold them, so each level is sent in a spelling that means it."""
+    """Return a field for each predictor.
+
+    The form's values are recoded like a table's cells. So a level that the study would recode to something
+    else is sent in a spelling that is recoded to that level.
+    """
     study, fields = model.card.study, []
     for predictor in model.predictors:
         rule = study.rule_for(predictor.name)
@@ -59,6 +67,7 @@ def form_fields(model: CohortModel) -> list[FormField]:
 
 
 def assess_form(model: CohortModel, typed: Sequence[str]) -> PatientRisk:
+    """Return the risk for what was typed, by reading it as a table of one row."""
     table = Table("the form", tuple(model.names), (TableRow(1, tuple(typed)),))
     return assess(model, table, model.card.study)[0]
 
@@ -68,11 +77,13 @@ def explain(model: CohortModel, values: Floats) -> Explanation:
     labels = model.describe(values)
     factors = [(labels[i], 100 * shares[i]) for i in np.argsort(-np.abs(shares))[:_FACTORS]]
     return Explanation(
-        typical, factors, _chart(model, model.head, values) if isinstance(model.head, Curves) else None
+        typical,
+        factors,
+        _chart(model, model.head, values) if isinstance(model.head, SurvivalCurves) else None,
     )
 
 
-def _chart(model: CohortModel, curves: Curves, values: Floats) -> RiskChart:
+def _chart(model: CohortModel, curves: SurvivalCurves, values: Floats) -> RiskChart:
     across, unit = np.linspace(0, 1, 200), model.card.study.unit
     features = model.encoding.features(np.vstack([values, model.background]))
     risks = 1 - curves.survival(features, across * curves.last)

@@ -1,4 +1,4 @@
-"""What was typed, sealed into a link. With it Back and Reload work, and the server need store nothing."""
+"""The form's values travel encrypted in the link, so Back and Reload work and the server stores nothing."""
 
 import base64
 import hashlib
@@ -11,13 +11,15 @@ LIFETIME_S = 3600
 
 
 class PageState(BaseModel, frozen=True):
+    """Which page to show, and what was typed."""
+
     view: Literal["form", "result"] = "form"
     typed: tuple[str, ...] = ()  # a cell for each predictor
     sheet: str = ""
     error: str = ""  # about the page or an upload, and not about a field
 
 
-class Sealer:
+class StateCipher:
     """Encrypts a state, so that neither a browser's history nor a server's log shows a patient's values.
 
     The key comes from the model's file, which every process of a server has and a visitor has not.

@@ -17,7 +17,7 @@ from starlette.middleware.trustedhost import TrustedHostMiddleware
 from mdoc.errors import MdocError
 from mdoc.scoring.decision import DISCLAIMER
 from mdoc_training.cohort.calculator.answer import assess_form, explain, form_fields
-from mdoc_training.cohort.calculator.state import PageState, Sealer
+from mdoc_training.cohort.calculator.state import PageState, StateCipher
 from mdoc_training.cohort.model.file import load_model, model_path
 from mdoc_training.cohort.predict.patients import NOT_KNOWN, show_risk
 from mdoc_training.cohort.predict.table import predict_table
@@ -39,7 +39,7 @@ class _Pages:
 
     def __init__(self, path: Path, hidden_fields: HiddenFields | None) -> None:
         self.model = model = load_model(path)
-        self.sealer, self._hidden_fields = Sealer(model_path(path).read_bytes()), hidden_fields
+        self.sealer, self._hidden_fields = StateCipher(model_path(path).read_bytes()), hidden_fields
         self.templates = jinja2.Environment(
             loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True
         )
@@ -55,7 +55,7 @@ class _Pages:
         return PageState(typed=tuple(typed), sheet=str(form.get("sheet", "")).strip()[:_LONGEST_CELL])
 
     def answer_post(self, request: Request, state: PageState, **changes: str) -> Response:
-        """A browser is sent on to a page of its own, which Back and Reload can return to."""
+        """Redirect a browser to a link that Back and Reload can return to. A program gets the page."""
         state = state.model_copy(update=changes)
         return RedirectResponse(self._link(state), 303) if _is_browser(request) else self.show(request, state)
 
@@ -72,7 +72,7 @@ class _Pages:
         )
 
     def table(self, request: Request, data: bytes, name: str, state: PageState) -> Response:
-        """A page with the counts and the file for a browser, and the file alone for a program."""
+        """Answer an upload: a browser gets a page with a link to the file, and a program gets the file."""
         try:
             prediction = predict_table(self.model, data, name, StudyFile(), state.sheet or None)
         except MdocError as error:
@@ -104,7 +104,7 @@ def _is_browser(request: Request) -> bool:
 
 
 def create_calculator(path: Path, hidden_fields: HiddenFields | None = None) -> FastAPI:
-    """An app to serve or mount. `hidden_fields` adds inputs to the form, such as a CSRF token."""
+    """Return an app to serve or mount. `hidden_fields` adds inputs to the form, such as a CSRF token."""
     pages = _Pages(path, hidden_fields)
     style, most_fields = pages.templates.get_template("style.css").render(), len(pages.model.predictors) + 20
     app = FastAPI(openapi_url=None)
@@ -150,6 +150,7 @@ def create_calculator(path: Path, hidden_fields: HiddenFields | None = None) -> 
 
 
 def serve_calculator(path: Path, port: int) -> None:
+    """Print the calculator's address on 127.0.0.1, and serve it until Ctrl+C."""
     import uvicorn
 
     app = create_calculator(path)

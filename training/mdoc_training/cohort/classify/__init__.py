@@ -1,1 +1,1 @@
-"""Who will have the outcome: rebalance, select, fit, choose and calibrate, all inside the folds."""
+"""Models of a yes/no outcome. Rebalancing, selection, fitting and calibration all happen inside the folds."""

@@ -7,7 +7,10 @@ from mdoc_training.cohort.networks import Schedule, TorchNetwork, tensor, train
 
 
 class SelfAttention(nn.Module):
-    """Each feature is a token of width 1. Such tokens carry no name, so the input is added back."""
+    """Self-attention in which each feature is a token of width 1.
+
+    The tokens do not say which feature they are, so the input is added to the output.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -28,7 +31,7 @@ def fit_network(
     width: int = 10,
     rate: float = 0.01,
 ) -> TorchNetwork:
-    """A network that gives the log-odds, trained on the squared error of the probability."""
+    """Return a network that gives the log-odds, trained on the squared error of the probability."""
     x, y, w = tensor(features), tensor(event), tensor(weights)
 
     def build() -> nn.Module:

@@ -28,6 +28,8 @@ def _xgboost() -> Any:
 
 @dataclass(frozen=True)
 class Classifier:
+    """A kind of classifier: its name in reports, how to make one, and its grid of settings."""
+
     title: str
     make: Callable[[], Any] | None  # None for the two networks
     grid: Mapping[str, tuple[Setting, ...]] = field(default_factory=dict)
@@ -79,5 +81,5 @@ def fit_classifier(
         estimator.early_stopping = False  # its tenth of the rows would hold too few events
     options = {} if weights is None or name in _UNWEIGHTED else {"sample_weight": weights}
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # cross-validation judges what came of it
+        warnings.simplefilter("ignore", ConvergenceWarning)  # a poor fit shows in its cross-validated AUC
         return estimator.fit(features, event.astype(int), **options)

@@ -1,4 +1,4 @@
-"""What a search tries: recipes, in stages. Each paper is a short plan."""
+"""Which classifiers a search tries, and in what stages. Each paper's comparison is a preset."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +14,8 @@ from mdoc_training.cohort.reading.study import Setting, StudyFile, check_choices
 
 @dataclass(frozen=True)
 class ClassifierRecipe:
+    """One way to make a classifier: the model, its settings, and how its training rows are prepared."""
+
     model: str = "xgboost"  # a quick one, which judges the stages that come before the choice of model
     imbalance: str = "none"
     imputer: str = "mean"
@@ -35,7 +37,11 @@ class ClassifierRecipe:
 
 @dataclass(frozen=True)
 class Stage:
-    """Every combination of its choices. Where it has none, the best recipe so far decides."""
+    """A step of a search, which tries every combination of its choices.
+
+    Where it lists no choice, it takes that of the best recipe so far. With `tune`, it searches each model's
+    grid as well.
+    """
 
     model: tuple[str, ...] = ()
     imbalance: tuple[str, ...] = ()
@@ -63,12 +69,14 @@ class Stage:
 
 @dataclass(frozen=True)
 class Plan:
+    """The stages of a search, and its number of folds."""
+
     stages: tuple[Stage, ...]
     folds: int = 5
     notes: tuple[str, ...] = ()
 
     def adjusted(self, choices: Mapping[str, Collection[str]], tune: bool, study: StudyFile) -> Self:
-        """With the user's choices in place of the plan's own, and without subsets that the study lacks."""
+        """Return the plan with the user's choices in place of its own, less subsets that the study lacks."""
         selections = [*SELECTIONS, *study.subsets]
         known: dict[str, Collection[str]] = {
             "model": CLASSIFIERS,

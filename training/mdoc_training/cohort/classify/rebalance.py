@@ -1,4 +1,4 @@
-"""Make up for a rare outcome, on training rows alone. A made-up patient always has real categories."""
+"""Oversample or weight a rare outcome, in the training rows only. A made-up row never blends two levels."""
 
 from dataclasses import dataclass
 
@@ -21,10 +21,12 @@ BALANCED = 0.4  # classes as even as this are not oversampled
 
 @dataclass(frozen=True)
 class Rebalanced:
+    """The training rows after oversampling, or with their class weights."""
+
     features: Floats
     event: Bools
     weights: Floats | None = None
-    fell_back: bool = False  # the method found no rows to make, so SMOTE did
+    fell_back: bool = False  # the method could make no rows, so plain SMOTE was used
 
 
 def rebalance(method: str, encoding: Encoding, features: Floats, event: Bools, seed: int) -> Rebalanced:

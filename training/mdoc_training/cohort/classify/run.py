@@ -12,16 +12,19 @@ from mdoc_training.cohort.classify.search import CrossValidation, search
 from mdoc_training.cohort.folds import assign_folds
 from mdoc_training.cohort.model.trained import CohortModel, make_model
 from mdoc_training.cohort.opening import open_outcomes
-from mdoc_training.cohort.options import ClassifyOptions, listed
+from mdoc_training.cohort.options import ClassifyOptions, split_commas
 from mdoc_training.cohort.reading.patients import Cohort
-from mdoc_training.cohort.reporting.report import say
+from mdoc_training.cohort.reporting.report import print_progress
 from mdoc_training.cohort.reporting.training import TrainingReport
 
-_SVM_ROWS = 20_000  # its fit grows with their square
+_SVM_ROWS = 20_000  # the limit, since an SVM's time grows with the square of the rows
 
 
 def run_classify(table: Path, options: ClassifyOptions) -> Iterator[str]:
-    """Write each outcome's report and model, and give its result in a line. All are read before any fit."""
+    """Write each outcome's report and model, and yield a one-line summary of it.
+
+    All outcomes are read first, so that a fault in the last one is reported before any fit.
+    """
     outcomes = open_outcomes(table, options)
     jobs = {}
     for name, cohorts in outcomes.items():
@@ -44,16 +47,16 @@ def _classify(cohort: Cohort, external: Cohort | None, options: ClassifyOptions)
     validation = CrossValidation(cohort, folds, options.seed)
     for note in plan.notes:
         page.note(note)
-    found = search(validation, plan, say)
+    found = search(validation, plan, print_progress)
     encoding, head = validation.final(found.chosen)
     model = make_model(cohort, encoding, head, str(found.chosen))
     for note in sorted(validation.notes):
         page.note(note)
 
     sections.how_chosen(page, found, head.threshold)
-    honest = sections.performance(page, "Nested", cohort, found.risk, found.positive)
-    page.present(model, str(found.chosen), *sections.headline(honest, "nested cross-validation"))
-    page.metrics |= honest
+    nested = sections.performance(page, "Nested", cohort, found.risk, found.positive)
+    page.set_chosen(model, str(found.chosen), *sections.headline(nested, "nested cross-validation"))
+    page.metrics |= nested
     page.metrics |= {"model": found.chosen.model, "recipe": str(found.chosen)}
     page.metrics |= {"threshold": head.threshold, "selected": model.names}
     if rule:
@@ -61,7 +64,7 @@ def _classify(cohort: Cohort, external: Cohort | None, options: ClassifyOptions)
     sections.subgroups(page, cohort, found.risk, found.positive)
 
     def fit_on(names: list[str]) -> CohortModel:
-        reduced = CrossValidation(cohort.only(names), folds, options.seed)
+        reduced = CrossValidation(cohort.with_predictors(names), folds, options.seed)
         return make_model(cohort, *reduced.final(found.chosen), str(found.chosen))
 
     if external:
@@ -73,10 +76,10 @@ def _classify(cohort: Cohort, external: Cohort | None, options: ClassifyOptions)
 
 def _plan(cohort: Cohort, options: ClassifyOptions) -> Plan:
     choices = {
-        "model": listed(options.models),
-        "imbalance": listed(options.imbalance),
-        "imputer": listed(options.impute),
-        "selection": listed(options.select),
+        "model": split_commas(options.models),
+        "imbalance": split_commas(options.imbalance),
+        "imputer": split_commas(options.impute),
+        "selection": split_commas(options.select),
     }
     plan = PRESETS[options.preset].adjusted(choices, options.grid, cohort.study)
     has_svm = any("rbf-svm" in stage.model or "svm-smote" in stage.imbalance for stage in plan.stages)
@@ -88,7 +91,7 @@ def _plan(cohort: Cohort, options: ClassifyOptions) -> Plan:
 
 
 def _find_row(cohort: Cohort, number: int | None) -> int | None:
-    """The position of the row that a spreadsheet shows under this number."""
+    """Return the position in the cohort of the row that a spreadsheet shows under this number."""
     numbers = [record.number for record in cohort.table.records]
     if number is not None and number not in numbers:
         raise MdocError(

@@ -21,7 +21,7 @@ from mdoc_training.cohort.classify.classifiers import fit_classifier
 from mdoc_training.cohort.classify.plans import ClassifierRecipe, Plan
 from mdoc_training.cohort.classify.rebalance import IMBALANCES, Rebalanced, rebalance
 from mdoc_training.cohort.classify.selection import select
-from mdoc_training.cohort.model.calibrated import Calibrated, raw_score
+from mdoc_training.cohort.model.calibrated import CalibratedClassifier, raw_score
 from mdoc_training.cohort.model.encoding import Encoding
 from mdoc_training.cohort.reading.patients import Cohort
 
@@ -31,7 +31,7 @@ _BLOCKS = 5
 
 @dataclass
 class Fitter:
-    """Fits recipes to one set of training rows. Recipes share each step for as long as they agree."""
+    """Fits recipes to one set of training rows, and caches the selections and encodings that they share."""
 
     cohort: Cohort
     seed: int
@@ -51,7 +51,7 @@ class Fitter:
             self.selected[recipe.selection] = select(recipe.selection, cohort, self.seed)
         key = (self.selected[recipe.selection], recipe.imputer)
         if key not in self._encoded:
-            part = cohort.only(key[0])
+            part = cohort.with_predictors(key[0])
             encoding = Encoding.fit(part.predictors, part.values, recipe.imputer)
             self._encoded[key] = encoding, encoding.features(part.values)
         encoding, features = self._encoded[key]
@@ -62,7 +62,7 @@ class Fitter:
         rows = self._rebalanced[*key, recipe.imbalance]
         if rows.fell_back:
             self.notes.add(
-                f"{IMBALANCES[recipe.imbalance]} found no rows to make in some folds, so SMOTE did."
+                f"{IMBALANCES[recipe.imbalance]} could make no rows in some folds, so SMOTE was used there."
             )
         settings = dict(recipe.settings)
         try:
@@ -89,15 +89,15 @@ def _score(
     return scores, fitter.selected, fitter.notes
 
 
-def calibrate(event: Bools, score: Floats, estimator: Any = None) -> Calibrated:
-    """Platt's scaling and Youden's threshold, from scores of real patients whom the model had not seen."""
+def calibrate(event: Bools, score: Floats, estimator: Any = None) -> CalibratedClassifier:
+    """Fit Platt's scaling and Youden's threshold to the scores of patients whom the model had not seen."""
     centre, spread = score.mean(), score.std() or 1.0
     line = LogisticRegression().fit((score[:, None] - centre) / spread, event)
     slope, intercept = line.coef_.item(), line.intercept_.item()
-    if slope < 1e-3:  # a model with no skill gives everyone the prevalence; it is never turned round
+    if slope < 1e-3:  # a model with no skill gives everyone the prevalence, rather than a reversed ranking
         slope, intercept = 1e-3, np.log(event.mean() / (1 - event.mean()))
-    scaling = Calibrated(estimator, slope / spread, float(intercept - centre * slope / spread), 0.5)
-    return replace(scaling, threshold=youden_threshold(event, scaling.of(score)))
+    scaling = CalibratedClassifier(estimator, slope / spread, float(intercept - centre * slope / spread), 0.5)
+    return replace(scaling, threshold=youden_threshold(event, scaling.risk_of_score(score)))
 
 
 class CrossValidation:
@@ -112,12 +112,12 @@ class CrossValidation:
         self._selected: dict[LeftOut, dict[str, frozenset[str]]] = defaultdict(dict)
 
     def run(self, wanted: Iterable[tuple[LeftOut, ClassifierRecipe]]) -> None:
-        """Make the fits that are still lacking, with a job for each split."""
+        """Make those of the wanted fits that are not yet cached, with a parallel job for each split."""
         jobs: dict[LeftOut, list[ClassifierRecipe]] = defaultdict(list)
         for split, recipe in dict.fromkeys(wanted):
             if (split, recipe) not in self._scores:
                 jobs[split].append(recipe)
-        cohort = self.cohort.without_text()
+        cohort = self.cohort.without_cells()
         results = Parallel(n_jobs=-1)(
             delayed(_score)(
                 Fitter(cohort.rows(~self._held_out(split)), self.seed, self._selected[split]),
@@ -134,21 +134,23 @@ class CrossValidation:
             self.notes |= notes
 
     def scores(self, recipe: ClassifierRecipe, splits: Iterable[LeftOut] | None = None) -> Floats:
-        """For each row, the score of the fit among `splits` that left it out."""
+        """Return each row's score from the fit among `splits` that left it out."""
         scores = np.full(len(self.folds), np.nan)
         for split in splits or self.single:
             scores[self._held_out(split)] = self._scores[split, recipe]
         return scores
 
-    def final(self, recipe: ClassifierRecipe) -> tuple[Encoding, Calibrated]:
-        """The recipe fitted to all rows, and calibrated on its cross-validated scores."""
+    def final(self, recipe: ClassifierRecipe) -> tuple[Encoding, CalibratedClassifier]:
+        """Return the recipe fitted to all rows, and calibrated on its cross-validated scores."""
         self.run((split, recipe) for split in self.single)
         encoding, estimator = Fitter(self.cohort, self.seed).fit(recipe)
         return encoding, calibrate(self.cohort.event, self.scores(recipe), estimator)
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchResult:
+    """The recipe that a search chose, and each row's risk from nested cross-validation."""
+
     chosen: ClassifierRecipe
     scores: Mapping[ClassifierRecipe, Floats]  # of every recipe that was compared on all rows
     winners: Sequence[ClassifierRecipe]  # chosen without each block in turn
@@ -156,7 +158,8 @@ class Search:
     positive: Bools
 
 
-def search(validation: CrossValidation, plan: Plan, progress: Callable[[str], None]) -> Search:
+def search(validation: CrossValidation, plan: Plan, progress: Callable[[str], None]) -> SearchResult:
+    """Run the plan on all rows to choose a recipe, and again without each block to test that choice."""
     event, study = validation.cohort.event, validation.cohort.study
     count = len(validation.single)
     blocks = [LeftOut(range(start, count, _BLOCKS)) for start in range(min(count, _BLOCKS))]
@@ -181,8 +184,8 @@ def search(validation: CrossValidation, plan: Plan, progress: Callable[[str], No
     risk, positive = np.empty(len(event)), np.empty(len(event), dtype=bool)
     for i, fits in enumerate(outer):
         scaling = calibrate(event[rows[i]], validation.scores(best[i], splits[i])[rows[i]])
-        risk[~rows[i]] = scaling.of(validation.scores(best[i], fits)[~rows[i]])
+        risk[~rows[i]] = scaling.risk_of_score(validation.scores(best[i], fits)[~rows[i]])
         positive[~rows[i]] = risk[~rows[i]] >= scaling.threshold
-    return Search(
+    return SearchResult(
         best[-1], {recipe: validation.scores(recipe) for recipe in compared}, best[:-1], risk, positive
     )

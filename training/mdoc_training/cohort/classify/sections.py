@@ -16,13 +16,13 @@ from mdoc.stats.intervals import (
 )
 from mdoc.stats.metrics import Bools, Confusion, Floats, Ints, auc, brier, ratio
 from mdoc_training.cohort.classify.plans import ClassifierRecipe
-from mdoc_training.cohort.classify.search import Search, calibrate
-from mdoc_training.cohort.model.calibrated import Calibrated
+from mdoc_training.cohort.classify.search import SearchResult, calibrate
+from mdoc_training.cohort.model.calibrated import CalibratedClassifier
 from mdoc_training.cohort.model.file import SUFFIX
 from mdoc_training.cohort.model.trained import CohortModel
-from mdoc_training.cohort.reading.columns import filled
+from mdoc_training.cohort.reading.columns import count_values
 from mdoc_training.cohort.reading.patients import Cohort
-from mdoc_training.cohort.reading.study import Rule, value_key
+from mdoc_training.cohort.reading.study import ClinicalRule, value_key
 from mdoc_training.cohort.reporting.report import CALIBRATION_LINE, CohortReport, Headline
 from mdoc_training.cohort.reporting.subgroups import subgroups_of
 from mdoc_training.cohort.reporting.training import TrainingReport
@@ -50,8 +50,8 @@ _AT_THRESHOLD = tuple(MEASURES)[1:-1]
 def performance(
     page: CohortReport, name: str, cohort: Cohort, risk: Floats, positive: Bools
 ) -> dict[str, Estimate]:
-    """The table of MEASURES, and the ROC, calibration and decision curves."""
-    event, patients = cohort.event, cohort.resampled
+    """Add the table of measures and the ROC, calibration and decision curves. Return the measures."""
+    event, patients = cohort.event, cohort.bootstrap_groups
     hits, both = 2.0 * (event & positive), event.astype(float) + positive
     figures = {
         "auc": auc_estimate(event, risk, patients),
@@ -89,7 +89,10 @@ def headline(figures: dict[str, Estimate], how: str) -> list[Headline]:
 
 def subgroups(page: CohortReport, cohort: Cohort, risk: Floats, positive: Bools) -> None:
     def measure(among: Bools) -> dict[str, object]:
-        event, patients = cohort.event[among], None if cohort.resampled is None else cohort.resampled[among]
+        event, patients = (
+            cohort.event[among],
+            None if cohort.bootstrap_groups is None else cohort.bootstrap_groups[among],
+        )
         return {
             "rows": among.sum(),
             "events": event.sum(),
@@ -107,9 +110,9 @@ def subgroups(page: CohortReport, cohort: Cohort, risk: Floats, positive: Bools)
 
 
 def external_performance(
-    page: TrainingReport, model: CohortModel, external: Cohort, rule: Rule | None
+    page: TrainingReport, model: CohortModel, external: Cohort, rule: ClinicalRule | None
 ) -> None:
-    assert isinstance(model.head, Calibrated)
+    assert isinstance(model.head, CalibratedClassifier)
     risk = model.head.risk(model.encoding.features_of(external))
     positive = risk >= model.head.threshold
     figures = performance(page, "External", external, risk, positive)
@@ -119,7 +122,7 @@ def external_performance(
     page.end_external(external, "AUC", figures["auc"], metrics)
 
 
-def how_chosen(page: TrainingReport, found: Search, threshold: float) -> None:
+def how_chosen(page: TrainingReport, found: SearchResult, threshold: float) -> None:
     winners = "; ".join(f"{recipe} ({count})" for recipe, count in Counter(found.winners).most_common())
     plain = ", with no rebalancing" if found.chosen.imbalance == "none" else ""
     page.section("The chosen model")
@@ -136,18 +139,21 @@ def how_chosen(page: TrainingReport, found: Search, threshold: float) -> None:
     )
 
 
-def has_rule(cohort: Cohort, rule: Rule) -> bool:
+def has_rule(cohort: Cohort, rule: ClinicalRule) -> bool:
     return cohort.table.find(rule.column) is not None and bool(_by_rule(cohort, rule).any())
 
 
-def _by_rule(cohort: Cohort, rule: Rule) -> Bools:
+def _by_rule(cohort: Cohort, rule: ClinicalRule) -> Bools:
     keys = [value_key(cell) for cell in cohort.table.column(rule.column)]
     return np.isin(keys, [value_key(value) for value in rule.positive])
 
 
-def against_rule(page: TrainingReport, cohort: Cohort, rule: Rule, positive: Bools) -> dict[str, object]:
+def against_rule(
+    page: TrainingReport, cohort: Cohort, rule: ClinicalRule, positive: Bools
+) -> dict[str, object]:
+    """Add a table that compares the model with a clinical rule, and return its figures."""
     cells = cohort.table.column(rule.column)
-    known, by_rule = np.isin(cells, list(filled(cells))), _by_rule(cohort, rule)
+    known, by_rule = np.isin(cells, list(count_values(cells))), _by_rule(cohort, rule)
     result: dict[str, object] = {"column": rule.column}
     rows = []
     for name, truth in (("sensitivity", True), ("specificity", False)):
@@ -165,8 +171,8 @@ def against_rule(page: TrainingReport, cohort: Cohort, rule: Rule, positive: Boo
     return result
 
 
-def leaderboard(page: TrainingReport, found: Search, folds: Ints) -> list[dict[str, object]]:
-    """Each model with the best settings of its grid."""
+def leaderboard(page: TrainingReport, found: SearchResult, folds: Ints) -> list[dict[str, object]]:
+    """Add a table of each model at the best settings of its grid, and return its entries."""
     event = page.cohort.event
     best: dict[ClassifierRecipe, ClassifierRecipe] = {}
     for recipe in sorted(found.scores, key=lambda r: (r != found.chosen, -auc(event, found.scores[r]))):
@@ -176,9 +182,9 @@ def leaderboard(page: TrainingReport, found: Search, folds: Ints) -> list[dict[s
     for recipe in best.values():
         score = found.scores[recipe]
         scaling = calibrate(event, score)
-        risk = scaling.of(score)
+        risk = scaling.risk_of_score(score)
         confusion = Confusion.of(event, risk >= scaling.threshold)
-        area = auc_estimate(event, score, page.cohort.resampled)
+        area = auc_estimate(event, score, page.cohort.bootstrap_groups)
         others = {name: getattr(confusion, name) for name in _AT_THRESHOLD} | {"brier": brier(event, risk)}
         areas = np.array([auc(event[folds == fold], score[folds == fold]) for fold in np.unique(folds)])
         areas = areas[~np.isnan(areas)]  # a group's fold may have one class

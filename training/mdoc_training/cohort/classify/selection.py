@@ -1,4 +1,4 @@
-"""Choose predictors, on training rows before any are made up. A category stays or goes whole."""
+"""Select predictors from the training rows, before oversampling. A category's levels stay or go together."""
 
 import warnings
 from itertools import compress
@@ -19,7 +19,7 @@ _MOST = 15  # predictors that SFFS goes up to
 
 
 def select(method: str, cohort: Cohort, seed: int) -> frozenset[str]:
-    """The names chosen by one of SELECTIONS, or those of a subset in the study."""
+    """Return the names that one of SELECTIONS chooses, or those of a subset in the study file."""
     if method not in SELECTIONS:
         named = headers(cohort.table, cohort.study.subsets[method])
         if named.isdisjoint(cohort.names):

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from mdoc.stats.logistic import sigmoid
 from mdoc.stats.metrics import Floats
 
 
 @dataclass(frozen=True)
 class LinearScore:
-    """A saved linear classifier, under scikit-learn's names."""
+    """A linear classifier that was loaded from a file. Its attributes have scikit-learn's names."""
 
     coef_: Floats
     intercept_: float
@@ -20,7 +21,7 @@ class LinearScore:
 
 
 def raw_score(estimator: Any, features: Floats) -> Floats:
-    """On the scale of log-odds, or of an SVM's margin."""
+    """Return any classifier's uncalibrated score: log-odds, or an SVM's margin."""
     if callable(estimator):  # a network
         return np.asarray(estimator(features)[:, 0], dtype=float)
     if hasattr(estimator, "decision_function"):
@@ -30,7 +31,7 @@ def raw_score(estimator: Any, features: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Calibrated:
+class CalibratedClassifier:
     """A classifier with Platt's scaling of its score, and its threshold."""
 
     estimator: Any
@@ -38,8 +39,8 @@ class Calibrated:
     intercept: float
     threshold: float  # the risk from which a patient counts as high-risk
 
-    def of(self, score: Floats) -> Floats:
-        return np.exp(-np.logaddexp(0, -(self.slope * score + self.intercept)))
+    def risk_of_score(self, score: Floats) -> Floats:
+        return sigmoid(self.slope * score + self.intercept)
 
     def risk(self, features: Floats) -> Floats:
-        return self.of(raw_score(self.estimator, features))
+        return self.risk_of_score(raw_score(self.estimator, features))

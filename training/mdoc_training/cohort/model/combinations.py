@@ -10,8 +10,8 @@ from mdoc.stats.metrics import Bools, Floats
 from mdoc_training.cohort.reading.columns import Predictor
 
 Combination = tuple[tuple[int, int], ...]  # each part is a predictor's position, and the code of its level
-_EXPECTED = 3  # patients, if the parts were unrelated: the absence of a rarer combination says nothing
-_MOST_CATEGORIES = {2: 200, 3: 30}  # among which pairs, and triples, are searched
+_EXPECTED = 3  # a combination counts as unseen only if chance would have given it this many patients
+_MOST_CATEGORIES = {2: 200, 3: 30}  # the most categorical predictors to search for pairs, and for triples
 
 
 def unseen_combinations(predictors: Sequence[Predictor], values: Floats) -> tuple[Combination, ...]:
@@ -28,7 +28,7 @@ def unseen_combinations(predictors: Sequence[Predictor], values: Floats) -> tupl
 
 
 def _empty_cells(columns: Floats, shape: list[int]) -> list[list[int]]:
-    """The cells of these columns' cross table that are empty against expectation."""
+    """Return the empty cells of these columns' cross table in which several patients were expected."""
     codes = columns[~np.isnan(columns).any(axis=1)].astype(np.intp).T
     counts = np.bincount(np.ravel_multi_index(tuple(codes), shape), minlength=np.prod(shape)).reshape(shape)
     shares = [
@@ -38,6 +38,7 @@ def _empty_cells(columns: Floats, shape: list[int]) -> list[list[int]]:
     return list(np.argwhere((counts == 0) & (expected >= _EXPECTED)).tolist())
 
 
-def who_has(combination: Combination, values: Floats) -> Bools:
+def rows_with(combination: Combination, values: Floats) -> Bools:
+    """Return which rows have every level of the combination."""
     positions, codes = zip(*combination, strict=True)
     return np.asarray((values[:, positions] == codes).all(axis=1))

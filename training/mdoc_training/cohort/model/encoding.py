@@ -17,12 +17,16 @@ _DONORS = 5000  # rows that kNN imputation searches, so that its time does not g
 
 @dataclass(frozen=True)
 class Encoding:
-    """Turns values (a column a predictor) into features (a column a level; one for a number or a yes/no)."""
+    """Turns a cohort's values into a model's features.
+
+    Values have a column for each predictor. Features have a column for each level of a category, and a single
+    one for a number or a category of two levels.
+    """
 
     predictors: tuple[Predictor, ...]
     typical: Floats  # the mean of a number, the mode of a category
     scale: Floats
-    imputer: Any = None  # scikit-learn's, on features; None fills in what is typical
+    imputer: Any = None  # scikit-learn's, fitted to features. With None, a gap gets the typical value
 
     @classmethod
     def fit(cls, predictors: tuple[Predictor, ...], values: Floats, method: str = "mean") -> Self:
@@ -50,24 +54,24 @@ class Encoding:
 
     @cached_property
     def spans(self) -> list[range]:
-        """The features of each predictor."""
+        """The feature columns of each predictor."""
         widths = [len(p.levels) if len(p.levels) > 2 else 1 for p in self.predictors]
         return [range(end - width, end) for width, end in zip(widths, np.cumsum(widths), strict=True)]
 
     def expand(self, values: Floats) -> Floats:
-        """Features in which the gaps remain."""
+        """Return the one-hot encoded and scaled features. Missing values stay NaN."""
         features = np.empty((len(values), self.spans[-1].stop))
         for i, (predictor, span) in enumerate(zip(self.predictors, self.spans, strict=True)):
             column = values[:, i, None]
             if len(span) > 1:
-                column = (column == np.arange(len(span))) + 0 * column
+                column = np.where(np.isnan(column), np.nan, column == np.arange(len(span)))
             elif not predictor.levels:
                 column = ((column - self.typical[i]) / self.scale[i]).clip(-1e6, 1e6)  # within float32
             features[:, span.start : span.stop] = column
         return features
 
     def collapse(self, features: Floats) -> Floats:
-        """The nearest values that a patient could have: a blend of levels becomes the strongest one."""
+        """Undo `expand`. A blend of levels, as from an imputer, becomes the strongest level."""
         values = np.empty((len(features), len(self.predictors)))
         for i, (predictor, span) in enumerate(zip(self.predictors, self.spans, strict=True)):
             if len(span) > 1:
@@ -90,5 +94,5 @@ class Encoding:
         return self.expand(self.impute(values))
 
     def features_of(self, cohort: Cohort) -> Floats:
-        """Of a cohort that may have other predictors as well."""
+        """Return the features of a cohort, which may have more predictors than this encoding uses."""
         return self.features(cohort.values_of(self.predictors))

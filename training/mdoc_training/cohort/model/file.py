@@ -13,8 +13,8 @@ from pydantic import BaseModel
 from mdoc.errors import MdocError
 from mdoc.files import write_atomically
 from mdoc.stats.metrics import Floats
-from mdoc_training.cohort.model.calibrated import Calibrated, LinearScore
-from mdoc_training.cohort.model.curves import Curves, Kind
+from mdoc_training.cohort.model.calibrated import CalibratedClassifier, LinearScore
+from mdoc_training.cohort.model.curves import SurvivalCurves, SurvivalKind
 from mdoc_training.cohort.model.encoding import Encoding
 from mdoc_training.cohort.model.trained import CohortModel, ModelCard
 from mdoc_training.cohort.reading.columns import Predictor
@@ -35,7 +35,7 @@ _TRUSTED = [
 
 
 class _Survival(BaseModel):
-    kind: Kind
+    kind: SurvivalKind
     times: list[float]
     baseline: list[float]
     last: float
@@ -49,12 +49,14 @@ class _Manifest(BaseModel):
     typical: list[float]
     scale: list[float]
     background: list[list[float]]
-    head: _Survival | tuple[float, float, float]  # or slope, intercept and threshold
+    head: _Survival | tuple[float, float, float]  # a classifier's is its slope, intercept and threshold
     linear: list[float] | None = None  # a linear classifier's weights, and last its intercept
     known_answer: list[list[float]]  # the risks of the background, which a library's update must not change
 
 
 class OnnxNetwork:
+    """A saved network, run by onnxruntime."""
+
     def __init__(self, onnx: bytes) -> None:
         import onnxruntime
 
@@ -71,7 +73,7 @@ class OnnxNetwork:
 def holds_patients(model: CohortModel) -> bool:
     """Whether the file has rows of the training table in it, as neighbours or support vectors."""
     parts = (model.head.estimator, model.encoding.imputer)
-    return any(hasattr(part, name) for part in parts for name in ("_fit_X", "support_vectors_"))
+    return any(hasattr(part, name) for part in parts for name in ("n_neighbors", "support_vectors_"))
 
 
 def save_model(model: CohortModel, path: Path) -> None:
@@ -81,7 +83,9 @@ def save_model(model: CohortModel, path: Path) -> None:
         files["network.onnx"] = estimator.onnx
     elif hasattr(estimator, "get_booster"):
         files["xgboost.json"] = bytes(estimator.get_booster().save_raw("json"))
-    elif isinstance(head, Calibrated) and hasattr(estimator, "coef_"):  # so that it opens without skops
+    elif isinstance(head, CalibratedClassifier) and hasattr(
+        estimator, "coef_"
+    ):  # so that it opens without skops
         linear = np.append(estimator.coef_, estimator.intercept_).tolist()
     elif not isinstance(estimator, np.ndarray):
         fitted["estimator"] = estimator
@@ -96,7 +100,7 @@ def save_model(model: CohortModel, path: Path) -> None:
         scale=model.encoding.scale.tolist(),
         background=model.background.tolist(),
         head=(head.slope, head.intercept, head.threshold)
-        if isinstance(head, Calibrated)
+        if isinstance(head, CalibratedClassifier)
         else _Survival(
             kind=head.kind,
             times=head.times.tolist(),
@@ -115,11 +119,12 @@ def save_model(model: CohortModel, path: Path) -> None:
 
 
 def model_path(path: Path) -> Path:
+    """Return the model's file, given either that file or the folder of its run."""
     return path / f"model{SUFFIX}" if path.is_dir() else path
 
 
 def load_model(path: Path) -> CohortModel:
-    """From its file, or from the folder of the run that wrote it."""
+    """Load a model from its file or its run's folder, and check that it gives the risks that it saved."""
     path = model_path(path)
     file = path.open("rb")
     try:
@@ -150,7 +155,7 @@ def _assemble(manifest: _Manifest, files: dict[str, bytes]) -> CohortModel:
         import skops.io  # slow to import
         from sklearn.exceptions import InconsistentVersionWarning
 
-        # The known answer is the test of another version.
+        # Another version is fine if the model still gives its known answer, which `load_model` checks.
         with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
             fitted = skops.io.loads(files["fitted.skops"], trusted=_TRUSTED)
     encoding = Encoding(
@@ -167,17 +172,19 @@ def _assemble(manifest: _Manifest, files: dict[str, bytes]) -> CohortModel:
 
         estimator = XGBClassifier(n_jobs=1)
         estimator.load_model(bytearray(files["xgboost.json"]))
-    head: Calibrated | Curves
+    head: CalibratedClassifier | SurvivalCurves
     if isinstance(saved := manifest.head, _Survival):
         estimator = np.array(saved.coefficients) if saved.kind == "cox" else estimator
-        head = Curves(saved.kind, estimator, np.array(saved.times), np.array(saved.baseline), saved.last)
+        head = SurvivalCurves(
+            saved.kind, estimator, np.array(saved.times), np.array(saved.baseline), saved.last
+        )
     else:
-        head = Calibrated(estimator, *saved)
+        head = CalibratedClassifier(estimator, *saved)
     return CohortModel(manifest.card, encoding, head, np.array(manifest.background))
 
 
 def _check_trees(estimator: Any, features: int) -> None:
-    """scikit-learn follows a tree's links unchecked, which is why skops does not trust them."""
+    """Raise ValueError if a tree's links are damaged: scikit-learn would follow them, and crash."""
     members = getattr(estimator, "estimators_", [estimator])
     for member in members.flat if isinstance(members, np.ndarray) else members:
         if tree := getattr(member, "tree_", None):

@@ -1,6 +1,6 @@
 """SHAP values by sampling orders of the predictors (Strumbelj and Kononenko), for any model.
 
-A category is one player however many levels it has, and a patient's values add up to their risk exactly.
+A category counts as one predictor, however many levels it has. A patient's values add up to their risk.
 """
 
 from collections.abc import Callable
@@ -9,12 +9,12 @@ import numpy as np
 
 from mdoc.stats.metrics import Floats
 
-_BACKGROUND = 32
-_CELLS = 4_000_000  # at a time, to bound memory
+_BACKGROUND = 32  # patients
+_CELLS = 4_000_000  # values that are built at a time, to bound memory
 
 
 def make_background(complete: Floats) -> Floats:
-    """Made-up patients with the cohort's marginals, so that a saved model need hold no real ones."""
+    """Return made-up patients with each predictor's distribution, so that no real ones are saved."""
     quantiles = (np.arange(_BACKGROUND) + 0.5) / _BACKGROUND
     return np.random.default_rng(0).permuted(
         np.quantile(complete, quantiles, axis=0, method="nearest"), axis=0
@@ -24,7 +24,7 @@ def make_background(complete: Floats) -> Floats:
 def shapley_values(
     risk: Callable[[Floats], Floats], patients: Floats, background: Floats, rounds: int = 1
 ) -> Floats:
-    """Each predictor's share of the gap between a patient's risk and the background's mean risk."""
+    """Return each predictor's share of the gap between a patient's risk and the background's mean."""
     background = np.tile(background, (rounds, 1))
     walks, count = background.shape
     turn = np.random.default_rng(0).permuted(np.tile(np.arange(count), (walks, 1)), axis=1)

@@ -1,4 +1,4 @@
-"""A trained cohort model, whatever its kind: what it needs, what it gives, and how well it did."""
+"""A trained cohort model of any kind, and the card that describes it."""
 
 from dataclasses import dataclass, replace
 
@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Floats
 from mdoc.tables import Table
-from mdoc_training.cohort.model.calibrated import Calibrated
+from mdoc_training.cohort.model.calibrated import CalibratedClassifier
 from mdoc_training.cohort.model.combinations import Combination, unseen_combinations
-from mdoc_training.cohort.model.curves import Curves, show_time
+from mdoc_training.cohort.model.curves import SurvivalCurves, show_time
 from mdoc_training.cohort.model.encoding import Encoding
 from mdoc_training.cohort.model.shapley import make_background, shapley_values
 from mdoc_training.cohort.reading.columns import Predictor, headers
@@ -18,7 +18,7 @@ from mdoc_training.cohort.reading.outcomes import competing_outcomes, find_outco
 from mdoc_training.cohort.reading.patients import SYNTHETIC, Cohort, Question, is_synthetic
 from mdoc_training.cohort.reading.study import StudyFile
 
-RARE = 10  # training patients
+RARE = 10  # a level is rare if fewer training patients had it
 SYNTHETIC_WARNING = (
     "Synthetic data: no real patient is behind these figures, and the model is not for patients."
 )
@@ -35,14 +35,14 @@ class ModelCard(BaseModel, frozen=True):
     validation: dict[str, str]  # filled in as the report measures the model
     study: StudyFile  # how the training table was read
     horizons: tuple[float, ...] = ()
-    question: Question | None = None  # with the study's outcomes, how to read another table's outcome
+    question: Question | None = None  # the outcome and time columns, for `validate`
     competing: bool = False  # the risks are cumulative incidences, which allow for competing events
     unseen: tuple[Combination, ...] = ()
-    fingerprint: str = ""  # of the table, by which a validation on the same patients is noticed
+    fingerprint: str = ""  # of the training table, so that `validate` can recognise it
 
     @property
     def meaning(self) -> str:
-        """What the risk is of, and over what time."""
+        """A sentence that says what the risk is of, and over what time."""
         if not self.horizons:
             period = find_outcome(self.study, self.question.outcome).period if self.question else ""
             when = period or "at any time that the training table covers: the model sets no time limit"
@@ -56,9 +56,11 @@ class ModelCard(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class CohortModel:
+    """All that is needed to give risks. `background` is the made-up patients that SHAP compares with."""
+
     card: ModelCard
     encoding: Encoding
-    head: Calibrated | Curves
+    head: CalibratedClassifier | SurvivalCurves
     background: Floats
 
     @property
@@ -78,19 +80,19 @@ class CohortModel:
         return [f"risk by {horizon}" for horizon in self.horizon_names] or ["risk"]
 
     @property
-    def explained(self) -> int:
-        """Which of the risks is explained: the middle horizon's."""
+    def explained_risk(self) -> int:
+        """The position in `risk_names` of the risk that SHAP explains: the middle horizon's."""
         return (len(self.risk_names) - 1) // 2
 
     def risks(self, values: Floats) -> Floats:
-        """A row for each patient and a column for each of `risk_names`."""
+        """Return a row of risks for each patient, with a column for each of `risk_names`."""
         features = self.encoding.features(values)
-        if isinstance(self.head, Calibrated):
+        if isinstance(self.head, CalibratedClassifier):
             return self.head.risk(features)[:, None]
         return 1 - self.head.survival(features, np.array(self.card.horizons))
 
     def describe(self, values: Floats) -> list[str]:
-        """One patient's value of each predictor, with what a gap was taken for."""
+        """Return "name: value" for each of one patient's predictors, and say which were imputed."""
         (complete,) = self.encoding.impute(values[None])
         return [
             f"{predictor.title}: {'missing, taken as ' if gap else ''}{predictor.show(value)}"
@@ -98,7 +100,7 @@ class CohortModel:
         ]
 
     def refuse_if_synthetic(self, table: Table) -> None:
-        """A model of made-up patients gives risks for made-up patients alone."""
+        """Raise MdocError if the model learned from synthetic patients, and the table's are real."""
         if self.card.synthetic and not is_synthetic(table):
             raise MdocError(
                 f"this model was trained on synthetic data, so it is not for patients, and {table.name} has "
@@ -106,10 +108,10 @@ class CohortModel:
             )
 
     def explain(self, values: Floats) -> tuple[float, Floats]:
-        """The typical risk, and the SHAP values of each patient. A lone one gets more samples."""
+        """Return the typical risk, and each patient's SHAP values. A single patient gets more samples."""
 
         def risk(rows: Floats) -> Floats:
-            return self.risks(rows)[:, self.explained]
+            return self.risks(rows)[:, self.explained_risk]
 
         rounds = 8 if len(values) == 1 and len(self.predictors) <= 100 else 1
         shares = shapley_values(risk, self.encoding.impute(values), self.background, rounds)
@@ -119,11 +121,11 @@ class CohortModel:
 def make_model(
     cohort: Cohort,
     encoding: Encoding,
-    head: Calibrated | Curves,
+    head: CalibratedClassifier | SurvivalCurves,
     method: str,
     horizons: tuple[float, ...] = (),
 ) -> CohortModel:
-    """From the rows that it was trained on, which set its ranges."""
+    """Return a fitted model with its card. `cohort` is the training rows, which set its ranges."""
     values = cohort.values_of(encoding.predictors)
     known = np.where(np.isnan(values), encoding.typical, values)
     predictors = tuple(map(_as_trained, encoding.predictors, known.T))
@@ -145,7 +147,7 @@ def make_model(
 
 
 def _rules_to_keep(cohort: Cohort, predictors: tuple[Predictor, ...]) -> StudyFile:
-    """The rules of the predictors and the outcome. The rest stay behind: a recoding can name people."""
+    """Return the rules for the predictors and outcome only. Other columns' recodings can name people."""
     study, question = cohort.study, cohort.question
     outcome = find_outcome(study, question.outcome)
     outcomes = {question.outcome: outcome} | competing_outcomes(cohort.table, study, outcome)

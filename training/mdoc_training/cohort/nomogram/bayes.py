@@ -15,12 +15,14 @@ _TAILS = 10  # degrees of freedom of the proposal
 
 @dataclass(frozen=True)
 class Posterior:
+    """Draws of the log hazard ratios, with the diagnostics of their chains."""
+
     draws: Floats  # draw, chain, coefficient
     acceptance: float
 
     @property
     def r_hat(self) -> Floats:
-        """Gelman and Rubin's, with each chain split in two."""
+        """Gelman and Rubin's R-hat for each coefficient, with each chain split in two."""
         halves = np.concatenate(np.split(self.draws, 2), axis=1)
         within, between = halves.var(axis=0, ddof=1).mean(axis=0), halves.mean(axis=0).var(axis=0, ddof=1)
         return np.asarray(np.sqrt(1 - 1 / len(halves) + between / within))
@@ -35,7 +37,10 @@ class Posterior:
 
 
 def sample_posterior(risk_sets: RiskSets, features: Floats, seed: int) -> Posterior:
-    """Independent chains. Most proposals are fresh draws from a t around the mode, the rest short steps."""
+    """Sample with independent Metropolis-Hastings chains.
+
+    Most proposals are drawn from a t distribution around the mode. The rest are short random steps.
+    """
     mode = fit_cox(risk_sets, features, 1 / PRIOR_SD**2)
     centre, root, size = mode.coefficients, np.linalg.cholesky(mode.covariance), features.shape[1]
     whiten = np.linalg.inv(root)

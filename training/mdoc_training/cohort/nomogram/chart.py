@@ -15,21 +15,23 @@ from scipy.optimize import isotonic_regression
 
 from mdoc.scoring.decision import DISCLAIMER
 from mdoc.stats.metrics import Floats
-from mdoc_training.cohort.model.curves import Curves
+from mdoc_training.cohort.model.curves import SurvivalCurves
 from mdoc_training.cohort.model.trained import CohortModel
 from mdoc_training.cohort.reporting.plots import shorten
 
-# The labels of a ruler of risk, each as long as there is room for it.
+# The risks to label on a ruler, in order of preference. Each is used if there is room for it.
 _RISKS = (0.5, 0.1, 0.9, 0.3, 0.7, 0.01, 0.05, 0.2, 0.99, 0.4, 0.6, 0.8, 0.02, 0.95, 0.005)
 _HOW = "Read each predictor's points off the top ruler, add them, and read the risks below the total."
-_CHARACTER = 0.95  # about the width of one, in hundredths of the full ruler
+_CHARACTER = 0.95  # the width of a character, in hundredths of the full ruler
 _GAP = 0.8  # between labels
-_LEFT, _RIGHT = -12, 110  # between which labels may stand
+_LEFT, _RIGHT = -12, 110  # the margins within which labels may stand
 Ticks = list[tuple[float, str]]  # each a position from 0 to 100, and a label
 
 
 @dataclass(frozen=True)
 class Ruler:
+    """One line of the nomogram."""
+
     name: str
     ticks: Ticks
 
@@ -40,7 +42,7 @@ def _round_numbers(low: float, high: float, count: int) -> Floats:
 
 
 def _effects(model: CohortModel) -> tuple[list[Floats], float]:
-    """The log hazard of each predictor's levels, or of its two ends; and what one point is worth."""
+    """Return the log hazard at each predictor's levels or two ends, and the log hazard of one point."""
     encoding, effects = model.encoding, []
     for i, (predictor, span) in enumerate(zip(model.predictors, encoding.spans, strict=True)):
         ends = (
@@ -61,9 +63,9 @@ def total_points(model: CohortModel, values: Floats) -> Floats:
 
 
 def lay_out(model: CohortModel) -> list[Ruler]:
-    """Points, each predictor, total points, and the risk at each horizon."""
+    """Return the rulers: points, each predictor, total points, and the risk at each horizon."""
     curves = model.head
-    assert isinstance(curves, Curves)
+    assert isinstance(curves, SurvivalCurves)
     effects, per_point = _effects(model)
     rulers = [Ruler("Points", [(points, str(points)) for points in range(0, 101, 10)])]
     for predictor, effect in zip(model.predictors, effects, strict=True):
@@ -99,7 +101,7 @@ def lay_out(model: CohortModel) -> list[Ruler]:
 
 
 def _spread(ticks: Ticks) -> Floats:
-    """Where labels on one line stand: in their ticks' order, as near them as they can without touching."""
+    """Return the centres of a line's labels: and as near their ticks as possible, and not touching."""
     positions = np.array([position for position, _ in ticks])
     widths = np.array([_CHARACTER * len(label) + _GAP for _, label in ticks])
     packed = widths.cumsum() - widths / 2  # their centres, if they stood side by side from 0
@@ -108,7 +110,7 @@ def _spread(ticks: Ticks) -> Floats:
 
 
 def _lines_of_labels(ticks: Ticks) -> list[Ticks]:
-    """One line if the labels fit at their ticks. Otherwise they take turns among two lines, or more."""
+    """Divide a ruler's labels among lines: one if they all fit at their ticks, or else two or more."""
     width = sum(_CHARACTER * len(label) + _GAP for _, label in ticks)
     count = math.ceil(width / (0.75 * (_RIGHT - _LEFT)))
     if count == 1 and not np.allclose(_spread(ticks), [position for position, _ in ticks]):
@@ -117,10 +119,10 @@ def _lines_of_labels(ticks: Ticks) -> list[Ticks]:
 
 
 def _draw_ruler(axes: Axes, ruler: Ruler, top: float, scale: bool) -> float:
-    """Return where the next one starts. A unit of height is one line of text.
+    """Draw a ruler, and return the height at which the next starts, in lines of text.
 
-    A label that had to move aside is joined to its tick by a slanted line. Two lines of labels share a
-    ruler, above and below it, so that no tick passes a label. More lines get a further ruler.
+    A label that had to move aside is joined to its tick by a slanted line. Two lines of labels share a ruler,
+    above and below it, so that no tick passes a label. More lines get a further ruler.
     """
     ticks = sorted((position, shorten(label, 26)) for position, label in ruler.ticks)
     name = textwrap.fill(shorten(ruler.name, 46), 24)
@@ -166,7 +168,7 @@ def nomogram_plot(model: CohortModel) -> Figure:
 
 
 def nomogram_pdf(model: CohortModel) -> bytes:
-    """It is printed and handed on alone, so it says what is behind it, with every warning."""
+    """Return the nomogram as a PDF. It is read without the report, so it has the figures and warnings."""
     figure, card = nomogram_plot(model), model.card
     measured = "".join(f" {name}: {value}." for name, value in card.validation.items())
     paragraphs = [

@@ -1,4 +1,4 @@
-"""Harrell's bootstrap: how much better a model looks on its own rows. Each resample selects anew."""
+"""Harrell's bootstrap, which measures how much better a model looks on its own rows than on new ones."""
 
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 
 from mdoc.stats.intervals import Estimate, draw_patients
 from mdoc.stats.metrics import Floats, ratio
-from mdoc_training.cohort.model.curves import Curves
+from mdoc_training.cohort.model.curves import SurvivalCurves
 from mdoc_training.cohort.model.encoding import Encoding
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.survival.measures import (
@@ -21,7 +21,9 @@ from mdoc_training.cohort.survival.models import Fit
 
 
 @dataclass(frozen=True)
-class Corrected:
+class CorrectedPerformance:
+    """A model's c-index and calibration after the correction for optimism."""
+
     apparent: float
     c_index: Estimate
     calibration: Floats  # for each horizon, the groups' predicted and observed risks; NaN if not followed
@@ -30,7 +32,7 @@ class Corrected:
 
 
 def _assess(
-    encoding: Encoding, curves: Curves, cohort: Cohort, at: Floats, groups: int
+    encoding: Encoding, curves: SurvivalCurves, cohort: Cohort, at: Floats, groups: int
 ) -> tuple[float, Floats]:
     features = encoding.features_of(cohort)
     calibration = calibration_groups(cohort, 1 - curves.survival(features, at), at, groups)
@@ -38,8 +40,8 @@ def _assess(
 
 
 def _repeat(fit: Fit, cohort: Cohort, at: Floats, seed: list[int]) -> tuple[float, Floats, list[str]] | None:
-    """One resample's optimism in the c-index and in the observed risks, and the predictors that it kept."""
-    (counts,) = draw_patients(len(cohort), cohort.resampled, np.random.default_rng(seed), 1)
+    """Return one resample's optimism in the c-index and the observed risks, and the predictors it kept."""
+    (counts,) = draw_patients(len(cohort), cohort.bootstrap_groups, np.random.default_rng(seed), 1)
     rows = np.repeat(np.arange(len(cohort)), counts)
     sample = replace(
         cohort,
@@ -60,16 +62,19 @@ def _repeat(fit: Fit, cohort: Cohort, at: Floats, seed: list[int]) -> tuple[floa
     return own_c - original_c, miscalibration, [predictor.name for predictor in encoding.predictors]
 
 
-def correct(fit: Fit, cohort: Cohort, at: Floats, resamples: int, seed: int) -> Corrected:
-    light, (encoding, curves) = cohort.without_text(), fit(cohort)
+def correct_for_optimism(
+    fit: Fit, cohort: Cohort, at: Floats, resamples: int, seed: int
+) -> CorrectedPerformance:
+    """Repeat `fit`, with its selection of predictors, in each resample, and subtract the mean optimism."""
+    no_cells, (encoding, curves) = cohort.without_cells(), fit(cohort)
     apparent, calibration = _assess(encoding, curves, cohort, at, group_count(cohort.event))
-    repeats = Parallel(n_jobs=-1)(delayed(_repeat)(fit, light, at, [seed, i]) for i in range(resamples))
+    repeats = Parallel(n_jobs=-1)(delayed(_repeat)(fit, no_cells, at, [seed, i]) for i in range(resamples))
     gains, errors, names = zip(*filter(None, repeats), strict=True)
     optimism = float(np.nanmean(gains))
     calibration[:, 1] -= ratio(np.nansum(errors, axis=0), np.isfinite(errors).sum(axis=0))
     own = concordance_estimate(cohort, curves.ranking(encoding.features_of(cohort)))
     counts = Counter(name for kept in names for name in kept)
-    return Corrected(
+    return CorrectedPerformance(
         apparent,
         Estimate(apparent - optimism, own.low - optimism, own.high - optimism),
         calibration.clip(0, 1),

@@ -11,7 +11,7 @@ from scipy.special import chdtrc
 
 from mdoc.stats.intervals import Z_95, Estimate
 from mdoc_training.cohort.nomogram.bayes import CHAINS, DRAWS, WARM_UP, sample_posterior
-from mdoc_training.cohort.nomogram.stepwise import PRIOR_SD, STAY, Design, Regression
+from mdoc_training.cohort.nomogram.stepwise import P_TO_STAY, PRIOR_SD, CoxDesign, Regression
 from mdoc_training.cohort.reporting.plots import row_figure, shorten
 from mdoc_training.cohort.reporting.training import TrainingReport
 from mdoc_training.report.checklists import Topic
@@ -21,11 +21,13 @@ from mdoc_training.report.plots import COLOURS
 
 @dataclass(frozen=True)
 class HazardTerm:
+    """A row of the table of hazard ratios, such as "Age, per 10"."""
+
     name: str
     step: float  # the change in the feature that a hazard ratio is for
 
 
-def _term(design: Design, column: int, among: Sequence[int]) -> HazardTerm:
+def _term(design: CoxDesign, column: int, among: Sequence[int]) -> HazardTerm:
     owner = design.owners[column]
     predictor, span = design.cohort.predictors[owner], design.encoding.spans[owner]
     if not predictor.levels:
@@ -49,7 +51,7 @@ def _ratio(term: HazardTerm, middle: float, low: float, high: float) -> Estimate
     return Estimate(*np.exp((np.array([middle, low, high]) * term.step).clip(-30, 30)).tolist())
 
 
-def _hazard_ratios(design: Design, regression: Regression) -> dict[str, Estimate]:
+def _hazard_ratios(design: CoxDesign, regression: Regression) -> dict[str, Estimate]:
     ratios = {}
     errors = Z_95 * np.sqrt(regression.fit.covariance.diagonal())
     for column, beta, error in zip(regression.columns, regression.fit.coefficients, errors, strict=True):
@@ -58,8 +60,8 @@ def _hazard_ratios(design: Design, regression: Regression) -> dict[str, Estimate
     return ratios
 
 
-def _rows(design: Design, regression: Regression, *tests: dict[int, float]) -> list[list[object]]:
-    """A row for each term, with its own p. The joint tests of several levels get a row above them."""
+def _rows(design: CoxDesign, regression: Regression, *tests: dict[int, float]) -> list[list[object]]:
+    """Return a table row for each term. A category of several levels also gets one for its joint test."""
     fit, ratios = regression.fit, _hazard_ratios(design, regression)
     names = [f"{name} *" if star else name for name, star in zip(ratios, regression.restrained, strict=True)]
     own = chdtrc(1, fit.coefficients**2 / fit.covariance.diagonal())
@@ -76,7 +78,8 @@ def _rows(design: Design, regression: Regression, *tests: dict[int, float]) -> l
     return rows
 
 
-def regressions(page: TrainingReport, design: Design, final: Regression) -> dict[str, object]:
+def regressions(page: TrainingReport, design: CoxDesign, final: Regression) -> dict[str, object]:
+    """Add the multivariate and univariate hazard ratios with their warnings, and return the figures."""
     names, full = design.cohort.names, design.full()
     if (events := design.cohort.event.sum()) < 10 * (terms := design.usable.sum()):
         page.note(f"{events} events are few for {terms} terms (ten each is usual): the selection may vary.")
@@ -93,8 +96,8 @@ def regressions(page: TrainingReport, design: Design, final: Regression) -> dict
     method = "Fine-Gray" if design.cohort.competing.any() else "Cox"
     page.section("Hazard ratios")
     page.covers(Topic.MODEL_BUILDING)
-    if max(ps.values()) >= STAY:
-        page.warn(f"No predictor reaches p < {STAY}. The nomogram shows the last one to be dropped.")
+    if max(ps.values()) >= P_TO_STAY:
+        page.warn(f"No predictor reaches p < {P_TO_STAY}. The nomogram shows the last one to be dropped.")
     if unknown := list(compress(ratios, final.restrained)):
         page.warn(
             f"There are too few events or patients to estimate {'; '.join(unknown)}. Do not rely on the risk "
@@ -106,9 +109,9 @@ def regressions(page: TrainingReport, design: Design, final: Regression) -> dict
             "over time, so early and late risks may be off."
         )
     page.table(
-        f"Multivariate {method} regression after backward selection (Wald, p < {STAY} to stay), which makes "
-        f"its intervals and p too hopeful. Proportional hazards, all together: p {show_p(overall)}."
-        + (starred if final.restrained.any() else ""),
+        f"Multivariate {method} regression after backward selection (Wald, p < {P_TO_STAY} to stay). "
+        "Selection makes the intervals too narrow and the p-values too small. Test of proportional hazards "
+        f"for all terms together: p {show_p(overall)}." + (starred if final.restrained.any() else ""),
         ("Term", "Hazard ratio (95% interval)", "p", "Proportional hazards, p"),
         _rows(design, final, drifts),
     )
@@ -148,7 +151,8 @@ def _forest_plot(ratios: dict[str, Estimate]) -> Figure:
     return figure
 
 
-def bayesian(page: TrainingReport, design: Design, final: Regression, seed: int) -> dict[str, object]:
+def bayesian(page: TrainingReport, design: CoxDesign, final: Regression, seed: int) -> dict[str, object]:
+    """Add the Bayesian hazard ratios with their diagnostics, and return the figures."""
     posterior = sample_posterior(design.risk_sets, design.features[:, final.columns], seed)
     terms = [_term(design, column, final.columns.tolist()) for column in final.columns]
     quantiles = np.quantile(posterior.draws, [0.5, 0.025, 0.975], axis=(0, 1)).T
@@ -162,7 +166,7 @@ def bayesian(page: TrainingReport, design: Design, final: Regression, seed: int)
         )
     page.table(
         f"Posterior medians under normal priors (SD {PRIOR_SD}, for a level or for one SD of a number). The "
-        f"terms are the selected ones, so these intervals are too hopeful as well. {CHAINS} chains of "
+        f"terms are the selected ones, so these intervals are too narrow as well. {CHAINS} chains of "
         f"{DRAWS:,} draws after {WARM_UP} of warm-up, with {posterior.acceptance:.0%} of proposals accepted.",
         ("Term", "Hazard ratio (95% credible interval)", "R-hat", "Effective draws"),
         [

@@ -13,13 +13,13 @@ from mdoc_training.cohort.model.file import SUFFIX
 from mdoc_training.cohort.model.trained import CohortModel, make_model
 from mdoc_training.cohort.nomogram import ratios, validation
 from mdoc_training.cohort.nomogram.chart import nomogram_pdf, nomogram_plot
-from mdoc_training.cohort.nomogram.optimism import correct
-from mdoc_training.cohort.nomogram.stepwise import Design, fit_stepwise
+from mdoc_training.cohort.nomogram.optimism import correct_for_optimism
+from mdoc_training.cohort.nomogram.stepwise import CoxDesign, fit_stepwise
 from mdoc_training.cohort.opening import open_follow_up
-from mdoc_training.cohort.options import SurvivalOptions, listed
+from mdoc_training.cohort.options import SurvivalOptions, split_commas
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.reading.study import check_choices
-from mdoc_training.cohort.reporting.report import say
+from mdoc_training.cohort.reporting.report import print_progress
 from mdoc_training.cohort.reporting.training import TrainingReport
 from mdoc_training.cohort.survival.horizons import choose_horizons
 from mdoc_training.cohort.survival.models import cross_validate
@@ -34,7 +34,7 @@ METHODS = {
 
 
 def run_nomogram(table: Path, names: Sequence[str], resamples: int, options: SurvivalOptions) -> str:
-    """Write the report, nomogram.pdf and the model, and give the result in a line."""
+    """Write the report, nomogram.pdf and the model, and return a one-line summary."""
     check_choices("nomogram model", names or [""], METHODS)
     cohort, external = open_follow_up(table, options)
     kind, split, seed = "cox" if "cox" in names else "bayes", options.split, options.seed
@@ -43,22 +43,22 @@ def run_nomogram(table: Path, names: Sequence[str], resamples: int, options: Sur
     folds = assign_folds(training, options.folds, seed)
     _check_sizes(training, resamples)
     page = TrainingReport(f"Nomogram for {cohort.outcome}", cohort, external)
-    at = choose_horizons(page, training, listed(options.horizons))
+    at = choose_horizons(page, training, split_commas(options.horizons))
     fit = partial(fit_stepwise, imputer=options.impute, bayesian=kind == "bayes")
-    say(f"Repeating the selection in {folds.max() + 1} folds and {resamples} resamples")
+    print_progress(f"Repeating the selection in {folds.max() + 1} folds and {resamples} resamples")
     (scored,) = cross_validate([fit], training, folds)
-    corrected = correct(fit, training, np.array(at), resamples, seed)
+    corrected = correct_for_optimism(fit, training, np.array(at), resamples, seed)
     method = METHODS[kind].format("Fine-Gray" if training.competing.any() else "Cox")
 
     def fit_on(predictors: list[str]) -> CohortModel:
-        return make_model(training, *fit(training.only(predictors)), method, at)
+        return make_model(training, *fit(training.with_predictors(predictors)), method, at)
 
     model = fit_on(training.names)
     page.section("Nomogram")
     page.figure("nomogram", nomogram_plot(model), f"{method}. It is saved as model{SUFFIX}.")
     page.covers(Topic.MODEL, Topic.MODEL_BUILDING, Topic.THRESHOLDS)
     explain_competing(page)
-    design = Design(training, options.impute)
+    design = CoxDesign(training, options.impute)
     final = design.backward()
     metrics = page.metrics = {"model": kind, **ratios.regressions(page, design, final)}
     if "bayes" in names:
@@ -76,7 +76,7 @@ def run_nomogram(table: Path, names: Sequence[str], resamples: int, options: Sur
     metrics["c_index"] = c_index if split else corrected.c_index
     headline = [("c-index", "holdout", c_index)] if split else []
     headline.append(("c-index", "bootstrap-corrected", corrected.c_index))
-    page.present(model, f"from {', '.join(model.names)}", *headline)
+    page.set_chosen(model, f"from {', '.join(model.names)}", *headline)
 
     if external:
         tested = page.begin_external(external, fit_on)

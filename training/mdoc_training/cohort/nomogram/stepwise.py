@@ -9,29 +9,31 @@ from scipy.stats import rankdata
 
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Bools, Floats, Ints
-from mdoc_training.cohort.model.curves import Curves
+from mdoc_training.cohort.model.curves import SurvivalCurves
 from mdoc_training.cohort.model.encoding import Encoding
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.survival.cox import CoxFit, RiskSets, fit_cox
 
-STAY = 0.05  # the p below which a predictor stays
+P_TO_STAY = 0.05  # the p below which a predictor stays
 PRIOR_SD = 2.5  # of a log hazard ratio, for a level or for a standard deviation of a number
-_ENDLESS = 8  # no real log hazard ratio is this large; the likelihood has no maximum
+_DIVERGED = 8  # a log hazard ratio this large means that the likelihood has no maximum
 
 
 @dataclass(frozen=True)
 class Regression:
+    """A Cox regression on some of a design's features."""
+
     columns: Ints  # the features in it
     owners: Ints  # the predictor of each
     fit: CoxFit
-    restrained: Bools  # by the prior, since the data alone make the ratio zero or infinite
+    restrained: Bools  # which have a prior, since the data alone make their ratio zero or infinite
 
     @property
     def predictors(self) -> list[int]:
         return list(dict.fromkeys(self.owners.tolist()))
 
     def test(self, effect: Floats) -> dict[int, float]:
-        """For each predictor, the p of a joint Wald test that its part of `effect` is zero."""
+        """Return, for each predictor, the p of a joint Wald test that its part of `effect` is zero."""
         ps = {}
         for predictor in self.predictors:
             own = slice(*np.searchsorted(self.owners, [predictor, predictor + 1]))
@@ -40,8 +42,11 @@ class Regression:
         return ps
 
 
-class Design:
-    """A cohort's features without each category's reference: its commonest level, or the first of two."""
+class CoxDesign:
+    """A cohort's design matrix, on which Cox regressions are fitted.
+
+    Each category's reference level is left out: its commonest level, or the first of two.
+    """
 
     def __init__(self, cohort: Cohort, imputer: str = "mean") -> None:
         self.cohort, self.imputer = cohort, imputer
@@ -59,23 +64,23 @@ class Design:
         centred /= np.linalg.norm(centred, axis=0).clip(min=1e-12)
         self._correlation = centred.T @ centred + 1e-11 * np.eye(len(self.owners))
         level = np.array([bool(cohort.predictors[owner].levels) for owner in self.owners])
-        self._endless = level & (np.ptp(self.features[cohort.event], axis=0) == 0)
+        self._separates_events = level & (np.ptp(self.features[cohort.event], axis=0) == 0)
 
     def regress(self, predictors: Sequence[int], start: Floats | None = None) -> Regression:
-        """A feature that earlier ones determine is left out."""
+        """Fit a regression on these predictors, without any feature that is collinear with earlier ones."""
         columns = np.flatnonzero(self.usable & np.isin(self.owners, predictors))
         columns = columns[np.linalg.cholesky(self._correlation[np.ix_(columns, columns)]).diagonal() > 1e-3]
-        features, restrained = self.features[:, columns], self._endless[columns]
+        features, restrained = self.features[:, columns], self._separates_events[columns]
         while True:
             fit = fit_cox(
                 self.risk_sets, features, restrained / PRIOR_SD**2, None if start is None else start[columns]
             )
-            runaway = ~restrained & ~(
-                np.maximum(np.abs(fit.coefficients), fit.covariance.diagonal() / 100) < _ENDLESS
+            diverged = ~restrained & ~(
+                np.maximum(np.abs(fit.coefficients), fit.covariance.diagonal() / 100) < _DIVERGED
             )
-            if not runaway.any():
+            if not diverged.any():
                 return Regression(columns, self.owners[columns], fit, restrained)
-            restrained = restrained | runaway
+            restrained = restrained | diverged
 
     def full(self) -> Regression:
         return self.regress(range(len(self.cohort.predictors)))
@@ -86,19 +91,19 @@ class Design:
         while True:
             ps = regression.test(regression.fit.coefficients)
             worst = max(ps, key=lambda predictor: ps[predictor])
-            if ps[worst] < STAY or len(ps) == 1:
+            if ps[worst] < P_TO_STAY or len(ps) == 1:
                 return regression
             remaining.remove(worst)
             regression = self.regress(remaining, self.coefficients(regression))
 
     def coefficients(self, regression: Regression) -> Floats:
-        """One for every feature: zero for those that are not in the regression."""
+        """Return a coefficient for every feature: zero for those that are not in the regression."""
         coefficients = np.zeros(len(self.owners))
         coefficients[regression.columns] = regression.fit.coefficients
         return coefficients
 
-    def model(self, regression: Regression, bayesian: bool = False) -> tuple[Encoding, Curves]:
-        """On the regression's predictors alone. The Bayesian one is the mode of their posterior."""
+    def model(self, regression: Regression, bayesian: bool = False) -> tuple[Encoding, SurvivalCurves]:
+        """Return the regression as a model of its own predictors. A Bayesian one is the posterior's mode."""
         if bayesian:
             mode = fit_cox(self.risk_sets, self.features[:, regression.columns], 1 / PRIOR_SD**2)
             regression = replace(regression, fit=mode)
@@ -106,7 +111,7 @@ class Design:
         predictors = tuple(self.cohort.predictors[i] for i in kept)
         encoding = Encoding.fit(predictors, self.cohort.values[:, kept], self.imputer)
         baseline = self.risk_sets.baseline(self.features @ coefficients)
-        return encoding, Curves(
+        return encoding, SurvivalCurves(
             "cox", coefficients[np.isin(self.owners, kept)], *baseline, float(self.cohort.time.max())
         )
 
@@ -119,7 +124,9 @@ class Design:
         )
 
 
-def fit_stepwise(cohort: Cohort, imputer: str = "mean", bayesian: bool = False) -> tuple[Encoding, Curves]:
-    """All that a fold or a resample must repeat: imputation, selection and fit."""
-    design = Design(cohort, imputer)
+def fit_stepwise(
+    cohort: Cohort, imputer: str = "mean", bayesian: bool = False
+) -> tuple[Encoding, SurvivalCurves]:
+    """Impute, select and fit: the steps that each fold and each resample must repeat."""
+    design = CoxDesign(cohort, imputer)
     return design.model(design.backward(), bayesian)

@@ -13,15 +13,15 @@ from sksurv.util import Surv
 from mdoc.stats.metrics import Ints
 from mdoc_training.cohort.model.trained import CohortModel
 from mdoc_training.cohort.nomogram.chart import total_points
-from mdoc_training.cohort.nomogram.optimism import Corrected
+from mdoc_training.cohort.nomogram.optimism import CorrectedPerformance
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.reporting.training import TrainingReport
 from mdoc_training.cohort.survival.cox import RiskSets
 from mdoc_training.cohort.survival.incidence import observed_risk
-from mdoc_training.cohort.survival.measures import Scores
+from mdoc_training.cohort.survival.measures import SurvivalScores
 from mdoc_training.cohort.survival.sections import (
     MEASURES,
-    as_drawn,
+    as_plotted,
     curve_label,
     estimator_name,
     note_unused_folds,
@@ -33,7 +33,8 @@ from mdoc_training.report.page import show_p
 from mdoc_training.report.plots import COLOURS, GREY, calibration_plot
 
 
-def bootstrap(page: TrainingReport, model: CohortModel, corrected: Corrected) -> dict[str, object]:
+def bootstrap(page: TrainingReport, model: CohortModel, corrected: CorrectedPerformance) -> dict[str, object]:
+    """Add the optimism-corrected results and how often each predictor was selected. Return the figures."""
     page.section("Bootstrap and folds")
     page.covers(Topic.MODEL_BUILDING, Topic.SPLITS, Topic.PERFORMANCE)
     page.text(
@@ -61,7 +62,9 @@ def bootstrap(page: TrainingReport, model: CohortModel, corrected: Corrected) ->
     }
 
 
-def cross_validation(page: TrainingReport, folds: Ints, scored: Sequence[Scores]) -> list[dict[str, float]]:
+def cross_validation(
+    page: TrainingReport, folds: Ints, scored: Sequence[SurvivalScores]
+) -> list[dict[str, float]]:
     note_unused_folds(page, folds, scored)
     page.table(
         f"The same steps in {folds.max() + 1}-fold cross-validation of the training rows.",
@@ -74,7 +77,7 @@ def cross_validation(page: TrainingReport, folds: Ints, scored: Sequence[Scores]
 def risk_groups(
     page: TrainingReport, model: CohortModel, training: Cohort, cohort: Cohort, whose: str
 ) -> dict[str, object]:
-    """The observed curves of the patients at or below each cut of total points, and above the last."""
+    """Add the observed curves of up to three risk groups, which are cut by total points."""
     trained, points = (total_points(model, rows.values_of(model.predictors)) for rows in (training, cohort))
     cuts = np.unique(np.ceil(np.quantile(trained, [0.5, 0.85])))
     present, group = np.unique(np.searchsorted(cuts, points), return_inverse=True)
@@ -119,7 +122,7 @@ def _groups_plot(cohort: Cohort, group: Ints, labels: Sequence[str], p: float | 
             cohort.competing[group == y],
         )
         at = np.unique(np.r_[0, np.quantile(time, np.linspace(0, 1, 1000), method="inverted_cdf")])
-        curve, low, high = as_drawn(cohort, observed_risk(time, event, competing, at))
+        curve, low, high = as_plotted(cohort, observed_risk(time, event, competing, at))
         axes.step(at, curve, where="post", color=colour, label=label)
         axes.fill_between(at, low, high, step="post", color=colour, alpha=0.15, linewidth=0)
         for tick in ticks:

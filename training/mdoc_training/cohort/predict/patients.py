@@ -1,4 +1,4 @@
-"""The one path from patients' cells to their risks, and to all that must be said beside a risk."""
+"""Turn patients' cells into risks, refusals and cautions. `predict` and the calculator both use this."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ import numpy as np
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Floats
 from mdoc.tables import Table
-from mdoc_training.cohort.model.combinations import who_has
+from mdoc_training.cohort.model.combinations import rows_with
 from mdoc_training.cohort.model.trained import RARE, CohortModel
 from mdoc_training.cohort.reading.columns import Predictor, read_values
 from mdoc_training.cohort.reading.study import ColumnRule, StudyFile, value_key
@@ -18,12 +18,15 @@ _MOST_COMBINATIONS = 3  # that are named for one patient
 
 @dataclass
 class PatientRisk:
-    """One patient's risks, or why there are none. A refusal or caution follows a predictor's name."""
+    """One patient's risks, or why there are none.
+
+    The text of a refusal or a caution is written to follow the predictor's name.
+    """
 
     values: Floats  # NaN where missing
     risks: Floats  # one for each of the model's `risk_names`
     refusals: dict[str, str] = field(default_factory=dict)  # by predictor
-    too_empty: bool = False  # so that the risk would be the imputer's, and not the patient's
+    too_empty: bool = False  # over half of the predictors are missing
     cautions: dict[str, str] = field(default_factory=dict)  # by predictor
     unseen: list[str] = field(default_factory=list)  # combinations of their values that training lacked
     bounds: Floats | None = None  # the lowest and the highest risks that their missing values allow
@@ -34,7 +37,7 @@ class PatientRisk:
 
 
 def show_risk(risk: float) -> str:
-    """As a percentage. No risk is shown as none, or as certain."""
+    """Return a risk as a percentage, but never as 0% or 100%."""
     if risk < 0.001:
         return "under 0.1%"
     return "over 99.9%" if risk > 0.999 else f"{risk:.1%}"
@@ -64,7 +67,7 @@ def assess(model: CohortModel, table: Table, study: StudyFile) -> list[PatientRi
 
 
 def meaning_of_empty(study: StudyFile, name: str) -> str:
-    """What the study makes of an empty cell in this column: nothing, unless it recodes "" itself."""
+    """Return what the study recodes an empty cell in this column to, or "" if it stays missing."""
     return study.changes(study.rule_for(name)).get("", "")
 
 
@@ -92,7 +95,7 @@ def _add_cautions(model: CohortModel, patients: list[PatientRisk], values: Float
             for row in np.flatnonzero((column < predictor.low) | (column > predictor.high)):
                 patients[row].cautions[name] = f"is outside the training range, {predictor.span}"
     for combination in model.card.unseen:
-        for row in np.flatnonzero(who_has(combination, complete)):
+        for row in np.flatnonzero(rows_with(combination, complete)):
             if len(patients[row].unseen) < _MOST_COMBINATIONS:
                 parts = (_name_level(model.predictors[i], code, values[row, i]) for i, code in combination)
                 patients[row].unseen.append(" with ".join(parts))
@@ -104,9 +107,9 @@ def _name_level(predictor: Predictor, code: int, given: float) -> str:
 
 
 def _bounds(model: CohortModel, values: Floats, complete: Floats) -> Floats:
-    """For each patient, the lowest and the highest risks over what their gaps could hold.
+    """Return each patient's lowest and highest risks over the values that their missing cells could have.
 
-    Each gap is tried alone, at every level or at a low and a high training value. Then all gaps are set
+    Each missing value is tried alone, at every level or at a low and a high training value. Then all are set
     together to what lowered the risk most, and to what raised it most.
     """
     lowest, highest = complete.copy(), complete.copy()
@@ -118,7 +121,7 @@ def _bounds(model: CohortModel, values: Floats, complete: Floats) -> Floats:
         trial, risks = complete[rows], []
         for value in tries:
             trial[:, i] = value
-            risks.append(model.risks(trial)[:, model.explained])
+            risks.append(model.risks(trial)[:, model.explained_risk])
         lowest[rows, i], highest[rows, i] = tries[np.argmin(risks, axis=0)], tries[np.argmax(risks, axis=0)]
     ends = np.array([model.risks(rows) for rows in (lowest, complete, highest)])
     return np.stack([ends.min(axis=0), ends.max(axis=0)], axis=1)

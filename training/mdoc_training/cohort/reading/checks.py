@@ -3,8 +3,8 @@
 from collections.abc import Collection
 
 from mdoc.errors import MdocError
-from mdoc_training.cohort.reading.columns import filled
-from mdoc_training.cohort.reading.hints import named_like_follow_up, suspicions, unknown_codes
+from mdoc_training.cohort.reading.columns import count_values
+from mdoc_training.cohort.reading.hints import named_like_follow_up, unknown_codes, warning_signs
 from mdoc_training.cohort.reading.leaks import gives_away, nearly_gives_away
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.reading.study import ALL
@@ -15,7 +15,7 @@ def check_predictors(cohort: Cohort, kept: Collection[str], later: Collection[st
 
     The researcher has vouched for the columns in `kept`, and said that those in `later` come from follow-up.
     """
-    unvouched = cohort.only([name for name in cohort.names if name not in kept])
+    unvouched = cohort.with_predictors([name for name in cohort.names if name not in kept])
     _refuse_leaks(unvouched)
     warnings = []
     if used_later := [name for name in cohort.names if name in later]:
@@ -24,7 +24,9 @@ def check_predictors(cohort: Cohort, kept: Collection[str], later: Collection[st
             "what can be told at diagnosis."
         )
     if cohort.study.predictors == ALL:  # so nobody has looked at the columns one by one
-        warnings += _check_unnamed(unvouched.only([name for name in unvouched.names if name not in later]))
+        warnings += _check_unnamed(
+            unvouched.with_predictors([name for name in unvouched.names if name not in later])
+        )
     _refuse_unknown_codes(unvouched)
     return tuple(warnings)
 
@@ -47,7 +49,7 @@ def _check_unnamed(cohort: Cohort) -> list[str]:
     suspects = []
     for predictor, values in zip(cohort.predictors, cohort.values.T, strict=True):
         strength = nearly_gives_away(predictor, values, cohort.event, cohort.time)
-        signs = suspicions(predictor.name, filled(cohort.table.column(predictor.name)))
+        signs = warning_signs(predictor.name, count_values(cohort.table.column(predictor.name)))
         if strength or signs:
             suspects.append(f"{predictor.name} ({strength or signs[0]})")
     if any(map(named_like_follow_up, cohort.names)):

@@ -1,4 +1,4 @@
-"""Predictors: whether a column is a number or a category, and its cells as numbers."""
+"""Decide whether a column is a number or a category, and read its cells as numbers."""
 
 import re
 import unicodedata
@@ -12,17 +12,20 @@ from pydantic import BaseModel
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Floats
 from mdoc.tables import Table, Unreadable, is_missing, looks_like_number, read_numbers, try_numbers
-from mdoc_training.cohort.reading.hints import FEW
+from mdoc_training.cohort.reading.hints import MAX_GRADES
 from mdoc_training.cohort.reading.study import StudyFile, value_key
 
 YES = frozenset({"1", "yes", "y", "true", "present", "positive"})
 NO = frozenset({"0", "no", "n", "false", "absent", "negative"})
 MAX_LEVELS = 100
-CONSTANT = "one value or none"
+CONSTANT = "one value or none"  # a reason for leaving a column out
 
 
 class Predictor(BaseModel, frozen=True):
-    """A number with its range in training, or a category, whose code is a position among its levels."""
+    """A number with its range in training, or a category with its levels.
+
+    A category's value is stored as a code: the position of its level in `levels`.
+    """
 
     name: str
     levels: tuple[str, ...] = ()
@@ -35,15 +38,17 @@ class Predictor(BaseModel, frozen=True):
 
     @property
     def title(self) -> str:
-        """What a clinician sees: its label or name, with its unit."""
+        """The name that a clinician sees: the label or column name, with the unit."""
         name = self.label or self.name
         return f"{name} ({self.unit})" if self.unit else name
 
     @property
     def span(self) -> str:
+        """The training range as text, such as "22 to 92"."""
         return f"{self.show(self.low)} to {self.show(self.high)}"
 
     def show(self, code: float) -> str:
+        """Return a stored value as text: a category's level, or a rounded number."""
         if self.levels:
             return self.levels[int(code)]
         number = np.format_float_positional(
@@ -52,7 +57,7 @@ class Predictor(BaseModel, frozen=True):
         return f"{number}%" if self.percent else number
 
     def is_far_outside(self, number: float) -> bool:
-        """Whether a model knows nothing of such a value, which is most likely a slip or in another unit.
+        """Whether a value is so far from the training range that it is likely a slip or in another unit.
 
         Measurements have a longer tail upwards, so more is allowed above the range than below it.
         """
@@ -73,11 +78,12 @@ class BadCell:
 
 
 def headers(table: Table, names: Iterable[str]) -> set[str]:
-    """These columns' names as the table spells them."""
+    """Return these columns' names as the table spells them. Raise MdocError if it lacks one."""
     return {table.columns[table.index(name)] for name in names}
 
 
 def name_rows(table: Table, rows: Iterable[int]) -> str:
+    """Return text for a message, such as "rows 4, 9 and 12 more"."""
     records = [table.records[row] for row in rows]
     several = table.records[0].sheet != table.records[-1].sheet
     names = [f"{r.number} of {r.sheet}" if several else str(r.number) for r in records[:20]]
@@ -85,8 +91,8 @@ def name_rows(table: Table, rows: Iterable[int]) -> str:
     return f"{'rows' if len(records) > 1 else 'row'} {', '.join(names)}{more}"
 
 
-def filled(cells: Iterable[str]) -> Counter[str]:
-    """How often each value stands in a column. A dash is a value only where there is also a plus."""
+def count_values(cells: Iterable[str]) -> Counter[str]:
+    """Count each value in a column, without the missing cells. "-" is a value if there is also a "+"."""
     counts = Counter(cells)
     return Counter({c: n for c, n in counts.items() if not is_missing(c) or (c == "-" and "+" in counts)})
 
@@ -94,7 +100,7 @@ def filled(cells: Iterable[str]) -> Counter[str]:
 def infer_predictor(table: Table, name: str, study: StudyFile, notes: list[str]) -> Predictor | str:
     """Return the column as a number or a category, or else the reason why it can be neither."""
     cells = table.column(name)
-    counts = filled(cells)
+    counts = count_values(cells)
     rule = study.rule_for(name)
     declared, keys = rule.type, set(map(value_key, counts))
     if len(keys) < 2:
@@ -102,7 +108,7 @@ def infer_predictor(table: Table, name: str, study: StudyFile, notes: list[str])
     numbers = {cell for cell in counts if looks_like_number(cell)}
     text = next((row for row, cell in enumerate(cells) if cell in counts and cell not in numbers), None)
     if declared is None and 2 * sum(counts[cell] for cell in numbers) > counts.total():
-        if len(numbers) > FEW or (text is None and len(keys) > 2):
+        if len(numbers) > MAX_GRADES or (text is None and len(keys) > 2):
             declared = "number"
         elif text is not None:  # a grade, such as 1, 2, "3 or more"
             notes.append(
@@ -129,7 +135,7 @@ def infer_predictor(table: Table, name: str, study: StudyFile, notes: list[str])
 
 
 def _levels(counts: Counter[str], yes: frozenset[str]) -> tuple[str, ...]:
-    """Each value in its commonest spelling. Numbers are in their own order, and a yes comes last."""
+    """Return a category's levels, each in its commonest spelling. Numbers sort by size, and yes is last."""
     keys = set(map(value_key, counts))
     if keys <= yes | NO and keys - NO and keys - yes and len(keys) > 2:
         return "no", "yes"
@@ -141,7 +147,10 @@ def _levels(counts: Counter[str], yes: frozenset[str]) -> tuple[str, ...]:
 def read_values(
     table: Table, predictors: Sequence[Predictor], study: StudyFile
 ) -> tuple[Floats, list[BadCell]]:
-    """A row for each record and a column for each predictor: NaN where a cell is missing or bad."""
+    """Return the predictors' values, with a row for each patient, and the cells that cannot be used.
+
+    A value is NaN where its cell is missing or cannot be used.
+    """
     values = np.full((len(table.records), len(predictors)), np.nan)
     bad = []
     for position, predictor in enumerate(predictors):
@@ -165,25 +174,26 @@ def _read_levels(cells: list[str], predictor: Predictor, study: StudyFile) -> li
 def _read_numbers(table: Table, predictor: Predictor) -> list[float | Unreadable | None]:
     # A workbook holds 45% as 0.45, so a column of small numbers may be one of percentages too.
     takes_percent = predictor.percent or max(-predictor.low, predictor.high) <= 2
-    no_share = Unreadable("is a percentage, and the training values were not")
+    not_percent = Unreadable("is a percentage, and the training values were not")
     far = Unreadable(f"is far outside the training range, {f'{predictor.span} {predictor.unit}'.strip()}")
 
     def checked(cell: str, number: float | Unreadable | None) -> float | Unreadable | None:
         if not isinstance(number, float):
             return number
         if "%" in cell and not takes_percent:
-            return no_share
+            return not_percent
         return far if predictor.is_far_outside(number) else number
 
     return list(map(checked, table.column(predictor.name), try_numbers(table, predictor.name)))
 
 
 def _yes(study: StudyFile) -> frozenset[str]:
-    """A number that the study calls yes is an outcome's code; in a predictor it stays itself."""
+    """Return the words that mean yes in a predictor. A number in the study's `yes` is for outcomes only."""
     return YES.union(value_key(word) for word in study.yes if not looks_like_number(word))
 
 
 def _codes(predictor: Predictor, study: StudyFile) -> dict[str, float]:
+    """Return the code of each level. A yes/no predictor accepts every word for yes and for no."""
     codes = {value_key(level): float(code) for code, level in enumerate(predictor.levels)}
     yes = _yes(study)
     if len(codes) == 2 and codes.keys() & yes and codes.keys() & (NO - yes):

@@ -8,8 +8,8 @@ import numpy as np
 
 from mdoc.errors import MdocError
 from mdoc.files import write_atomically
-from mdoc_training.cohort.reading.columns import Predictor, filled, infer_predictor, read_values
-from mdoc_training.cohort.reading.hints import looks_like_category_codes, suspicions, unknown_codes
+from mdoc_training.cohort.reading.columns import Predictor, count_values, infer_predictor, read_values
+from mdoc_training.cohort.reading.hints import looks_like_category_codes, unknown_codes, warning_signs
 from mdoc_training.cohort.reading.leaks import gives_away, nearly_gives_away
 from mdoc_training.cohort.reading.loading import free_columns
 from mdoc_training.cohort.reading.patients import Cohort
@@ -54,10 +54,10 @@ def draft_study(cohort: Cohort, earlier: str = "") -> str:
 
 def _inspect(cohort: Cohort, name: str) -> tuple[list[str], str]:
     """Return what there is to say about a column, and a rule that it may need."""
-    table, counts = cohort.table, filled(cohort.table.column(name))
+    table, counts = cohort.table, count_values(cohort.table.column(name))
     gaps = len(cohort) - counts.total()
     remarks = [f"{gaps:,} missing" if gaps else "none missing"]
-    remarks += [f"CHECK: {sign}" for sign in suspicions(name, counts)]
+    remarks += [f"CHECK: {sign}" for sign in warning_signs(name, counts)]
     try:
         predictor = infer_predictor(table, name, cohort.study, [])
     except MdocError as error:

@@ -1,4 +1,4 @@
-"""What a column looks like, by its header and its values. A hint is for the user."""
+"""Guess from a column's header and values what it holds. No guess chooses or drops a predictor."""
 
 import re
 from collections import Counter
@@ -8,7 +8,7 @@ import numpy as np
 from mdoc.stats.metrics import Floats
 from mdoc.tables import looks_like_date, looks_like_number
 
-FEW = 6  # different values: a column with no more may be a grade, whatever its header
+MAX_GRADES = 6  # a column with no more different values may be a grade, whatever its header
 _WHO = "patient|subject|participant|person|case|record|chart|study|sample|row"
 _ID = re.compile(
     rf"({_WHO})? ?(id|no|nr|num|number|#|code|name|index)?|mrn|pid|(first|last|sur|full) ?name"
@@ -28,13 +28,14 @@ _PLACEHOLDER = re.compile(r"-?(0+|1|8+|9+)")  # such as the year of death of the
 _UNKNOWN_CODE = re.compile(r"-?(9+|9+[5-8]|88+|77+)|-[1-8]")
 
 
-def words(name: str) -> str:
-    """A header as lower-case words: "PatientID" and "patient_id" both give "patient id"."""
+def header_words(name: str) -> str:
+    """Return a header as lower-case words: "PatientID" and "patient_id" both give "patient id"."""
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
 
 
 def looks_like_id(name: str, counts: Counter[str]) -> bool:
-    if _ID.fullmatch(words(name)) and words(name) and len(counts) > FEW:
+    """Whether a column has a header such as "patient no", or holds serial numbers."""
+    if _ID.fullmatch(header_words(name)) and header_words(name) and len(counts) > MAX_GRADES:
         return True
     if len(counts) < max(30, counts.total()) or not all(cell.isdecimal() for cell in counts):
         return False
@@ -44,7 +45,9 @@ def looks_like_id(name: str, counts: Counter[str]) -> bool:
 
 def looks_like_dates(name: str, counts: Counter[str]) -> bool:
     """Whether a column seems to hold dates, in words or as numbers."""
-    if 2 * sum(map(looks_like_date, counts)) >= len(counts) > 0 or {"date", "dob"} & set(words(name).split()):
+    if 2 * sum(map(looks_like_date, counts)) >= len(counts) > 0 or {"date", "dob"} & set(
+        header_words(name).split()
+    ):
         return True
     numbers: Counter[str] = Counter()
     for cell, rows in counts.items():
@@ -60,11 +63,11 @@ def looks_like_dates(name: str, counts: Counter[str]) -> bool:
 
 def named_like_follow_up(name: str) -> bool:
     """Whether a header has a word such as "recurrence", "survival" or "time to"."""
-    return bool(_FOLLOW_UP.search(words(name)))
+    return bool(_FOLLOW_UP.search(header_words(name)))
 
 
-def suspicions(name: str, counts: Counter[str]) -> list[str]:
-    """Return the signs that a column is no fact about the patient at the start."""
+def warning_signs(name: str, counts: Counter[str]) -> list[str]:
+    """Return a phrase for each sign that a column is an id, a date or a result of follow-up."""
     signs = {
         "looks like an id": looks_like_id(name, counts),
         "looks like a date": looks_like_dates(name, counts),

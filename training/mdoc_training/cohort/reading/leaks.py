@@ -9,21 +9,21 @@ from mdoc_training.cohort.reading.columns import Predictor
 _NUMBER_AUC = 0.98
 _CATEGORY_AUC = 0.95
 _CORRELATION = 0.98  # with the time of the event
-_UNUSUAL = 0.8  # as either; enough for a warning
-_CHANCE = 1e-6
+_UNUSUAL = 0.8  # an AUC or a correlation that is enough for a warning
+_CHANCE = 1e-6  # a pattern less likely than this is no accident
 
 
 def gives_away(predictor: Predictor, values: Floats, event: Bools, time: Floats) -> str | None:
     """Return how a column gives the outcome away, if it does."""
     least_auc = _CATEGORY_AUC if predictor.levels else _NUMBER_AUC
-    if how := _tells_much(predictor, values, event, time, least_auc, _CORRELATION):
+    if how := _predicts_strongly(predictor, values, event, time, least_auc, _CORRELATION):
         return how
     if event.all():
         return None
     known = ~np.isnan(values)
     if max(auc(event, known), auc(event, ~known)) >= _CATEGORY_AUC:
         return "it is filled in for one outcome only"
-    # Such as the stage of a cancer, where it was not recorded for every cancer.
+    # Look for values that only cases have, such as a cancer's stage that was recorded for most cancers.
     level = np.where(known, values + 1 if predictor.levels else 1, 0).astype(int)
     sizes, events = np.bincount(level), np.bincount(level, event)
     pure = ((events == sizes) & (sizes >= 3))[level]
@@ -35,11 +35,11 @@ def gives_away(predictor: Predictor, values: Floats, event: Bools, time: Floats)
 
 
 def nearly_gives_away(predictor: Predictor, values: Floats, event: Bools, time: Floats) -> str | None:
-    """Return how a column tells more than a fact known beforehand usually does, if it does."""
-    return _tells_much(predictor, values, event, time, _UNUSUAL, _UNUSUAL)
+    """Return the evidence, if a column predicts the outcome better than baseline facts usually do."""
+    return _predicts_strongly(predictor, values, event, time, _UNUSUAL, _UNUSUAL)
 
 
-def _tells_much(
+def _predicts_strongly(
     predictor: Predictor,
     values: Floats,
     event: Bools,
@@ -47,6 +47,7 @@ def _tells_much(
     least_auc: float,
     least_correlation: float,
 ) -> str | None:
+    """Return the evidence, if a column's AUC or its correlation with the event times reaches the limit."""
     known = ~np.isnan(values)
     timed = known & event
     if not predictor.levels and timed.sum() >= 10 and np.ptp(time[timed]) and np.ptp(values[timed]):
@@ -60,7 +61,7 @@ def _tells_much(
 
 
 def _auc_alone(predictor: Predictor, values: Floats, event: Bools) -> float:
-    """NaN where it cannot be told."""
+    """Return the AUC of this column by itself, or NaN if it has too many gaps or levels to tell."""
     known = ~np.isnan(values)
     if not predictor.levels:
         return 0.5 + abs(auc(event[known], values[known]) - 0.5) if known.mean() > 0.5 else np.nan

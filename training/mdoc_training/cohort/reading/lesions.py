@@ -1,9 +1,9 @@
 """The 26 predictors of Adeoye et al. (2021, 2023), by our names or by the codes P1 to P26 of their tools."""
 
 from mdoc.tables import Table
-from mdoc_training.cohort.reading.columns import filled
+from mdoc_training.cohort.reading.columns import count_values
 from mdoc_training.cohort.reading.patients import is_synthetic
-from mdoc_training.cohort.reading.study import ColumnRule, Rule, StudyFile, value_key
+from mdoc_training.cohort.reading.study import ClinicalRule, ColumnRule, StudyFile, value_key
 
 _FLAG = {0: "no", 1: "yes"}
 _DYSPLASIA = dict(enumerate(("absent", "mild", "moderate", "severe", "unknown")))
@@ -44,7 +44,7 @@ _HIGH_GRADE = ("moderate", "severe")
 def with_lesion_columns(study: StudyFile, table: Table) -> StudyFile:
     """Return the study with the papers' predictors, codes and rule, if the table has their layout.
 
-    It has if it holds those of their reduced set that are known at diagnosis.
+    The layout is recognised by those predictors of the papers' reduced set that are known at diagnosis.
     """
     found = {code: name for code, name in enumerate(PREDICTORS, 1) if table.find(name) is not None}
     coded = {
@@ -58,7 +58,7 @@ def with_lesion_columns(study: StudyFile, table: Table) -> StudyFile:
     fitting = [
         name
         for name, codes in recodes.items()
-        if set(map(value_key, filled(table.column(name)))) <= set(codes)
+        if set(map(value_key, count_values(table.column(name)))) <= set(codes)
     ]
     if len(fitting) >= 10:  # other people's columns are named P1 and P2 as well, but hold other values
         found |= {code: f"P{code}" for code in coded}
@@ -76,6 +76,6 @@ def with_lesion_columns(study: StudyFile, table: Table) -> StudyFile:
         "leave_out": (*study.leave_out, *(name for name in simulated if table.find(name) is not None)),
         "after_follow_up": (*study.after_follow_up, *(found[c] for c in _AFTER_FOLLOW_UP if c in found)),
         "subsets": ({"reduced": reduced} if reduced else {}) | study.subsets,
-        "rule": study.rule or (Rule(column=found[25], positive=_HIGH_GRADE) if graded else None),
+        "rule": study.rule or (ClinicalRule(column=found[25], positive=_HIGH_GRADE) if graded else None),
     }
     return study.model_copy(update=additions)

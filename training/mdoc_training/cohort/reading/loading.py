@@ -14,13 +14,13 @@ from mdoc_training.cohort.reading.checks import check_predictors
 from mdoc_training.cohort.reading.columns import (
     CONSTANT,
     Predictor,
-    filled,
+    count_values,
     headers,
     infer_predictor,
     name_rows,
     read_values,
 )
-from mdoc_training.cohort.reading.hints import looks_like_id, words
+from mdoc_training.cohort.reading.hints import header_words, looks_like_id
 from mdoc_training.cohort.reading.outcomes import (
     competing_outcomes,
     find_outcome,
@@ -33,7 +33,7 @@ MAX_PREDICTORS = 1000
 
 
 def free_columns(cohort: Cohort) -> list[str]:
-    """The columns that have no other part in the study, in the table's order."""
+    """Return the columns that could be predictors: not the outcome, time, split, group or one left out."""
     table, study, question = cohort.table, cohort.study, cohort.question
     definition = find_outcome(study, question.outcome)
     reserved = [*definition.columns, *study.leave_out, *definition.leave_out, question.split, study.group]
@@ -42,10 +42,10 @@ def free_columns(cohort: Cohort) -> list[str]:
         name for other in competing_outcomes(table, study, definition).values() for name in other.columns
     ]
     taken = headers(table, filter(None, reserved))
-    for other in study.outcomes:  # nor does one outcome predict another, unless the study lists it
+    for other in study.outcomes:  # another outcome is a predictor only if the study names it as one
         columns = [name for name in find_outcome(study, other).columns if table.find(name) is not None]
         taken |= headers(table, columns) - headers(table, study.named_predictors)
-    return [name for name in table.columns if name not in taken and words(name) != SYNTHETIC]
+    return [name for name in table.columns if name not in taken and header_words(name) != SYNTHETIC]
 
 
 def load_cohort(table: Table, study: StudyFile, question: Question, after_follow_up: bool = False) -> Cohort:
@@ -84,10 +84,12 @@ def load_cohort(table: Table, study: StudyFile, question: Question, after_follow
 def load_external(
     table: Table, study: StudyFile, question: Question, predictors: Sequence[Predictor]
 ) -> Cohort:
-    """Other patients, with those of the predictors that their table has."""
+    """Return a cohort of other patients, with those of the trained predictors that their table has."""
     cohort = read_outcome(table, study, question)
     table, notes = cohort.table, list(cohort.notes)
-    shared = tuple(p for p in predictors if table.find(p.name) is not None and filled(table.column(p.name)))
+    shared = tuple(
+        p for p in predictors if table.find(p.name) is not None and count_values(table.column(p.name))
+    )
     if not shared:
         raise MdocError(f"{table.name} has none of the predictors: give their headers in a study file for it")
     values, bad_cells = read_values(table, shared, study)
@@ -104,11 +106,14 @@ def load_external(
 
 
 def _groups(table: Table, column: str | None, notes: list[str]) -> Ints | None:
-    """Rows that must stay on one side of every split. Unasked, those that share a patient's id."""
+    """Return a group number for each row. A group stays on one side of every split.
+
+    Without a `column`, rows are grouped by a patient id that repeats. If there is none, return None.
+    """
     if column is None:
         counts = zip(
             table.columns,
-            map(filled, zip(*(record.cells for record in table.records), strict=True)),
+            map(count_values, zip(*(record.cells for record in table.records), strict=True)),
             strict=True,
         )
         repeated = [
@@ -119,7 +124,7 @@ def _groups(table: Table, column: str | None, notes: list[str]) -> Ints | None:
         column = repeated[0]
         notes.append(f"Rows that share a {column} stay together in every split.")
     cells = table.column(column)
-    known = filled(cells)
+    known = count_values(cells)
     keys = [value_key(cell) if cell in known else f"\0{row}" for row, cell in enumerate(cells)]
     number = {key: position for position, key in enumerate(dict.fromkeys(keys))}
     return np.array([number[key] for key in keys])

@@ -1,4 +1,4 @@
-"""Outcomes as users code them: 0/1, words, several columns; and times to them."""
+"""Read outcomes in the codes that users write (0/1, words, several columns), and the times to them."""
 
 import re
 from itertools import compress
@@ -8,8 +8,8 @@ import numpy as np
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Floats
 from mdoc.tables import Table, read_dates, read_numbers
-from mdoc_training.cohort.reading.columns import NO, YES, filled, headers, name_rows
-from mdoc_training.cohort.reading.hints import looks_like_dates, words
+from mdoc_training.cohort.reading.columns import NO, YES, count_values, headers, name_rows
+from mdoc_training.cohort.reading.hints import header_words, looks_like_dates
 from mdoc_training.cohort.reading.study import OutcomeRule, StudyFile, Unit, value_key
 
 COMPETING = 2.0
@@ -26,7 +26,7 @@ PER_YEAR: dict[Unit, float] = {"days": 365.25, "weeks": 365.25 / 7, "months": 12
 
 
 def find_outcome(study: StudyFile, name: str) -> OutcomeRule:
-    """The study's outcome of this name, or else the column."""
+    """Return the study's rule for this outcome. If it has none, the outcome is the column of this name."""
     outcome = _listed_outcome(study, name)
     return outcome.model_copy(
         update={"yes": outcome.yes or study.yes, "competing": outcome.competing or study.competing}
@@ -41,7 +41,7 @@ def _listed_outcome(study: StudyFile, name: str) -> OutcomeRule:
 
 
 def competing_outcomes(table: Table, study: StudyFile, outcome: OutcomeRule) -> dict[str, OutcomeRule]:
-    """Those of an outcome's competing events that name another column or outcome, and not a value."""
+    """Return those entries of `competing` that name another column or outcome, rather than a value."""
     values = (
         {_code(cell) for column in outcome.columns for cell in set(table.column(column))}
         if outcome.competing
@@ -52,11 +52,11 @@ def competing_outcomes(table: Table, study: StudyFile, outcome: OutcomeRule) -> 
 
 
 def read_events(table: Table, study: StudyFile, outcome: OutcomeRule, notes: list[str]) -> Floats:
-    """1 for the event, 0 for none, COMPETING for a competing event, and NaN where the table does not say."""
+    """Return each row's outcome: 1 for the event, 0 for none, COMPETING, or NaN if it is missing."""
     columns = np.array([_read_column(table, column, outcome, notes) for column in outcome.columns])
     events = np.where((columns == 1).any(axis=0), 1.0, columns.max(axis=0))
     for name, other in competing_outcomes(table, study, outcome).items():
-        refuse_opposite(table, other)
+        refuse_ambiguous_header(table, other)
         had_it = read_events(table, study, other.model_copy(update={"competing": ()}), []) == 1
         events[had_it & (events == 0)] = COMPETING
         notes.append(f"The competing event is {name}, in those without the event.")
@@ -75,18 +75,18 @@ def read_events(table: Table, study: StudyFile, outcome: OutcomeRule, notes: lis
 
 
 def _code(cell: str) -> str:
-    """What spellings of an outcome's value share. cBioPortal's "1:DECEASED" is its code, 1."""
+    """Return the key by which an outcome's values are compared. For cBioPortal's "1:DECEASED" it is "1"."""
     match = _CODED.fullmatch(cell)
     return match["code"] if match else value_key(cell)
 
 
 def _read_column(table: Table, column: str, outcome: OutcomeRule, notes: list[str]) -> list[float]:
     cells = table.column(column)
-    counts = filled(cells)
+    counts = count_values(cells)
     by_label = {value_key(match["label"]): match["code"] for match in map(_CODED.fullmatch, counts) if match}
     yes, no, competing = (
-        {by_label.get(value_key(word), _code(word)) for word in listed}
-        for listed in (outcome.yes, outcome.no, outcome.competing)
+        {by_label.get(value_key(word), _code(word)) for word in values}
+        for values in (outcome.yes, outcome.no, outcome.competing)
     )
     keys = set(map(_code, counts))
     if not yes and not competing and keys == {"1", "2"}:
@@ -96,7 +96,7 @@ def _read_column(table: Table, column: str, outcome: OutcomeRule, notes: list[st
     if yes & keys and not no and not competing and len(keys - yes) == 1:
         no = keys - yes
     meaning = dict.fromkeys(keys, COMPETING) if ALL_OTHERS in competing else {}
-    if not yes & keys & _NO_EVENT:  # where the usual words are turned round, none is taken for granted
+    if not yes & keys & _NO_EVENT:  # if the user calls a word such as "alive" the event, assume no word
         # Once the user has named the event, a "1" may mean anything.
         meaning |= dict.fromkeys(_NO_EVENT, 0.0) | dict.fromkeys(YES - {"1"} if yes & keys else _EVENT, 1.0)
     meaning |= dict.fromkeys(no, 0.0) | dict.fromkeys(competing, COMPETING) | dict.fromkeys(yes, 1.0)
@@ -114,29 +114,32 @@ def _read_column(table: Table, column: str, outcome: OutcomeRule, notes: list[st
 
 
 def name_event(table: Table, name: str, outcome: OutcomeRule, events: Floats) -> str:
-    """What the risk is of. "Status" says nothing, and "Risk of alive" would say the opposite."""
+    """Return the words that follow "Risk of" in a title.
+
+    The header does not always serve: "Status" says nothing, and "alive" would say the opposite.
+    """
     if outcome.label or outcome.columns != (name,):  # the study file has named it
         return outcome.label or name
     cells = sorted(set(compress(table.column(name), events == 1)))
     keys = {value_key(_CODED.sub(r"\g<label>", cell)) for cell in cells}
-    if keys <= _DEATH and not (events == COMPETING).any():  # or else it is one kind of death
+    if keys <= _DEATH and not (events == COMPETING).any():  # with competing events, it is one kind of death
         return "death"
     affirmed = all(key in YES or (key.isdecimal() and key not in NO) for key in keys)
     has_causes = any(
         _code(cell) not in _NO_EVENT for cell in compress(table.column(name), events == COMPETING)
     )
-    if affirmed and not has_causes and _VAGUE.isdisjoint(words(name).split()):
+    if affirmed and not has_causes and _VAGUE.isdisjoint(header_words(name).split()):
         return name
     more = " and others" if len(cells) > 3 else ""
     return f"the event ({name} = {' or '.join(cells[:3]) or 'empty'}{more})"
 
 
-def refuse_opposite(table: Table, outcome: OutcomeRule) -> None:
-    """Under a header such as "censored", a 1 or a yes may mark those who had no event."""
+def refuse_ambiguous_header(table: Table, outcome: OutcomeRule) -> None:
+    """Raise MdocError for a header such as "censored", under which 1 may mean that there was no event."""
     for column in outcome.columns:
-        keys = set(map(value_key, filled(table.column(column))))
+        keys = set(map(value_key, count_values(table.column(column))))
         named = keys & set(map(value_key, outcome.yes))
-        if _OPPOSITE.intersection(words(column).split()) and keys & YES and not named:
+        if _OPPOSITE.intersection(header_words(column).split()) and keys & YES and not named:
             raise MdocError(
                 f'{table.name}: "{min(keys & YES)}" under {column} may mean that there was no event: '
                 "name the event's value with --yes"
@@ -144,12 +147,12 @@ def refuse_opposite(table: Table, outcome: OutcomeRule) -> None:
 
 
 def time_columns(table: Table, time: str) -> list[str]:
-    """`--time` names one column or several: TCGA has one for the dead and one for the living."""
+    """Return the columns in `--time`. There can be several: TCGA has one each for the dead and living."""
     return [time] if table.find(time) is not None else [name.strip() for name in time.split(",")]
 
 
 def read_times(table: Table, time: str, study: StudyFile) -> Floats:
-    """Each row's time, from the first of the time columns that it fills in."""
+    """Return each row's time, from the first of the time columns that it fills in."""
     times = np.full(len(table.records), np.nan)
     for column in time_columns(table, time):
         times = np.where(np.isnan(times), _read_time_column(table, column, study), times)
@@ -158,7 +161,7 @@ def read_times(table: Table, time: str, study: StudyFile) -> Floats:
 
 def _read_time_column(table: Table, column: str, study: StudyFile) -> Floats:
     # Only the values count here: "months from the date of surgery" is a length of time.
-    if looks_like_dates("", filled(table.column(column))) and not headers(table, [column]) & headers(
+    if looks_like_dates("", count_values(table.column(column))) and not headers(table, [column]) & headers(
         table, study.keep
     ):
         raise MdocError(
@@ -173,6 +176,6 @@ def _read_time_column(table: Table, column: str, study: StudyFile) -> Floats:
 
 
 def time_unit(study: StudyFile, column: str) -> Unit | None:
-    """The study's unit, or the one in the column's name. It is never guessed from the values."""
-    named = [unit for unit in PER_YEAR if unit in words(column).split()]
+    """Return the study's unit, or the one in the column's name. It is never guessed from the values."""
+    named = [unit for unit in PER_YEAR if unit in header_words(column).split()]
     return study.unit or (named[0] if len(named) == 1 else None)

@@ -20,7 +20,7 @@ from mdoc_training.cohort.reading.outcomes import (
     name_event,
     read_events,
     read_times,
-    refuse_opposite,
+    refuse_ambiguous_header,
 )
 from mdoc_training.cohort.reading.study import StudyFile
 
@@ -44,7 +44,7 @@ class Cohort:
     table: Table  # tidied, and only the rows in use
     study: StudyFile
     question: Question
-    outcome: str  # as a title names it
+    outcome: str  # in the words that follow "Risk of"
     event: Bools
     competing: Bools  # follow-up ended with a competing event, such as death from another cause
     time: Floats  # zeros if the study has no time
@@ -76,8 +76,8 @@ class Cohort:
         return [predictor.name for predictor in self.predictors]
 
     @property
-    def resampled(self) -> Ints | None:
-        """What an interval resamples whole: groups, unless they are a handful of hospitals."""
+    def bootstrap_groups(self) -> Ints | None:
+        """The groups that a bootstrap draws whole, or None to draw rows. A few hospitals are too few."""
         return self.groups if self.groups is not None and len(np.unique(self.groups)) >= 20 else None
 
     @property
@@ -86,11 +86,12 @@ class Cohort:
         return np.where(self.competing, np.inf, self.time)
 
     def fingerprint(self, predictors: Sequence[Predictor]) -> str:
-        """A digest of all rows' outcomes and values of these predictors, in any order of the rows."""
+        """Return a digest of the outcomes and of these predictors' values, whatever the rows' order."""
         rows = np.column_stack([self.event, np.nan_to_num(self.values_of(predictors), nan=np.inf)])
         return hashlib.sha256(rows[np.lexsort(rows.T)].tobytes()).hexdigest()
 
     def rows(self, chosen: Bools) -> Self:
+        """Return the cohort of the chosen rows."""
         return replace(
             self,
             table=replace(self.table, records=tuple(compress(self.table.records, chosen))),
@@ -101,39 +102,42 @@ class Cohort:
             groups=None if self.groups is None else self.groups[chosen],
         )
 
-    def without_text(self) -> Self:
-        """Light enough to send to a worker, and free of the table's ids."""
+    def without_cells(self) -> Self:
+        """Return the cohort without the table's cells, to send to a worker: it is smaller, and has no ids."""
         return replace(self, table=replace(self.table, records=()))
 
     def values_of(self, predictors: Sequence[Predictor]) -> Floats:
         names = self.names
         return self.values[:, [names.index(predictor.name) for predictor in predictors]]
 
-    def only(self, names: Collection[str]) -> Self:
+    def with_predictors(self, names: Collection[str]) -> Self:
+        """Return the cohort with only the named predictors."""
         kept = [name in names for name in self.names]
         return replace(self, predictors=tuple(compress(self.predictors, kept)), values=self.values[:, kept])
 
 
 def is_synthetic(table: Table) -> bool:
+    """Whether the table has the column by which `mdoc cohort simulate` marks its patients."""
     position = table.find(SYNTHETIC)
     return position is not None and any(
         record.cells[position].casefold() == "yes" for record in table.records
     )
 
 
-def unread(table: Table) -> list[str]:
+def skipped_notes(table: Table) -> list[str]:
+    """Return a note for each part of the file that the reader skipped, such as a title or a footnote."""
     return [f"Not read as data: {shorten(note, 120, placeholder=' ...')}" for note in table.notes]
 
 
 def read_outcome(table: Table, study: StudyFile, question: Question) -> Cohort:
-    """The rows whose outcome is known, as yet without predictors."""
+    """Return the cohort of the rows whose outcome and time are known. It has no predictors yet."""
     if len(table.records) > MAX_ROWS:
         raise MdocError(f"{table.name} has over {MAX_ROWS:,} rows: take a sample")
-    outcome, time, notes = question.outcome, question.time, unread(table)
+    outcome, time, notes = question.outcome, question.time, skipped_notes(table)
     definition = find_outcome(study, outcome)
     event = read_events(table, study, definition, notes)
     if time:
-        refuse_opposite(table, definition)
+        refuse_ambiguous_header(table, definition)
     times = read_times(table, time, study) if time else np.zeros(len(event))
     if question.split and (note := read_splits(table.column(question.split))[1]):
         notes.append(f"Under {question.split}, {note}.")
@@ -146,7 +150,7 @@ def read_outcome(table: Table, study: StudyFile, question: Question) -> Cohort:
     if not had_it[known].any() or (had_it[known].all() and not time):
         raise MdocError(
             f"{table.name}: {'every' if had_it[known].any() else 'no'} patient has {outcome}, so there is "
-            f"nothing to compare: check it. {if_empty}. {' '.join(unread(table))}".rstrip()
+            f"nothing to compare: check it. {if_empty}. {' '.join(skipped_notes(table))}".rstrip()
         )
     others = ~(had_it | competing)
     if others.any() and not others[known].any():

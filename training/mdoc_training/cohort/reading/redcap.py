@@ -1,4 +1,4 @@
-"""A REDCap export has a row for each repeat of a form and for each event. A cohort needs one a patient."""
+"""Reshape a REDCap export, which has a row for each event and each repeat of a form, to a row a patient."""
 
 import re
 from collections import defaultdict
@@ -31,7 +31,7 @@ def _position(table: Table, names: tuple[str, ...]) -> int | None:
 
 
 def _without_repeats(table: Table, instance: int, instrument: int | None) -> Table:
-    """REDCap gives a repeat row an unticked box for every other form's check box, so it is no patient."""
+    """Drop the rows of repeating forms. They are not empty: REDCap fills their check boxes with 0."""
     own = tuple(record for record in table.records if not record.cells[instance])
     if len(own) in (0, len(table.records)):
         return table
@@ -44,7 +44,7 @@ def _without_repeats(table: Table, instance: int, instrument: int | None) -> Tab
 
 
 def _side_by_side(table: Table, event: int, skipped: set[int | None]) -> Table:
-    """A field that several events fill in becomes a column for each, such as "size (month_6)"."""
+    """Merge a patient's events into one row, with columns such as "size (month_6)" for repeated fields."""
     patients: dict[str, dict[str, TableRow]] = defaultdict(
         dict
     )  # by REDCap's first column, and then by event

@@ -26,7 +26,7 @@ _ANY_CASE = BeforeValidator(lambda word: word.lower() if isinstance(word, str) e
 
 
 def value_key(text: str) -> str:
-    """What spellings of a value share: "Stage  II" and "stage ii.", or "1" and "1.0"."""
+    """Return the key by which values are compared: "Stage  II" matches "stage ii.", and "1.0" matches "1"."""
     return re.sub(
         r"^(-?\d+)[.,]00?$|(?<=[a-z])\.$",
         r"\1",
@@ -39,6 +39,8 @@ class _Section(BaseModel):
 
 
 class ColumnRule(_Section):
+    """A `[columns.NAME]` section of the study file."""
+
     type: Annotated[Literal["number", "category"] | None, _ANY_CASE] = None
     source: str | None = None  # its header, if that is not its name
     recode: dict[str, str] = {}
@@ -48,6 +50,8 @@ class ColumnRule(_Section):
 
 
 class OutcomeRule(_Section):
+    """An `[outcomes.NAME]` section of the study file."""
+
     columns: tuple[str, ...] = ()  # an event in any of them counts; by default, the outcome's own name
     yes: tuple[str, ...] = ()
     no: tuple[str, ...] = ()
@@ -58,7 +62,7 @@ class OutcomeRule(_Section):
     leave_out: tuple[str, ...] = ()
 
 
-class Rule(_Section):
+class ClinicalRule(_Section):
     """A clinical rule to compare a classifier with: these values of the column count as high risk."""
 
     column: str
@@ -66,6 +70,8 @@ class Rule(_Section):
 
 
 class StudyFile(_Section):
+    """The settings of a study file. docs/reference/cohort.md explains each."""
+
     sheet: str | None = None
     missing: tuple[str, ...] = ()
     yes: tuple[str, ...] = ()
@@ -78,7 +84,7 @@ class StudyFile(_Section):
     subgroups: tuple[str, ...] = ()
     start: str = ""  # what times are counted from, as in "the start of radiotherapy"
     unit: Annotated[Unit | None, _ANY_CASE] = None
-    rule: Rule | None = None
+    rule: ClinicalRule | None = None
     columns: dict[str, ColumnRule] = {}
     outcomes: dict[str, OutcomeRule] = {}
     subsets: dict[str, tuple[str, ...]] = {}
@@ -100,8 +106,11 @@ class StudyFile(_Section):
     def named_predictors(self) -> tuple[str, ...]:
         return () if self.predictors == ALL else self.predictors
 
-    def over(self, trained: Self) -> Self:
-        """This file's rules for another table, laid over those by which the training table was read."""
+    def laid_over(self, trained: Self) -> Self:
+        """Return this study, of another table, with the training table's recodings and missing codes added.
+
+        Where both have a rule for a value, this study's wins.
+        """
         own = {name_key(name): rule for name, rule in self.columns.items()}
         known = set(map(name_key, trained.columns))
         columns = {name: rule for name, rule in self.columns.items() if name_key(name) not in known}
@@ -116,8 +125,8 @@ class StudyFile(_Section):
             )
         return self.model_copy(update={"columns": columns, "missing": trained.missing + self.missing})
 
-    def unused(self, table: Table) -> list[str]:
-        """The columns that have rules here, and that the table lacks."""
+    def absent_columns(self, table: Table) -> list[str]:
+        """Return the columns that the study has rules for, but the table lacks."""
         return [name for name in self.columns if self._position(table, name) is None]
 
     def _position(self, table: Table, name: str) -> int | None:
@@ -130,7 +139,7 @@ class StudyFile(_Section):
         return found.pop() if found else None
 
     def open(self, source: Path | bytes, name: str = "", expect: tuple[str, ...] = ()) -> Table:
-        """The table from the sheet that the study names, with a row for each patient."""
+        """Read the sheet that the study names, as a table with a row for each patient."""
         try:
             table = read_table(source, name=name, sheet=self.sheet, expect=(*expect, *self.named_predictors))
         except SeveralSheets as error:
@@ -143,12 +152,12 @@ class StudyFile(_Section):
         )
 
     def changes(self, rule: ColumnRule) -> dict[str, str]:
-        """What a column's cells become, by their `value_key`: nothing if missing, or else their recoding."""
+        """Return the new text for each `value_key` that a column's rule changes. A missing code gives ""."""
         gaps = dict.fromkeys(map(value_key, self.missing + rule.missing), "")
         return gaps | {value_key(old): new.strip() for old, new in rule.recode.items()}
 
     def tidy(self, table: Table) -> Table:
-        """The table under the study's column names, with its values recoded and the missing ones empty."""
+        """Return the table with the study's column names and recodings, and with missing codes emptied."""
         names = list(table.columns)
         rules = [ColumnRule()] * len(names)
         for name, rule in self.columns.items():
@@ -167,6 +176,7 @@ class StudyFile(_Section):
 
 
 def check_choices(what: str, names: Iterable[str], known: Iterable[str]) -> None:
+    """Raise MdocError, with the choices, if one of the names is not known."""
     known = list(known)
     for name in names:
         if name not in known:

@@ -46,7 +46,7 @@ _CANCERS = 76 / 716
 
 
 def synthetic_cohort(patients: int, seed: int) -> tuple[list[str], list[tuple[object, ...]]]:
-    """Headers and rows. Predictors are independent, except where one applies only given another."""
+    """Return headers and rows. Predictors are independent, except where one applies only given another."""
     random = np.random.default_rng(seed)
     drawn: dict[str, NDArray[np.generic]] = {
         name: random.choice(list(PREDICTORS[name].values()), patients, p=np.divide(counts, sum(counts)))

@@ -7,10 +7,22 @@ from scipy import stats
 
 from mdoc.stats.metrics import Bools, Floats
 from mdoc.tables import Table
-from mdoc_training.cohort.reading.columns import Predictor, filled, headers, infer_predictor, read_values
+from mdoc_training.cohort.reading.columns import (
+    Predictor,
+    count_values,
+    headers,
+    infer_predictor,
+    read_values,
+)
 from mdoc_training.cohort.reading.hints import looks_like_category_codes, looks_like_id, unknown_codes
 from mdoc_training.cohort.reading.outcomes import find_outcome
-from mdoc_training.cohort.reading.patients import SYNTHETIC, Question, is_synthetic, read_outcome, unread
+from mdoc_training.cohort.reading.patients import (
+    SYNTHETIC,
+    Question,
+    is_synthetic,
+    read_outcome,
+    skipped_notes,
+)
 from mdoc_training.cohort.reading.study import StudyFile
 from mdoc_training.report.page import show_p
 
@@ -23,8 +35,8 @@ CAPTION = (
 def describe_table(
     table: Table, study: StudyFile, outcome: str | None
 ) -> tuple[list[str], list[list[str]], list[str]]:
-    """The cohort table of every column that can be summarised, and notes on the rest."""
-    notes, event = unread(table), None
+    """Return the headers and rows of the cohort table, and notes on the columns that it leaves out."""
+    notes, event = skipped_notes(table), None
     skipped = headers(table, [*study.leave_out, *(find_outcome(study, outcome).columns if outcome else ())])
     if outcome:
         cohort = read_outcome(table, study, Question(outcome))
@@ -52,7 +64,7 @@ def _remarks(table: Table, predictors: Sequence[Predictor], values: Floats) -> l
     """Name the columns whose median may mean nothing."""
     numbers = {p.name: column for p, column in zip(predictors, values.T, strict=True) if not p.levels}
     remarks = [_describe_codes(name, codes) for name in numbers if (codes := unknown_codes(numbers[name]))]
-    if ids := [name for name in numbers if looks_like_id(name, filled(table.column(name)))]:
+    if ids := [name for name in numbers if looks_like_id(name, count_values(table.column(name)))]:
         remarks.append(f"Summarised as a number, but may be an id: {', '.join(ids)}. --leave-out removes it.")
     if coded := [name for name in numbers if looks_like_category_codes(numbers[name])]:
         remarks.append(
@@ -73,6 +85,7 @@ def _describe_codes(name: str, codes: Sequence[str]) -> str:
 def cohort_table(
     predictors: Sequence[Predictor], values: Floats, outcome: str = "", event: Bools | None = None
 ) -> tuple[list[str], list[list[str]]]:
+    """Return the headers and rows of a paper's "table 1". With `event`, it compares the two outcomes."""
     sides = {"All": np.ones(len(values), dtype=bool)}
     if event is not None and not event.all():
         sides |= {f"With {outcome}": event, f"Without {outcome}": ~event}

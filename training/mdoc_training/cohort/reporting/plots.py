@@ -17,7 +17,7 @@ def shorten(text: str, length: int = 44) -> str:
 
 
 def row_figure(labels: Sequence[str], xlabel: str) -> tuple[Figure, Axes]:
-    """A wide figure with a row for each label, from the top down."""
+    """Return a wide figure with a row for each label, from the top down."""
     figure, axes = new_figure(xlabel, size=(9, 1.1 + 0.28 * len(labels)))
     axes.set_yticks(range(len(labels)), [shorten(label, 70) for label in labels])
     axes.set_ylim(len(labels) - 0.5, -0.5)
@@ -25,7 +25,7 @@ def row_figure(labels: Sequence[str], xlabel: str) -> tuple[Figure, Axes]:
 
 
 def spread_plot(folds: Mapping[str, Floats], measure: str) -> Figure:
-    """Each model's figure in each fold, with their mean."""
+    """Plot each model's result in each fold, with their mean."""
     figure, axes = row_figure(list(folds), f"{measure} in each fold")
     for y, values in enumerate(folds.values()):
         axes.plot(values, np.full(len(values), y), "o", color=COLOURS[0], alpha=0.45, markersize=4)
@@ -34,6 +34,7 @@ def spread_plot(folds: Mapping[str, Floats], measure: str) -> Figure:
 
 
 def shap_plot(model: CohortModel, values: Floats, shares: Floats, shown: Sequence[int]) -> Figure:
+    """Plot the SHAP values of the predictors in `shown`: their mean size, and a dot for each patient."""
     figure = Figure(figsize=(9, 1.3 + 0.3 * len(shown)), layout="constrained")
     bars, dots = figure.subplots(1, 2, sharey=True, width_ratios=(1, 2))
     labels = []
@@ -57,6 +58,7 @@ def shap_plot(model: CohortModel, values: Floats, shares: Floats, shown: Sequenc
 
 
 def patient_plot(model: CohortModel, values: Floats) -> Figure:
+    """Plot the steps from the typical risk to one patient's, with a bar for each predictor."""
     typical, (shares,) = model.explain(values[None])
     order = np.argsort(-np.abs(shares))
     labels = np.array(model.describe(values))[order[:9]].tolist()
@@ -69,7 +71,11 @@ def patient_plot(model: CohortModel, values: Floats) -> Figure:
         labels, f"Risk, %: from the typical {typical:.1%} to this patient's {ends[-1]:.1f}%"
     )
     drawn = axes.barh(
-        range(len(steps)), steps, 0.6, ends - steps, color=[COLOURS[int(step > 0)] for step in steps]
+        range(len(steps)),
+        steps,
+        0.6,
+        ends - steps,
+        color=[COLOURS[1] if step > 0 else COLOURS[0] for step in steps],
     )
     axes.bar_label(drawn, fmt="{:+.1f}", padding=3)
     axes.axvline(100 * typical, color=GREY, linestyle=":", linewidth=1)

@@ -17,7 +17,8 @@ CALIBRATION_LINE = (
 Headline = tuple[str, str, Estimate]  # a measure, how it was measured, and its estimate
 
 
-def say(text: str) -> None:
+def print_progress(text: str) -> None:
+    """Print progress or a note to standard error."""
     print(text, file=sys.stderr)
 
 
@@ -35,7 +36,7 @@ class CohortReport(ReportPage):
         self._reading_notes = [note for each in cohorts for note in each.notes]  # these quote the table
         super().__init__(f"{title} (synthetic)" if self.synthetic else title, cohort.summary)
         for note in self._reading_notes:
-            say(note)
+            print_progress(note)
         if self.synthetic:
             self.stamp = "Synthetic data"
             self.warn(SYNTHETIC_WARNING)
@@ -43,24 +44,25 @@ class CohortReport(ReportPage):
             self.warn(warning)
 
     def note(self, text: str) -> None:
+        """Print a note, and keep it for the report's section on the cohort."""
         self.notes.append(text)
-        say(text)
+        print_progress(text)
 
     def warn(self, text: str) -> None:
-        """A warning stands at the top of the report, and goes with a saved model to everyone who uses it."""
+        """Print a warning, and put it at the top of the report. It is also saved with the model."""
         if text not in self.warnings:
             self.warnings.append(text)
             self.warning(text, top=True)
-            say(text)
+            print_progress(text)
 
     def warn_if_chance(self, measure: str, estimate: Estimate, where: str = "") -> None:
-        """For an AUC or a c-index."""
+        """Warn if the interval of an AUC or a c-index reaches 0.5."""
         if estimate.low <= 0.5:
             subject = f"In {where}, this model" if where else "This model"
             self.warn(f"{subject} cannot be told from chance: the interval of its {measure} reaches 0.5.")
 
     def show_headline(self, about: str, *figures: Headline) -> None:
-        """The first figure is an AUC or a c-index."""
+        """Put the main results at the top. The first must be an AUC or a c-index."""
         measure, _, first = figures[0]
         self.line = f"{self.cohort.outcome}: {measure} {first:.3f}, {about}"
         self.warn_if_chance(measure, first)
@@ -70,7 +72,7 @@ class CohortReport(ReportPage):
         )
 
     def write_out(self, out: Path, card: ModelCard, developed: bool) -> str:
-        """Add the cohort and the checklist, write the report, and return the result in a line."""
+        """Add the cohort table and the checklist, write the report, and return its one-line summary."""
         cohort = self.cohort
         self.section("The cohort")
         self.covers(Topic.FLOW, Topic.PARTICIPANTS, Topic.COUNTS, Topic.OUTCOME, Topic.PREDICTORS)
@@ -99,5 +101,5 @@ class CohortReport(ReportPage):
             "notes": [*self.warnings, *self._reading_notes, *self.notes],
         }
         self.write(out, self.metrics | facts)
-        say(f"Wrote {out / 'report.html'}")
+        print_progress(f"Wrote {out / 'report.html'}")
         return self.line

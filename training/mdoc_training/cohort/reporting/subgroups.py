@@ -2,7 +2,7 @@
 
 from mdoc.stats.metrics import Bools
 from mdoc.tables import is_missing
-from mdoc_training.cohort.reading.hints import words
+from mdoc_training.cohort.reading.hints import header_words
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.reading.study import value_key
 from mdoc_training.report.subgroups import divide
@@ -12,27 +12,28 @@ _MOST_USUAL = 4
 
 
 def subgroups_of(cohort: Cohort) -> dict[str, dict[str, Bools]]:
-    """By the study's `subgroups`, or else by age, sex and their like, or else by the first two predictors.
+    """Return the rows of each subgroup, by column and then by value.
 
-    Where sheets were stacked, or a few hospitals are the groups, these are subgroups too.
+    The columns are the study's `subgroups`, or else age, sex and the like, or else the first two predictors.
+    Stacked sheets, and groups as few as hospitals, are subgroups too.
     """
     table, study = cohort.table, cohort.study
     usual = [
         name
         for name in table.columns
-        if _USUAL & set(words(name).split()) and name not in table.repeated_columns
+        if _USUAL & set(header_words(name).split()) and name not in table.repeated_columns
     ]
     names = list(study.subgroups or usual[:_MOST_USUAL] or cohort.names[:2])
-    if study.group and cohort.groups is not None and cohort.resampled is None:
+    if study.group and cohort.groups is not None and cohort.bootstrap_groups is None:
         names.append(study.group)
     columns = {study.rule_for(name).label or name: _one_spelling(table.column(name)) for name in names}
     columns.setdefault("sheet", [record.sheet for record in table.records])
-    divided = {name: divide(cells, cohort.resampled) for name, cells in columns.items()}
+    divided = {name: divide(cells, cohort.bootstrap_groups) for name, cells in columns.items()}
     return {name: subgroups for name, subgroups in divided.items() if len(subgroups) > 1}
 
 
 def _one_spelling(cells: list[str]) -> list[str]:
-    """ "Male" and "male" are one subgroup, and "NA" is an empty cell."""
+    """Return the cells with one spelling for each value, such as "Male" and "male", and "NA" emptied."""
     spellings: dict[str, str] = {}
     tidy = {
         cell: spellings.setdefault(value_key(cell), cell)

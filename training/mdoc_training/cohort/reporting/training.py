@@ -15,9 +15,9 @@ from mdoc_training.cohort.reporting.plots import patient_plot, shap_plot, spread
 from mdoc_training.cohort.reporting.report import CohortReport, Headline
 from mdoc_training.report.page import show
 
-_EXPLAINED = 200  # patients
-_SHOWN = 15  # predictors
-# What a run that --overwrite replaces may have left, and would pass for the new run's.
+_EXPLAINED = 200  # patients in the SHAP plot
+_SHOWN = 15  # predictors in the SHAP plot
+# Files that only some runs write. --overwrite deletes them, or an old one would pass for the new run's.
 # Each is named in full, since the folder may hold the user's own files too.
 _NOT_IN_EVERY_RUN = [
     *(f"model-reduced{SUFFIX}", "nomogram.pdf", "figures/traces.svg", "figures/nomogram-external.svg"),
@@ -36,20 +36,23 @@ class TrainingReport(CohortReport):
         super().__init__(title, cohort, external)
         self._models: dict[str, CohortModel] = {}  # by the name of their file
 
-    def present(self, model: CohortModel, about: str, *figures: Headline) -> None:
-        """The chosen model and its headline, which also goes on its card."""
+    def set_chosen(self, model: CohortModel, about: str, *figures: Headline) -> None:
+        """Keep the chosen model for saving, and put its main results in the report and on its card."""
         self._models["model"] = model
         self.show_headline(about, *figures)
         for figure in figures:
             self.record(*figure)
 
     def record(self, measure: str, how: str, estimate: Estimate) -> None:
-        """Put a figure on the card of the latest model."""
+        """Put a result on the card of the model that was added last."""
         *_, latest = self._models.values()
         latest.card.validation[f"{measure}, {how}"] = show(estimate)
 
     def begin_external(self, external: Cohort, fit_on: Callable[[list[str]], CohortModel]) -> CohortModel:
-        """The model to test: the chosen one or, if the table lacks predictors, one fitted on those it has."""
+        """Start the section on external validation, and return the model to test.
+
+        That is the chosen model or, if the external table lacks some of its predictors, one from `fit_on`.
+        """
         self.section("External validation")
         self.text(f"{external.table.name}, which had no part in any choice.")
         lacking = [name for name in self._models["model"].names if name not in external.names]
@@ -65,6 +68,7 @@ class TrainingReport(CohortReport):
     def end_external(
         self, external: Cohort, measure: str, estimate: Estimate, metrics: Mapping[str, object]
     ) -> None:
+        """Record the external result on the tested model's card, in the metrics and in the summary."""
         *_, tested = self._models.values()
         self.record(measure, external.table.name, estimate)
         self.metrics["external"] = {**metrics, "predictors": tested.names}
@@ -72,10 +76,11 @@ class TrainingReport(CohortReport):
         self.line += f"; external {measure} {estimate:.3f}"
 
     def stability(self, measure: str, folds: Mapping[str, Floats]) -> None:
+        """Add the plot of each model's result in each fold."""
         self.figure("folds", spread_plot(folds, measure), "Stability across folds. The bar is their mean.")
 
     def explain(self, model: CohortModel, row: int | None = None) -> None:
-        """SHAP for the cohort and for one patient."""
+        """Add SHAP plots for the cohort and for the patient in `row`, or the one at highest risk."""
         names, values = model.names, self.cohort.values_of(model.predictors)
         sample = values[
             np.random.default_rng(0).permutation(len(values))[: min(_EXPLAINED, 10_000 // len(names))]
@@ -83,7 +88,7 @@ class TrainingReport(CohortReport):
         _, shares = model.explain(sample)
         size = np.abs(shares).mean(axis=0)
         order = np.argsort(-size, kind="stable")
-        risk = model.risk_names[model.explained]
+        risk = model.risk_names[model.explained_risk]
         self.section("What drives the risk")
         self.figure(
             "shap",
@@ -92,7 +97,7 @@ class TrainingReport(CohortReport):
             "a dot is a patient, from blue (low) to orange (high) for a number. The category that raises "
             "the risk most is named, and orange. They describe the model, not causes.",
         )
-        position = int(model.risks(values)[:, model.explained].argmax()) if row is None else row
+        position = int(model.risks(values)[:, model.explained_risk].argmax()) if row is None else row
         where = self.cohort.table.where(self.cohort.table.records[position])
         self.figure(
             "shap-patient",
@@ -104,12 +109,12 @@ class TrainingReport(CohortReport):
         self.metrics["shap"] = {names[i]: float(size[i]) for i in order}
 
     def with_warnings(self, model: CohortModel) -> CohortModel:
-        """The model as it leaves the study: with every warning, and the whole table's fingerprint."""
+        """Return the model with the report's warnings and the whole table's fingerprint on its card."""
         update = {"warnings": tuple(self.warnings), "fingerprint": self.cohort.fingerprint(model.predictors)}
         return replace(model, card=model.card.model_copy(update=update))
 
     def finish(self, out: Path) -> str:
-        """Write each model and the report, and return the result in a line."""
+        """Write each model and the report, and return the one-line summary."""
         for stale in _NOT_IN_EVERY_RUN:
             (out / stale).unlink(missing_ok=True)
         for name, model in self._models.items():

@@ -1,1 +1,1 @@
-"""When the outcome will come: five models that each give a patient a survival curve."""
+"""Models of the time to an outcome. Each of the five gives a patient a survival curve."""

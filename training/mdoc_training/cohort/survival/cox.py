@@ -26,7 +26,7 @@ class RiskSets:
         self._ends = np.searchsorted(-descending, -self.event_times, side="right")
         _, first, tie, sizes = np.unique_all(self._ends)
         self._starts = self._events[first][tie]  # of the events tied with each
-        self._spent = (self._events - self._starts) / sizes[tie]  # Efron: the share of them already gone
+        self._tied_share = (self._events - self._starts) / sizes[tie]  # Efron's fraction
         self._has_competing = competing is not None and competing.any()
         if competing is not None and self._has_competing:
             censoring = Censoring(time, event, competing)
@@ -45,8 +45,8 @@ class RiskSets:
         """For each event, the sum over its risk set."""
         running = np.zeros((len(values) + 1, values.shape[1]))
         np.cumsum(values, axis=0, out=running[1:])
-        spent = self._spent[:, None]
-        followed = running[self._ends] * (1 - spent) + running[self._starts] * spent
+        tied_share = self._tied_share[:, None]
+        followed = running[self._ends] * (1 - tied_share) + running[self._starts] * tied_share
         return np.asarray(followed + self._sums_after_competing(values))
 
     def log_likelihood(self, scores: Floats) -> Floats:
@@ -62,8 +62,8 @@ class RiskSets:
         total = self._sums(weight)
         means = self._sums(weight * x) / total
         inverse, size = 1 / total[:, 0], len(x) + 1
-        leaving = np.bincount(self._ends, (1 - self._spent) * inverse, size)
-        leaving += np.bincount(self._starts, self._spent * inverse, size)
+        leaving = np.bincount(self._ends, (1 - self._tied_share) * inverse, size)
+        leaving += np.bincount(self._starts, self._tied_share * inverse, size)
         exposure = leaving[::-1].cumsum()[::-1][1:, None] * weight
         if self._has_competing:
             later = np.bincount(self._ends, self._followed[:, 0] * inverse, size).cumsum()[:-1, None]
@@ -80,6 +80,8 @@ class RiskSets:
 
 @dataclass(frozen=True)
 class CoxFit:
+    """The log hazard ratios of a Cox regression, with their covariance."""
+
     coefficients: Floats
     covariance: Floats
     residuals: Floats  # Schoenfeld's, a row for each of RiskSets.event_times
@@ -88,14 +90,14 @@ class CoxFit:
 def fit_cox(
     risk_sets: RiskSets, features: Floats, precision: Floats | float, start: Floats | None = None
 ) -> CoxFit:
-    """Newton's method. `precision` is that of a normal prior on each coefficient: a ridge penalty."""
+    """Fit by Newton's method. `precision` is the ridge penalty: 1 / variance of each coefficient's prior."""
     ridge = np.broadcast_to(precision, features.shape[1]) + 1e-8
     beta = np.zeros(features.shape[1]) if start is None else start
 
-    def merit(beta: Floats) -> float:
+    def log_posterior(beta: Floats) -> float:
         return float(risk_sets.log_likelihood(features @ beta[:, None])[0] - ridge @ beta**2 / 2)
 
-    reached = merit(beta)
+    reached = log_posterior(beta)
     for _ in range(50):
         residuals, information = risk_sets.derivatives(features, beta)
         covariance = np.linalg.inv(information + np.diag(ridge))
@@ -103,7 +105,7 @@ def fit_cox(
         if np.abs(step).max() < 1e-5:
             return CoxFit(beta + step, covariance, residuals)
         step /= max(1, np.abs(step).max() / 3)
-        while (trial := merit(beta + step)) < reached - 1e-9:
+        while (trial := log_posterior(beta + step)) < reached - 1e-9:
             step /= 2
         beta, reached = beta + step, trial
     return CoxFit(beta, covariance, residuals)

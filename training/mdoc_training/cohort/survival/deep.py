@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mdoc.stats.metrics import Bools, Floats
-from mdoc_training.cohort.model.curves import Curves, Kind, coxtime_scores, time_input
+from mdoc_training.cohort.model.curves import SurvivalCurves, SurvivalKind, coxtime_scores, time_input
 from mdoc_training.cohort.networks import Loss, Schedule, TorchNetwork, tensor, train
 from mdoc_training.cohort.survival.cox import RiskSets
 from mdoc_training.cohort.survival.intervals import Intervals
@@ -26,10 +26,11 @@ def _network(inputs: int, outputs: int, layers: int, width: int) -> nn.Module:
     return nn.Sequential(*hidden, nn.Linear(width, outputs))
 
 
-def schedule_for(kind: Kind, rows: int) -> Schedule:
-    """A step costs about the same whatever its batch, so large batches train sooner.
+def schedule_for(kind: SurvivalKind, rows: int) -> Schedule:
+    """Return the training schedule. The batch grows with the table, since large batches train sooner.
 
-    DeepHit keeps small ones: it has no baseline hazard to set the level of its risks, and needs the steps.
+    DeepHit's batches are smaller. It has no baseline hazard, so it needs more steps to learn the overall
+    level of risk.
     """
     if kind == "deephit":
         return Schedule(batch=64 if rows < 1000 else 128 if rows < 4000 else 256, epochs=512)
@@ -48,21 +49,21 @@ def _deepsurv_loss(x: Tensor, time: Tensor, event: Tensor) -> Loss:
     return loss
 
 
-def _coxtime_loss(x: Tensor, time: Tensor, event: Tensor, clock: Tensor) -> Loss:
-    """Each event against a patient still at risk, both as they are at that time."""
+def _coxtime_loss(x: Tensor, time: Tensor, event: Tensor, time_feature: Tensor) -> Loss:
+    """Cox-Time's case-control loss: each event against a patient who was still at risk at that time."""
 
     def loss(module: nn.Module, rows: Tensor) -> Tensor:
         happened = event[rows] > 0
         cases = rows[happened]
         sizes = torch.searchsorted(-time[rows], -time[cases], right=True)
-        # Validation meets the same controls in every epoch, and more of them.
+        # Validation uses four fixed controls for each case, so that the epochs' losses can be compared.
         draws = (
             torch.rand(1, len(cases))
             if module.training
             else torch.tensor([[0.125], [0.375], [0.625], [0.875]])
         )
         both = torch.cat([cases[None], rows[(draws * sizes).long()]])
-        inputs = torch.cat([x[both], clock[cases].expand_as(both)[..., None]], dim=2)
+        inputs = torch.cat([x[both], time_feature[cases].expand_as(both)[..., None]], dim=2)
         score: Tensor = module(inputs.flatten(0, 1)).view(both.shape)
         return -score.log_softmax(0)[0].sum() / max(1, len(cases))
 
@@ -90,8 +91,15 @@ def _deephit_loss(x: Tensor, time: Tensor, event: Tensor, intervals: Intervals) 
 
 
 def fit_deep(
-    kind: Kind, features: Floats, time: Floats, event: Bools, seed: int, layers: int = 3, width: int = 64
-) -> Curves:
+    kind: SurvivalKind,
+    features: Floats,
+    time: Floats,
+    event: Bools,
+    seed: int,
+    layers: int = 3,
+    width: int = 64,
+) -> SurvivalCurves:
+    """Train one of the three networks, and estimate its baseline hazard if it has one."""
     order = np.argsort(-time, kind="stable")  # so that every batch comes latest first
     features, time, event = features[order], time[order], event[order]
     intervals = Intervals.of(time, event, INTERVALS)
@@ -101,8 +109,8 @@ def fit_deep(
     if kind == "deepsurv":
         loss = _deepsurv_loss(*data)
     elif kind == "coxtime":
-        clock = tensor(time_input(intervals.reached.astype(float) - 1, count))
-        loss, inputs = _coxtime_loss(*data, clock), inputs + 1
+        time_feature = tensor(time_input(intervals.reached.astype(float) - 1, count))
+        loss, inputs = _coxtime_loss(*data, time_feature), inputs + 1
     else:
         loss, outputs = _deephit_loss(*data, intervals), count + 1
     module = train(
@@ -116,4 +124,4 @@ def fit_deep(
     elif kind == "coxtime":
         exposure = (intervals.exposure * np.exp(coxtime_scores(network, features, count))).sum(axis=0)
         baseline = np.bincount(intervals.reached[event] - 1) / exposure
-    return Curves(kind, network, times, baseline, float(time.max()))
+    return SurvivalCurves(kind, network, times, baseline, float(time.max()))

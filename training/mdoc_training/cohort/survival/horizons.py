@@ -14,7 +14,7 @@ _YEARS = (3, 5, 10, 20)
 
 
 def choose_horizons(page: TrainingReport, training: Cohort, asked: Sequence[str]) -> tuple[float, ...]:
-    """Times within the training rows' follow-up. One that the user asks for beyond it is an error."""
+    """Return the times to give risks for. Raise MdocError if one that was asked for is outside follow-up."""
     time, unit = training.time, training.study.unit
     first, last = time[training.event].min(), time.max()
     too_early = f"before the first event, at {first:g} {unit or ''}".rstrip()

@@ -1,7 +1,7 @@
-"""What censored follow-up shows without a model: the observed risk, and the chance of being followed.
+"""Estimates from censored follow-up that need no model: the observed risk, and the censoring curve.
 
-A bootstrap needs thousands of these curves, and scikit-survival's take ten times as long. The tests hold
-them to it and to lifelines.
+A bootstrap needs thousands of these curves, and scikit-survival's take ten times as long. The tests compare
+them with scikit-survival's and lifelines'.
 """
 
 from dataclasses import dataclass
@@ -72,13 +72,13 @@ class Censoring:
         return np.asarray(self._chances[np.searchsorted(self._steps, at, "right")])
 
     def draw(self, earliest: Floats, seed: int) -> Floats:
-        """For each patient who was followed until `earliest`, a time at which follow-up might have ended."""
+        """Draw a censoring time for each patient, given that they were followed until `earliest`."""
         chance = self.followed_until(earliest) * np.random.default_rng(seed).random(len(earliest))
         return np.asarray(self._steps[np.searchsorted(-self._chances[1:-1], -chance)])
 
 
 def outcome_weights(time: Floats, event: Bools, competing: Bools, at: Floats) -> tuple[Bools, Floats]:
-    """Who had the event by each time, and weights by which those followed stand in for the censored."""
+    """Return who had the event by each time, and the inverse-probability-of-censoring weights."""
     censoring, past = Censoring(time, event, competing), time[:, None] <= at
     ended = (event | competing) / censoring.followed_until(time)
     return event[:, None] & past, np.where(past, ended[:, None], 1 / censoring.followed_beyond(at))

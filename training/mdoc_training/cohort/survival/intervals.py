@@ -11,9 +11,12 @@ from mdoc_training.cohort.model.curves import bin_edges
 
 @dataclass(frozen=True)
 class Intervals:
+    """The intervals of a cohort's follow-up, and how far each patient got in them."""
+
     ends: Floats  # each is an event's time
     exposure: Floats  # the share of each interval for which each patient was at risk
-    reached: Ints  # from 1, the event's interval; or how many a censored patient outlived, to the nearest
+    # For an event, its interval, counted from 1. For a censored patient, the intervals outlived, rounded.
+    reached: Ints
 
     @classmethod
     def of(cls, time: Floats, event: Bools, count: int) -> Self:

@@ -10,12 +10,12 @@ import numpy as np
 
 from mdoc.stats.intervals import Estimate, bootstrap
 from mdoc.stats.metrics import Bools, Floats, Ints, ratio
-from mdoc_training.cohort.model.curves import Curves
+from mdoc_training.cohort.model.curves import SurvivalCurves
 from mdoc_training.cohort.model.encoding import Encoding
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.survival.incidence import observed_risk, outcome_weights
 
-_FEW = 64  # events, which are quicker to compare pair by pair
+_FEW = 64  # up to this many events are quickest to compare pair by pair
 _RESAMPLES = 200
 
 
@@ -29,39 +29,49 @@ def concordance(time: Floats, event: Bools, risk: Floats, times: Floats | None =
     time, event, risk = time[order], event[order], risk.reshape(len(time), -1)[order]
     cases = np.flatnonzero(event)
     moments = time[cases]
-    outlast = cases[np.searchsorted(moments, moments, side="right") - 1] + 1  # the first row that does
+    outlast = (
+        cases[np.searchsorted(moments, moments, side="right") - 1] + 1
+    )  # the first row that outlasts each
     column = np.zeros_like(cases) if times is None else np.searchsorted(times[:-1], moments)
     wins = 0.0
     for start, stop in pairwise([*np.unique_all(column).indices, len(cases)]):
         values = risk[:, column[start]]
-        wins += _wins(values[cases[start:stop]], outlast[start:stop], values)
+        wins += _concordant_pairs(values[cases[start:stop]], outlast[start:stop], values)
     return float(ratio(wins, (len(time) - outlast).sum()))
 
 
-def _wins(own: Floats, firsts: Ints, values: Floats) -> float:
-    """How many of `values[firsts[i]:]` lie below `own[i]`, over all i, with ties as halves. `firsts` rise."""
+def _concordant_pairs(own: Floats, firsts: Ints, values: Floats) -> float:
+    """Count the `values[firsts[i]:]` below `own[i]`, over all i, with ties as halves. `firsts` is sorted."""
     near, far = values[: firsts[-1]], np.sort(values[firsts[-1] :])
     wins = float(far.searchsorted(own, "left").sum() + far.searchsorted(own, "right").sum()) / 2
     if len(own) > _FEW:
         half = len(own) // 2
-        return wins + _wins(own[:half], firsts[:half], near) + _wins(own[half:], firsts[half:], near)
+        return (
+            wins
+            + _concordant_pairs(own[:half], firsts[:half], near)
+            + _concordant_pairs(own[half:], firsts[half:], near)
+        )
     later, near = np.arange(firsts[0], firsts[-1]) >= firsts[:, None], near[firsts[0] :]
     above, not_below = later & (own[:, None] > near), later & (own[:, None] >= near)
     return wins + int(np.count_nonzero(above) + np.count_nonzero(not_below)) / 2
 
 
 def concordance_estimate(cohort: Cohort, risk: Floats) -> Estimate:
+    """Return Harrell's c-index with its bootstrap interval."""
     time, event = cohort.ranking_time, cohort.event
 
     def statistic(weights: Floats) -> Floats:
         samples = (np.repeat(np.arange(len(cohort)), counts.astype(int)) for counts in weights)
         return np.array([concordance(time[rows], event[rows], risk[rows]) for rows in samples])
 
-    return bootstrap(statistic, len(cohort), cohort.resampled, _RESAMPLES)
+    return bootstrap(statistic, len(cohort), cohort.bootstrap_groups, _RESAMPLES)
 
 
 def calibration_groups(cohort: Cohort, risks: Floats, at: Floats, count: int) -> Floats:
-    """For each time, four rows over groups of rising risk: the predicted, the observed and its two limits."""
+    """Return the predicted risk, the observed risk and its two limits in groups of rising risk.
+
+    The array's axes are the time, those four figures, and the group.
+    """
     shuffled = np.random.default_rng(0).permutation(len(cohort))  # the table's order must not break ties
     groups = np.empty((len(at), 4, count))
     for i in range(len(at)):
@@ -75,12 +85,12 @@ def calibration_groups(cohort: Cohort, risks: Floats, at: Floats, count: int) ->
 
 
 def group_count(event: Bools) -> int:
-    """As many calibration groups as the events can fill."""
+    """Return the number of calibration groups: one for every 15 events, from 2 to 5."""
     return int(np.clip(event.sum() // 15, 2, 5))
 
 
 @dataclass(frozen=True)
-class Scores:
+class SurvivalScores:
     """Harrell's c-index, Antolini's time-dependent one, and the integrated Brier score."""
 
     c_index: float
@@ -88,11 +98,11 @@ class Scores:
     integrated_brier: float
 
 
-def score(encoding: Encoding, curves: Curves, cohort: Cohort) -> Scores:
-    """The Brier score is averaged from time 0 to when a twentieth of these patients is still followed."""
+def score(encoding: Encoding, curves: SurvivalCurves, cohort: Cohort) -> SurvivalScores:
+    """Measure a model on these patients. The Brier score is integrated up to follow-up's 95th percentile."""
     features, time, event = encoding.features_of(cohort), cohort.time, cohort.event
     if not event.any():
-        return Scores(np.nan, np.nan, np.nan)
+        return SurvivalScores(np.nan, np.nan, np.nan)
     harrell = antolini = concordance(cohort.ranking_time, event, curves.ranking(features))
     if not curves.proportional:
         moments = np.quantile(time[event], np.linspace(0, 1, 200), method="inverted_cdf")
@@ -101,4 +111,4 @@ def score(encoding: Encoding, curves: Curves, cohort: Cohort) -> Scores:
     grid = np.linspace(0, min(curves.last, np.quantile(time, 0.95)), 101)[:-1]
     cases, weights = outcome_weights(time, event, cohort.competing, grid)
     brier = (weights * np.square(~cases - curves.survival(features, grid))).mean(axis=0)
-    return Scores(harrell, antolini, float(np.trapezoid(brier) / (len(grid) - 1)))
+    return SurvivalScores(harrell, antolini, float(np.trapezoid(brier) / (len(grid) - 1)))

@@ -11,17 +11,17 @@ from joblib import Parallel, delayed
 
 from mdoc.errors import MdocError
 from mdoc.stats.metrics import Bools, Floats, Ints
-from mdoc_training.cohort.model.curves import Curves, Kind
+from mdoc_training.cohort.model.curves import SurvivalCurves, SurvivalKind
 from mdoc_training.cohort.model.encoding import IMPUTERS, Encoding
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.reading.study import Setting, check_choices
 from mdoc_training.cohort.survival.cox import RiskSets, fit_cox
 from mdoc_training.cohort.survival.incidence import times_without_competing
 from mdoc_training.cohort.survival.intervals import Intervals
-from mdoc_training.cohort.survival.measures import Scores, score
+from mdoc_training.cohort.survival.measures import SurvivalScores, score
 
-Fit = Callable[[Cohort], tuple[Encoding, Curves]]
-TITLES: dict[Kind, str] = {
+Fit = Callable[[Cohort], tuple[Encoding, SurvivalCurves]]
+TITLES: dict[SurvivalKind, str] = {
     "cox": "Cox",
     "forest": "Random survival forest",
     "deepsurv": "DeepSurv",
@@ -35,7 +35,9 @@ SETTINGS |= {name: ["layers", "width"] for name in ("deepsurv", "coxtime", "deep
 
 @dataclass(frozen=True)
 class Candidate:
-    kind: Kind
+    """A survival model to try, with its settings."""
+
+    kind: SurvivalKind
     settings: tuple[tuple[str, Setting], ...] = ()
     imputer: str = "mean"
 
@@ -48,6 +50,7 @@ class Candidate:
 def candidates(
     names: Sequence[str], grids: Mapping[str, Mapping[str, Sequence[Setting]]], imputer: str
 ) -> list[Candidate]:
+    """Return each named model at each combination of the settings in the study file's grids."""
     check_choices("model", names or [""], TITLES)
     found = []
     for kind in (kind for kind in TITLES if kind in names):
@@ -66,17 +69,19 @@ def candidates(
     return found
 
 
-def _cox(features: Floats, cohort: Cohort, penalty: float = 1.0) -> Curves:
+def _cox(features: Floats, cohort: Cohort, penalty: float = 1.0) -> SurvivalCurves:
     """The light ridge penalty makes collinear columns and rare categories harmless."""
     risk_sets = RiskSets(cohort.time, cohort.event, cohort.competing)
     coefficients = fit_cox(risk_sets, features, penalty).coefficients
-    return Curves("cox", coefficients, *risk_sets.baseline(features @ coefficients), float(cohort.time.max()))
+    return SurvivalCurves(
+        "cox", coefficients, *risk_sets.baseline(features @ coefficients), float(cohort.time.max())
+    )
 
 
 def _forest(
     features: Floats, time: Floats, event: Bools, seed: int, trees: int = 100, leaf: int = 15
-) -> Curves:
-    """On intervals, since every node of every tree keeps a curve with a step for each distinct time."""
+) -> SurvivalCurves:
+    """Fit a random survival forest to 30 intervals. On exact times its curves would fill the memory."""
     from sksurv.ensemble import RandomSurvivalForest
     from sksurv.util import Surv
 
@@ -85,10 +90,10 @@ def _forest(
         trees, min_samples_leaf=leaf, max_samples=min(len(time), 3000), random_state=seed
     )
     forest.fit(features, Surv.from_arrays(event, intervals.reached))
-    return Curves("forest", forest, intervals.ends, np.empty(0), float(time.max()))
+    return SurvivalCurves("forest", forest, intervals.ends, np.empty(0), float(time.max()))
 
 
-def fit_curves(candidate: Candidate, cohort: Cohort, seed: int) -> tuple[Encoding, Curves]:
+def fit_curves(candidate: Candidate, cohort: Cohort, seed: int) -> tuple[Encoding, SurvivalCurves]:
     encoding = Encoding.fit(cohort.predictors, cohort.values, candidate.imputer)
     features = encoding.features(cohort.values)
     settings: dict[str, Any] = dict(candidate.settings)
@@ -102,7 +107,7 @@ def fit_curves(candidate: Candidate, cohort: Cohort, seed: int) -> tuple[Encodin
     return encoding, fit_deep(candidate.kind, *data, seed, **settings)
 
 
-def _fold(fit: Fit, training: Cohort, test: Cohort) -> Scores:
+def _fold(fit: Fit, training: Cohort, test: Cohort) -> SurvivalScores:
     if training.event.sum() < 2:
         raise MdocError(
             f"{training.table.name}: nearly all patients with {training.outcome} are in one group, which "
@@ -111,10 +116,10 @@ def _fold(fit: Fit, training: Cohort, test: Cohort) -> Scores:
     return score(*fit(training), test)
 
 
-def cross_validate(fits: Sequence[Fit], training: Cohort, folds: Ints) -> list[list[Scores]]:
-    """The scores of each fit, in the folds that have events to rank."""
-    light, count = training.without_text(), folds.max() + 1
-    parts = [(light.rows(folds != fold), light.rows(folds == fold)) for fold in range(count)]
+def cross_validate(fits: Sequence[Fit], training: Cohort, folds: Ints) -> list[list[SurvivalScores]]:
+    """Return the scores of each way of fitting, in the folds that have events to rank."""
+    no_cells, count = training.without_cells(), folds.max() + 1
+    parts = [(no_cells.rows(folds != fold), no_cells.rows(folds == fold)) for fold in range(count)]
     scores = Parallel(n_jobs=-1)(delayed(_fold)(fit, *part) for fit in fits for part in parts)
     usable = [
         [s for s in scores[i : i + count] if not np.isnan(s.c_index)] for i in range(0, len(scores), count)
@@ -129,14 +134,16 @@ def cross_validate(fits: Sequence[Fit], training: Cohort, folds: Ints) -> list[l
 
 @dataclass(frozen=True)
 class ComparedModel:
+    """A candidate with its cross-validated scores, and its fit to all training rows."""
+
     candidate: Candidate
-    folds: list[Scores]  # of those that have events to rank
+    folds: list[SurvivalScores]  # of those that have events to rank
     encoding: Encoding  # fitted, like the curves, to all training rows
-    curves: Curves
+    curves: SurvivalCurves
 
 
 def choose(ranked: Sequence[ComparedModel]) -> ComparedModel:
-    """The first, unless Cox is within its standard error: the simpler model then tends to hold up better."""
+    """Return the best model, or Cox if that is within a standard error: a simple model holds up better."""
     best = np.array([scores.c_index for scores in ranked[0].folds])
     error = best.std(ddof=1) / np.sqrt(len(best)) if len(best) > 1 else np.inf
     for entry in ranked:
@@ -146,13 +153,13 @@ def choose(ranked: Sequence[ComparedModel]) -> ComparedModel:
 
 
 def compare(tried: Sequence[Candidate], training: Cohort, folds: Ints, seed: int) -> list[ComparedModel]:
-    """Each kind of model with its best settings, in the order of their cross-validated c-index."""
+    """Return each kind of model at its best settings, best cross-validated c-index first."""
     scores = cross_validate([partial(fit_curves, c, seed=seed) for c in tried], training, folds)
-    usable, light = dict(zip(tried, scores, strict=True)), training.without_text()
-    best: dict[Kind, Candidate] = {}
+    usable, no_cells = dict(zip(tried, scores, strict=True)), training.without_cells()
+    best: dict[SurvivalKind, Candidate] = {}
     for candidate in sorted(tried, key=lambda c: -np.mean([s.c_index for s in usable[c]])):
         best.setdefault(candidate.kind, candidate)
-    fits = Parallel(n_jobs=-1)(delayed(fit_curves)(candidate, light, seed) for candidate in best.values())
+    fits = Parallel(n_jobs=-1)(delayed(fit_curves)(candidate, no_cells, seed) for candidate in best.values())
     return [
         ComparedModel(candidate, usable[candidate], *fit)
         for candidate, fit in zip(best.values(), fits, strict=True)

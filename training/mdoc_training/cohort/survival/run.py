@@ -11,9 +11,9 @@ from mdoc_training.cohort.folds import assign_folds, read_split
 from mdoc_training.cohort.model.file import SUFFIX
 from mdoc_training.cohort.model.trained import CohortModel, make_model
 from mdoc_training.cohort.opening import open_follow_up
-from mdoc_training.cohort.options import SurvivalOptions, listed
+from mdoc_training.cohort.options import SurvivalOptions, split_commas
 from mdoc_training.cohort.reading.patients import Cohort
-from mdoc_training.cohort.reporting.report import say
+from mdoc_training.cohort.reporting.report import print_progress
 from mdoc_training.cohort.reporting.training import TrainingReport
 from mdoc_training.cohort.survival import sections
 from mdoc_training.cohort.survival.horizons import choose_horizons
@@ -25,15 +25,17 @@ from mdoc_training.report.plots import COLOURS, new_figure
 
 
 def run_survival(table: Path, names: Sequence[str], options: SurvivalOptions) -> str:
-    """Choose on the training rows, test on the rest, and give the result in a line."""
+    """Choose a model on the training rows, test it on the rest, and return a one-line summary."""
     cohort, external = open_follow_up(table, options)
     tried, seed = candidates(names, cohort.study.grid, options.impute), options.seed
     held_out = read_split(cohort, options.split) if options.split else assign_folds(cohort, 5, seed) == 0
     training, test = cohort.rows(~held_out), cohort.rows(held_out)
     fold = assign_folds(training, options.folds, seed)
     page = TrainingReport(f"Time to {cohort.outcome}", cohort, external)
-    at = choose_horizons(page, training, listed(options.horizons))
-    say(f"Cross-validating on {fold.max() + 1} folds of {len(training):,} rows: {'; '.join(map(str, tried))}")
+    at = choose_horizons(page, training, split_commas(options.horizons))
+    print_progress(
+        f"Cross-validating on {fold.max() + 1} folds of {len(training):,} rows: {'; '.join(map(str, tried))}"
+    )
     entries = compare(tried, training, fold, seed)
     best = choose(entries)
     sections.note_unused_folds(page, fold, best.folds)
@@ -51,12 +53,12 @@ def run_survival(table: Path, names: Sequence[str], options: SurvivalOptions) ->
     c_index, page.metrics = sections.performance(page, "Holdout", model, test)
     caption = "The predicted curves of up to 100 holdout patients, and what was observed."
     page.figure("curves", _curves_plot(best, test), caption)
-    page.present(model, str(best.candidate), ("c-index", "holdout", c_index))
+    page.set_chosen(model, str(best.candidate), ("c-index", "holdout", c_index))
     sections.subgroups(page, "Results on the holdout", model, test)
     page.metrics |= {"model": best.candidate.kind, "leaderboard": _leaderboard(page, entries, test)}
 
     def fit_on(names: list[str]) -> CohortModel:
-        fit = fit_curves(best.candidate, training.only(names), seed)
+        fit = fit_curves(best.candidate, training.with_predictors(names), seed)
         return make_model(training, *fit, str(best.candidate), at)
 
     if external:
@@ -101,8 +103,8 @@ def _curves_plot(entry: ComparedModel, test: Cohort) -> Figure:
     figure, axes = new_figure(sections.time_label(test), sections.curve_label(test))
     at = np.linspace(0, entry.curves.last, 120)
     curves = entry.curves.survival(entry.encoding.features(test.values[:: 1 + (len(test) - 1) // 100]), at)
-    axes.plot(at, sections.as_drawn(test, 1 - curves.T), color=COLOURS[0], alpha=0.2, linewidth=0.7)
-    observed = sections.as_drawn(test, observed_risk(test.time, test.event, test.competing, at)[0])
+    axes.plot(at, sections.as_plotted(test, 1 - curves.T), color=COLOURS[0], alpha=0.2, linewidth=0.7)
+    observed = sections.as_plotted(test, observed_risk(test.time, test.event, test.competing, at)[0])
     axes.step(at, observed, where="post", color=COLOURS[1], label=sections.estimator_name(test))
     axes.set(xlim=(0, at[-1]), ylim=(0, 1.02))
     axes.legend(loc="upper left" if test.competing.any() else "lower left")

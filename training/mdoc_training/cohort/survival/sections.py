@@ -9,7 +9,7 @@ from mdoc.errors import MdocError
 from mdoc.stats.calibration import calibration_line
 from mdoc.stats.intervals import Estimate
 from mdoc.stats.metrics import Bools, Floats, Ints, weighted_auc
-from mdoc_training.cohort.model.curves import Curves
+from mdoc_training.cohort.model.curves import SurvivalCurves
 from mdoc_training.cohort.model.trained import CohortModel
 from mdoc_training.cohort.reading.patients import Cohort
 from mdoc_training.cohort.reporting.plots import shorten
@@ -18,7 +18,7 @@ from mdoc_training.cohort.reporting.subgroups import subgroups_of
 from mdoc_training.cohort.reporting.training import TrainingReport
 from mdoc_training.cohort.survival.incidence import observed_risk, outcome_weights
 from mdoc_training.cohort.survival.measures import (
-    Scores,
+    SurvivalScores,
     calibration_groups,
     concordance_estimate,
     group_count,
@@ -32,13 +32,13 @@ from mdoc_training.report.subgroups import Measure, add_subgroups
 MEASURES = ("c-index", "time-dependent c", "integrated Brier")  # in the order of Scores
 
 
-def note_unused_folds(page: TrainingReport, folds: Ints, scored: Sequence[Scores]) -> None:
+def note_unused_folds(page: TrainingReport, folds: Ints, scored: Sequence[SurvivalScores]) -> None:
     if unused := folds.max() + 1 - len(scored):
         page.note(f"{unused} of the folds had no event to rank, and are not in the means.")
 
 
-def spreads(folds: Sequence[Scores]) -> list[str]:
-    """The mean and standard deviation of each of MEASURES."""
+def spreads(folds: Sequence[SurvivalScores]) -> list[str]:
+    """Return the mean and SD over the folds of each of MEASURES, as text."""
     return [show_spread(values, ".3f") for values in zip(*map(astuple, folds), strict=True)]
 
 
@@ -46,7 +46,7 @@ def performance(
     page: CohortReport, name: str, model: CohortModel, test: Cohort
 ) -> tuple[Estimate, dict[str, object]]:
     """Add the model's tables and curves on these patients. Return its c-index, and all the measures."""
-    assert isinstance(model.head, Curves)
+    assert isinstance(model.head, SurvivalCurves)
     page.covers(Topic.PERFORMANCE, Topic.STATISTICS, Topic.COUNTS)
     if model.card.competing and not test.competing.any():
         page.warn(
@@ -88,7 +88,7 @@ def _at_horizons(page: CohortReport, name: str, model: CohortModel, test: Cohort
     rows = []
     for (label, scored), horizon, seen in zip(curves.items(), at, observed, strict=True):
         area, mean = float(weighted_auc(*scored)), scored.score.mean()
-        line = calibration_line(scored.truth, scored.score, test.resampled, scored.weights)
+        line = calibration_line(scored.truth, scored.score, test.bootstrap_groups, scored.weights)
         figures = {"time": horizon, "auc": area, "predicted": mean, "observed": seen}
         horizons.append(figures | {"calibration_slope": line.slope, "calibration_intercept": line.intercept})
         counts = scored.truth.sum(), (time > horizon).sum()
@@ -120,11 +120,11 @@ def _at_horizons(page: CohortReport, name: str, model: CohortModel, test: Cohort
 
 
 def subgroups(page: CohortReport, caption: str, model: CohortModel, test: Cohort) -> None:
-    """The c-index in each subgroup, and its predicted and observed risk at the middle horizon."""
-    assert isinstance(model.head, Curves)
+    """Add a table of each subgroup's c-index, and its predicted and observed risk at the middle horizon."""
+    assert isinstance(model.head, SurvivalCurves)
     ranking = model.head.ranking(model.encoding.features_of(test))
-    risk = model.risks(test.values_of(model.predictors))[:, model.explained]
-    at = np.array([model.card.horizons[model.explained]])
+    risk = model.risks(test.values_of(model.predictors))[:, model.explained_risk]
+    at = np.array([model.card.horizons[model.explained_risk]])
 
     def measure(among: Bools) -> dict[str, object]:
         part = test.rows(among)
@@ -136,7 +136,7 @@ def subgroups(page: CohortReport, caption: str, model: CohortModel, test: Cohort
             "observed": Estimate(*observed_risk(part.time, part.event, part.competing, at)[:, 0]),
         }
 
-    name = model.risk_names[model.explained]
+    name = model.risk_names[model.explained_risk]
     columns = [Measure("rows", "Rows"), Measure("events", "Events"), Measure("c_index", "c-index")]
     columns += [
         Measure("predicted", f"Predicted {name}", ".1%"),
@@ -146,7 +146,7 @@ def subgroups(page: CohortReport, caption: str, model: CohortModel, test: Cohort
 
 
 def explain_competing(page: CohortReport) -> None:
-    """Say what the risks make of competing events."""
+    """Add a paragraph on whether the risks allow for competing events."""
     if page.cohort.competing.any():
         page.text(
             "The risks are cumulative incidences: a patient who has a competing event can no longer have the "
@@ -164,8 +164,8 @@ def estimator_name(cohort: Cohort) -> str:
     return "Aalen-Johansen" if cohort.competing.any() else "Kaplan-Meier"
 
 
-def as_drawn(cohort: Cohort, risk: Floats) -> Floats:
-    """By custom, a cumulative incidence rises from 0. Any other risk is drawn as survival, from 1."""
+def as_plotted(cohort: Cohort, risk: Floats) -> Floats:
+    """Return a risk as it is usually plotted: itself with competing events, and otherwise as survival."""
     return risk if cohort.competing.any() else 1 - risk
 
 
