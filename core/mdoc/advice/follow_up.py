@@ -1,4 +1,4 @@
-"""After the exam: the clinician's decision, the specialist's, and who must not be lost."""
+"""What follows an exam: the clinician's decision, the specialist's review, and the list of open matters."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,8 @@ from mdoc.records.schema import Call, Clinician, Decision, Exam, Note, Patient, 
 from mdoc.records.terms import Action, Advice, CallResult, Category, FollowUpKind, Impression, ReferralStatus
 
 REFERRAL_DAYS = {Action.REFER_URGENTLY: 14, Action.REFER: 42}
-# Days until the next try, for an urgent matter and for any other. These are ours.
+_CALLED_ABOUT = (FollowUpKind.ALERT, FollowUpKind.REFERRAL, FollowUpKind.RECHECK)  # the most pressing first
+# Days until the next try, for an urgent matter and for any other. No guideline sets them.
 _DAYS_TO_NEXT_TRY = {
     CallResult.TRIED: (1, 3),
     CallResult.NO_ANSWER: (1, 3),
@@ -28,6 +29,8 @@ _DAYS_TO_NEXT_TRY = {
 
 @dataclass(frozen=True)
 class FollowUp:
+    """One open matter of a patient, such as a referral that they have not attended."""
+
     kind: FollowUpKind
     due: date
     patient: Patient
@@ -42,25 +45,22 @@ class FollowUp:
 
     @property
     def calls(self) -> list[Call]:
-        """The tries to reach the patient about this, oldest first."""
+        """The attempts to reach the patient about this, oldest first."""
         return [call for call in self.exam.calls if call.about is self.kind]
 
     @property
     def call_on(self) -> date | None:
-        """When to try to reach the patient. None where it is not the patient who must act."""
-        if self.attended or self.kind not in (
-            FollowUpKind.ALERT,
-            FollowUpKind.REFERRAL,
-            FollowUpKind.RECHECK,
-        ):
+        """The day to call the patient, or None if it is not the patient who must act."""
+        if self.attended or self.kind not in _CALLED_ABOUT:
             return None
         return self.calls[-1].next_try if self.calls else self.due
 
     def days_overdue(self, today: date) -> int:
-        """Negative before it is due. A referral that was attended is never overdue."""
+        """Return the days since it was due: negative before then, and 0 for an attended referral."""
         return 0 if self.attended else (today - self.due).days
 
     def next_try(self, result: CallResult, today: date) -> date:
+        """Return the day to call again, after a call with this result."""
         if_urgent, otherwise = _DAYS_TO_NEXT_TRY[result]
         return today + timedelta(days=if_urgent if self.urgent else otherwise)
 
@@ -74,7 +74,7 @@ def decided(
     due: date | None,
     clinician: Clinician | None,
 ) -> Exam:
-    """`exam` with one more decision, and the referral or recheck that follows from it."""
+    """Return `exam` with one more decision, and the referral or recheck that follows from it."""
     if advised.needs_reason(action) and not reason.text:
         why = tr("this decision does less than mDOC advises, or red flags are open: give a reason")
         raise BadField("reason", why)
@@ -112,7 +112,7 @@ def decided(
 
 
 def reviewed(exam: Exam, review: Review) -> Exam:
-    """`exam` with the review, and an alert if that does not clear a patient who was not referred."""
+    """Return `exam` with the review, and an alert if it does not clear a patient who was not referred."""
     site = exam.site(review.site_id)
     same = next((each for each in site.reviews if _is_same(each, review)), None)
     if same and review.acknowledged:
@@ -126,7 +126,7 @@ def reviewed(exam: Exam, review: Review) -> Exam:
 
 
 def acknowledged(exam: Exam) -> Exam:
-    """`exam` with its alerts off, and its reviews marked as seen."""
+    """Return `exam` with its alerts off, and its reviews marked as seen."""
     sites = [
         site.replace(alert=False, reviews=[review.replace(acknowledged=True) for review in site.reviews])
         for site in exam.sites
@@ -135,7 +135,7 @@ def acknowledged(exam: Exam) -> Exam:
 
 
 def with_recheck(exam: Exam, history: Sequence[Exam]) -> Exam:
-    """A decided exam has a recheck date for just as long as it has something to recheck."""
+    """Return a decided `exam` with a recheck date if it has something to recheck, and otherwise without."""
     if exam.decision is None:
         return exam
     if exam.decision.action is not Action.RECHECK and not sites_to_recheck(exam):
@@ -150,7 +150,10 @@ def with_recheck(exam: Exam, history: Sequence[Exam]) -> Exam:
 
 
 def with_referral_updated(exam: Exam, history: Sequence[Exam], changes: Mapping[str, object]) -> list[Exam]:
-    """`exam`, and each earlier exam whose open referral was a ground for this one and so moves on with it."""
+    """Return `exam` with its referral changed, and each earlier exam whose referral it repeats.
+
+    Those earlier referrals take on its status.
+    """
     if exam.referral is None:
         raise MdocError(tr("this exam has no referral: decide to refer first"))
     referral = exam.referral.replace(**changes)
@@ -182,7 +185,7 @@ def with_call(exam: Exam, call: Call) -> Exam:
 
 
 def follow_ups(patient: Patient, history: Sequence[Exam]) -> Iterator[FollowUp]:
-    """All that is open for one patient."""
+    """Yield all that is open for one patient."""
     for exam in history:
         day, decision = exam.at.date(), exam.decision
         if any(site.alert for site in exam.sites):
@@ -199,10 +202,9 @@ def follow_ups(patient: Patient, history: Sequence[Exam]) -> Iterator[FollowUp]:
 
 
 def to_call(open_items: Sequence[FollowUp], today: date) -> list[FollowUp]:
-    """Each patient to be called by `today`, with their most pressing matter; the most urgent first."""
-    kinds = (FollowUpKind.ALERT, FollowUpKind.REFERRAL, FollowUpKind.RECHECK)
+    """Return the most pressing matter of each patient who should be called today, the most urgent first."""
     late = [each for each in open_items if each.call_on and min(each.due, each.call_on) <= today]
-    late.sort(key=lambda each: (not each.urgent, kinds.index(each.kind), each.due))
+    late.sort(key=lambda each: (not each.urgent, _CALLED_ABOUT.index(each.kind), each.due))
     first: dict[str, FollowUp] = {}
     for each in late:
         first.setdefault(each.patient.id, each)
@@ -210,7 +212,7 @@ def to_call(open_items: Sequence[FollowUp], today: date) -> list[FollowUp]:
 
 
 def _is_same(stored: Review, review: Review) -> bool:
-    """By id. A review without one is known by all that it says."""
+    """Compare two reviews by id or, if the new one has none, by all their fields."""
     return stored.id == review.id if review.id else stored.replace(acknowledged=review.acknowledged) == review
 
 

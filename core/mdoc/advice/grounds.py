@@ -1,4 +1,4 @@
-"""The rows of the rule, and the recommendation that is made of those which an exam meets."""
+"""The criteria of the advice rule, and the recommendation that is made of those which an exam meets."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -21,7 +21,7 @@ _LEAST_ACTION = {
 
 
 class Criterion(Enum):
-    """A row of the rule: what it calls for, whose evidence it is, and its text. The most pressing first."""
+    """One row of the rule: its advice, whose evidence it is, and its text. The most pressing are first."""
 
     CANCER = _URGENT, "biopsy", "The biopsy showed cancer."
     SEVERE_DYSPLASIA = _URGENT, "biopsy", "The biopsy showed severe dysplasia or carcinoma in situ."
@@ -88,7 +88,7 @@ class Criterion(Enum):
 
 @dataclass(frozen=True)
 class Ground:
-    """A row of the rule that the patient meets, and where."""
+    """A criterion that the patient meets, with the site and the visit at which they meet it."""
 
     criterion: Criterion
     site: Site | None = None  # of this exam
@@ -112,7 +112,7 @@ class Ground:
 
     @property
     def key(self) -> str:
-        """How a decision records that this ground was known."""
+        """The text by which a decision records that this ground was known: subject/source/advice."""
         about = self.earlier_site or self.earlier or self.site
         return f"{about.id if about else ''}/{self.source}/{self.advice}"
 
@@ -129,6 +129,8 @@ class Ground:
 
 @dataclass(frozen=True)
 class Recommendation:
+    """mDOC's advice on an exam, with all its grounds."""
+
     grounds: tuple[Ground, ...]  # the most pressing first; never empty
     red_flags: RedFlags  # as answered, but "yes" wherever a finding implies it
     lesions: tuple[Lesion, ...] = ()  # the patient's, up to and including this exam
@@ -139,6 +141,7 @@ class Recommendation:
 
     @property
     def reasons(self) -> tuple[str, ...]:
+        """The texts of the grounds that call for the advice."""
         return tuple(str(ground) for ground in self.grounds if ground.advice is self.advice)
 
     @property
@@ -157,22 +160,25 @@ class Recommendation:
         return _LEAST_ACTION.get(self.advice)
 
     def of_site(self, site_id: str) -> Ground:
-        """The most pressing ground at a site of this exam."""
+        """Return the most pressing ground at a site of this exam."""
         return next(ground for ground in self.grounds if ground.site and ground.site.id == site_id)
 
     def lesion_at(self, site_id: str) -> Lesion | None:
-        """The lesion that a site shows, of this exam or an earlier one."""
+        """Return the lesion that was seen at a site, of this exam or an earlier one."""
         return next((one for one in self.lesions if any(s.site.id == site_id for s in one.sightings)), None)
 
     def needs_reason(self, action: Action) -> bool:
-        """Doing less than is advised needs a reason, as does not referring with a red flag unanswered."""
+        """Return whether `action` does less than is advised, or does not refer though a red flag is open."""
         if self.unanswered and not action.refers:
             return True
         return any(falls_short(action, ground.advice) for ground in self.grounds)
 
 
 def falls_short(action: Action, advice: Advice) -> bool:
-    """Whether `action` does less than `advice` calls for. An open retake or second look clears nobody."""
+    """Return whether `action` does less than `advice` calls for.
+
+    While a retake or a second look is due, only clearing the patient does.
+    """
     if advice in (Advice.LOOK_AGAIN, Advice.RETAKE):
         return action is Action.NO_REFERRAL
     return _LEAST_ACTION.get(advice, Action.NO_REFERRAL).rank < action.rank

@@ -31,12 +31,14 @@ class Sighting:
 
 @dataclass(frozen=True)
 class Lesion:
+    """One lesion, followed over the visits."""
+
     sightings: tuple[Sighting, ...]  # oldest first; never empty
     end: LesionEnd | None = None
 
     @property
     def site(self) -> Site:
-        """As it was last seen."""
+        """The site as it was last seen."""
         return self.sightings[-1].site
 
     @property
@@ -66,7 +68,7 @@ class Lesion:
 
     @property
     def duration_days(self) -> int | None:
-        """The least that it had lasted when last seen, by what was said and seen at every visit."""
+        """How long it had lasted when last seen: the longest time that any visit's record supports."""
         known = [
             max(0, (self.last_seen - each.day).days) + (each.site.duration_days or 0)
             for each in self.sightings
@@ -76,20 +78,20 @@ class Lesion:
 
     @property
     def sizes(self) -> list[tuple[date, float]]:
-        """In millimetres, at each visit at which it was measured."""
+        """The day and its size in millimetres, for each visit at which it was measured."""
         return [(each.day, each.site.size_mm) for each in self.sightings if each.site.size_mm is not None]
 
     @property
     def biopsy(self) -> Histopathology:
-        """The gravest result."""
+        """The gravest result of all its biopsies."""
         return max((each.site.histopathology for each in self.sightings), key=lambda result: result.rank)
 
 
 def lesions(history: Iterable[Exam]) -> list[Lesion]:
-    """Every lesion of a patient, the open ones first, and among those the gravest biopsy first.
+    """Return a patient's lesions: the open ones first, and among those the gravest biopsy first.
 
-    A lesion has healed once its place is seen as normal, unless its biopsy showed dysplasia or cancer.
-    One that is under a specialist has not gone: if it is recorded again, it is open again, with its past.
+    A lesion has healed once its place is seen as normal, unless its biopsy showed dysplasia or cancer. One
+    that is under a specialist opens again, with its earlier visits, if a later exam records it.
     """
     ended: list[Lesion] = []
     followed: dict[str, Lesion] = {}  # by series
@@ -110,24 +112,24 @@ def lesions(history: Iterable[Exam]) -> list[Lesion]:
 
 
 def before(exam: Exam, history: Iterable[Exam]) -> list[Exam]:
-    """The visits before `exam`, oldest first."""
+    """Return the visits before `exam`, oldest first."""
     return sorted((each for each in history if each.visit < exam.visit), key=lambda each: each.visit)
 
 
 def earlier_visits(exam: Exam, site: Site, history: Iterable[Exam]) -> list[tuple[Exam, Site]]:
-    """The same place at the visits before `exam`, the latest first."""
+    """Return the exam and site of each earlier visit to the same place, the latest first."""
     earlier = reversed(before(exam, history))
     return [(each, then) for each in earlier for then in each.sites if then.series == site.series]
 
 
 def is_flagged(site: Site) -> bool:
-    """Whether the model would refer a site without a lesion, and no specialist has cleared it since."""
+    """Return whether the model would refer a site without a lesion, and no specialist has cleared it."""
     would_refer = any(each.outcome is Outcome.REFER for each in site.assessments)
     return would_refer and not site.is_lesion and not cleared_on_review(site)
 
 
 def cleared_on_review(site: Site) -> bool:
-    """Whether the clinician, on a second look, and the specialist both found nothing."""
+    """Return whether the specialist found nothing, and nor did the clinician on a second look."""
     agrees = site.review is not None and site.review.category is Category.NO_REFERRAL
     return agrees and site.looks_normal and site.second_look is not SecondLook.NOT_RECORDED
 
@@ -164,9 +166,13 @@ def _was_rechecked(site: Site, later: Sequence[Exam]) -> bool:
 
 
 def last_visit_with_outcome(past: Sequence[Exam]) -> int:
-    """The last visit with a referral whose outcome is known. The specialist has weighed all before it."""
+    """Return the number of the last visit whose referral has an outcome, or 0.
+
+    The specialist has then weighed all that was found up to that visit.
+    """
     return max((each.visit for each in past if has_outcome(each)), default=0)
 
 
 def has_outcome(exam: Exam) -> bool:
+    """Return whether the exam has a referral whose outcome is known."""
     return exam.referral is not None and exam.referral.status is ReferralStatus.OUTCOME

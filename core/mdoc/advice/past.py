@@ -35,7 +35,7 @@ _OPEN_REFERRALS = {
 
 
 def lesion_grounds(lesion: Lesion, exam: Exam, past: Sequence[Exam]) -> Iterator[Ground]:
-    """What a lesion's earlier visits add to this exam, whether or not it was looked at today."""
+    """Yield what a lesion's earlier visits add to this exam, whether or not it was looked at today."""
     last = lesion.sightings[-1]
     today = last.site if last.exam is exam else None
     if today is None and lesion.end:
@@ -46,7 +46,7 @@ def lesion_grounds(lesion: Lesion, exam: Exam, past: Sequence[Exam]) -> Iterator
         return
 
     answered = last_visit_with_outcome(past)
-    found = {}  # of each criterion, the latest
+    found = {}  # the latest ground for each criterion
     for seen in lesion.sightings:
         if seen.exam is exam:
             continue
@@ -69,15 +69,17 @@ def lesion_grounds(lesion: Lesion, exam: Exam, past: Sequence[Exam]) -> Iterator
 
 
 def looks_normal_in(exam: Exam, lesion: Lesion) -> bool:
+    """Return whether `exam` records the lesion's place as normal."""
     return any(site.series == lesion.series and site.looks_normal for site in exam.sites)
 
 
 def course_criteria(lesion: Lesion) -> Iterator[Criterion]:
+    """Yield the criteria for a lesion that has grown, or was still there at its recheck."""
     sizes = [size for _, size in lesion.sizes]
     if sizes != sorted(sizes, reverse=True):  # it was larger at some visit than at one before
         yield Criterion.GROWN
     followed = ((lesion.last_seen - seen.day).days for seen in lesion.sightings)
-    if any(not 0 <= days < RECHECK_DAYS for days in followed):  # a clock that ran backwards clears nobody
+    if any(not 0 <= days < RECHECK_DAYS for days in followed):  # negative if the clock was set back
         yield Criterion.STILL_THERE
 
 
@@ -102,7 +104,7 @@ def open_matters(exam: Exam, past: Sequence[Exam], known: Sequence[Lesion]) -> I
 
 
 def _may_leave_something_open(exam: Exam) -> bool:
-    """False for most visits, which keeps a long history quick."""
+    """Return False for a visit that need not be looked into, which keeps a long history quick."""
     return bool(exam.referral or sites_to_recheck(exam) or any(site.reviews for site in exam.sites))
 
 

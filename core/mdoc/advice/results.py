@@ -5,12 +5,12 @@ from mdoc.scoring.decision import Assessment
 
 
 def gravity(assessment: Assessment) -> tuple[int, float]:
-    """A sort key for results, the gravest last: by outcome, and then by score."""
+    """Return a sort key that puts the gravest result last: by outcome, and then by score."""
     return assessment.outcome.gravity, assessment.score or 0
 
 
 def gravest_pair(site: Site) -> tuple[Pair, Finding | None] | None:
-    """The pair to show for a site: that of its gravest result, and among equals the latest."""
+    """Return the pair to show for a site and its gravest result. Among equals it is the latest."""
     scored = [(pair, finding) for pair in site.pairs for finding in pair.findings]
     if scored:
         return max(reversed(scored), key=lambda shown: gravity(shown[1].assessment))

@@ -1,4 +1,4 @@
-"""What an exam comes to, given the patient's past. The model can add a ground to refer, never remove one."""
+"""The advice on an exam, given the patient's past. The model can add a ground to refer, never remove one."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,11 @@ _IMPLIED_FLAGS = {
 
 
 def recommend(exam: Exam, history: Sequence[Exam], past_damaged: bool = False) -> Recommendation:
-    """`history` is the patient's readable exams. Only those before `exam` count."""
+    """Return every ground that an exam meets. Of `history`, only the visits before `exam` count.
+
+    `past_damaged` says that an earlier exam could not be read, so that nobody is cleared on part of their
+    past.
+    """
     past = before(exam, history)
     known = lesions([*past, exam])
     grounds = list(exam_grounds(exam))
@@ -39,6 +43,7 @@ def recommend(exam: Exam, history: Sequence[Exam], past_damaged: bool = False) -
         grounds += [ground for ground in lesion_grounds(lesion, exam, past) if ground.criterion not in said]
     grounds += open_matters(exam, past, known)
 
+    # A finding answers its red flag with "yes", whatever the clinician answered.
     met = [ground.criterion for ground in grounds]
     for lesion in known:
         if not lesion.is_gone and not looks_normal_in(exam, lesion):
@@ -55,7 +60,7 @@ def recommend(exam: Exam, history: Sequence[Exam], past_damaged: bool = False) -
 
 
 def clinical_advice(site: Observation, red_flags: RedFlags) -> Advice:
-    """What the red flags, the impression and the biopsy call for, without the model or a reviewer."""
+    """Return what the red flags, the impression and the biopsy call for, without the model or a reviewer."""
     met = list(clinical_criteria(site, site.duration_days))
     if red_flags.answered(Answer.YES):
         met.append(Criterion.RED_FLAG)

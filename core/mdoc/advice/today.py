@@ -50,6 +50,7 @@ _IF_UNDATED = {
 
 
 def exam_grounds(exam: Exam) -> Iterator[Ground]:
+    """Yield the grounds that belong to no site, such as red flags."""
     yield from (Ground(Criterion.RED_FLAG, flag=name) for name, said in exam.red_flags if said is Answer.YES)
     if exam.neck_nodes is NeckNodes.HARD:
         yield Ground(Criterion.HARD_NODE)
@@ -64,6 +65,7 @@ def exam_grounds(exam: Exam) -> Iterator[Ground]:
 def site_criteria(
     exam: Exam, site: Site, past: Sequence[Exam], known: Sequence[Lesion]
 ) -> Iterator[Criterion]:
+    """Yield the criteria that a site meets. `known` are the patient's lesions, up to this exam."""
     lesion = next((each for each in known if any(seen.site is site for seen in each.sightings)), None)
     days = lesion.duration_days if lesion else None
     yield from clinical_criteria(site, days)
@@ -84,7 +86,7 @@ def site_criteria(
 
 
 def clinical_criteria(site: Observation, days: int | None) -> Iterator[Criterion]:
-    """What the clinician's findings call for, at a site whose lesion has lasted `days`."""
+    """Yield the criteria that the clinician's findings meet, at a site whose lesion has lasted `days`."""
     if site.histopathology in BIOPSIES:
         yield BIOPSIES[site.histopathology]
     if not site.is_lesion:
@@ -99,6 +101,7 @@ def clinical_criteria(site: Observation, days: int | None) -> Iterator[Criterion
 
 
 def review_criteria(site: Site) -> Iterator[Criterion]:
+    """Yield the criterion that the specialist's latest review meets, unless it clears the site."""
     if site.review and site.review.pending:
         yield Criterion.UNDER_REVIEW_AGAIN
     elif site.review and site.review.category is None:
@@ -108,7 +111,7 @@ def review_criteria(site: Site) -> Iterator[Criterion]:
 
 
 def photo_criterion(site: Site, days: int | None) -> Criterion:
-    """What the photos call for at a lesion, or where the clinician gave no impression."""
+    """Return what the photos call for at a lesion, or where the clinician gave no impression."""
     outcomes = {assessment.outcome for assessment in site.assessments}
     if Outcome.REFER in outcomes:
         return Criterion.MODEL_REFERS_LASTING if (days or 0) > _LASTING_DAYS else Criterion.MODEL_REFERS
@@ -118,7 +121,7 @@ def photo_criterion(site: Site, days: int | None) -> Criterion:
 
 
 def _photo_criterion_if_normal(site: Site, flagged_before: bool) -> Criterion:
-    """The clinician saw nothing, so a referral takes more evidence than one doubtful photo."""
+    """Return what the photos call for at a site that looks normal, where referring takes more evidence."""
     if any(assessment.reaches_screening for assessment in site.assessments):
         return Criterion.MODEL_SURE
     if flagged_before and is_flagged(site):
@@ -135,7 +138,7 @@ def _photo_criterion_if_normal(site: Site, flagged_before: bool) -> Criterion:
 
 
 def _criterion_without_doubt(site: Site) -> Criterion:
-    """For a site at which no result is `refer` or `uncertain`."""
+    """Return what the photos call for where no result is `refer` or `uncertain`."""
     if not site.pairs:
         return (
             Criterion.NOT_PHOTOGRAPHED if site.looks_normal or site.is_lesion else Criterion.NOTHING_RECORDED

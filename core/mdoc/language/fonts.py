@@ -33,6 +33,8 @@ _GENERAL_FONTS = (
 
 @dataclass(frozen=True, eq=False)
 class Font:
+    """A font's files, and the characters that it has."""
+
     regular: Path
     bold: Path  # the regular file again, where there is no bold one
     characters: frozenset[int]

@@ -16,6 +16,8 @@ _NO_SCRIPT = ("Zyyy", "Zinh")  # spaces, digits, punctuation and accents
 
 
 class TextRun(NamedTuple):
+    """A stretch of text in one font, script and direction."""
+
     text: str
     font: Font
     script: str  # ISO 15924, such as Deva

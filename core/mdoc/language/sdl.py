@@ -1,4 +1,10 @@
-"""The shaper on the phone: the HarfBuzz inside SDL_ttf, through Kivy's text provider. It needs no window."""
+"""The shaper on the phone: the HarfBuzz inside SDL_ttf, through Kivy's text provider.
+
+It uses the methods that Kivy's text providers implement, whose names start with an underscore, because no
+public call does this job. A `CoreLabel` takes a script and a direction, but draws only into a GPU texture,
+which needs a window and the UI thread. Letters are made on a worker thread. The phone's Kivy version is
+pinned, and a test compares what this module draws with another shaper.
+"""
 
 import os
 from functools import cache

@@ -26,6 +26,7 @@ def advance(run: TextRun, size: int, bold: bool) -> float:
 
 @lru_cache(maxsize=1024)
 def draw(run: TextRun, size: int, bold: bool) -> Shaped:
+    """Return the ink of a run, at `size` pixels to the em."""
     return _shaper().draw(run, size, bold)
 
 

@@ -119,7 +119,7 @@ class Document:
         self.ln(1)
 
     def heading(self, text: str, room: float = 12) -> None:
-        """It moves to the next page unless `room` is left for what follows."""
+        """Set a heading. It moves to the next page unless `room` is left for what follows."""
         self.make_room(room + 10)
         self.ln(2.5)
         self.row([Cell(text, self.width, Style(self.size + 1.5, bold=True))])
@@ -153,6 +153,7 @@ class Document:
         self.ln(2)
 
     def banner(self, title: str, text: str = "", colour: Colour = INK) -> None:
+        """Set a title on a coloured bar, and any text in a grey box under it."""
         self.make_room(24)
         self.row([Cell(title, self.width - 6, Style(self.size + 3, True, WHITE))], colour, pad=(3, 1.6))
         if text:
@@ -188,7 +189,7 @@ class Document:
     def pictures(
         self, pictures: Sequence[tuple[str, bytes | None]], columns: int = 3, tallest: float = 70
     ) -> None:
-        """Set captioned pictures, in rows of one height. Of one that is None, only the caption is set."""
+        """Set captioned pictures, in rows of one height. For a missing picture, only its caption is set."""
         present = [(caption, file) for caption, file in pictures if file]
         if absent := [caption for caption, file in pictures if not file]:
             self.paragraph("; ".join(absent), muted=True)

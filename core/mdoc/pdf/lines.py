@@ -41,11 +41,12 @@ def wrap(text: str, width: float, style: Style, font: Font | None) -> list[TextL
 
 
 def line_height(line: str, style: Style) -> float:
-    """Indic and Thai marks reach further above and below than Latin letters do."""
+    """Return a line's height in millimetres. Indic and Thai marks need more than Latin letters do."""
     return style.size * POINT * (1.32 if is_plain(line) else 1.5)
 
 
 def run_width(run: TextRun, style: Style) -> float:
+    """Return a run's width in millimetres."""
     if run.plain:
         pixels = sum(_letter_width(letter, style.bold) for letter in run.text)
     else:

@@ -28,6 +28,8 @@ class Style(NamedTuple):
 
 
 class Words(NamedTuple):
+    """One run of text, placed on its baseline."""
+
     x: float
     baseline: float
     width: float

@@ -12,6 +12,7 @@ _PEN = 8  # in the units of a signature, whose pad is 1,000 wide
 
 
 def paint(marks: Sequence[Mark], size: tuple[float, float], width_px: int) -> Image.Image:
+    """Return a picture of a page. `size` is the paper's, in millimetres."""
     scale = width_px / size[0]
 
     def pixels(*millimetres: float) -> tuple[int, ...]:

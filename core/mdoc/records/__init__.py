@@ -1,1 +1,1 @@
-"""Patients and their exams: the record, its recommendation, and the encrypted store that keeps them."""
+"""Patients and their exams: the record, and the encrypted store that keeps it."""

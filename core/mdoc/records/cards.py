@@ -1,4 +1,4 @@
-"""An index card for each patient: the little that a search has to decrypt."""
+"""An index card for each patient, so that a search need not decrypt and parse whole records."""
 
 import re
 import unicodedata
@@ -29,10 +29,10 @@ class Card(NamedTuple):
         known_as = [text for each in merged for text in (each.name, each.chart_number, each.health_id)]
         return cls(
             name=_plain(patient.name),
-            chart_number=_joined(patient.chart_number),
+            chart_number=_plain_without_spaces(patient.chart_number),
             born=str(patient.birth_date or patient.birth_year or ""),
-            study_codes=" ".join(map(_joined, patient.study_codes)),
-            health_id=_joined(patient.health_id),
+            study_codes=" ".join(map(_plain_without_spaces, patient.study_codes)),
+            health_id=_plain_without_spaces(patient.health_id),
             phone=dialled(patient.phone),
             other=" ".join([_plain(patient.address), *known_as, *(each.phone for each in merged)]).strip(),
         )
@@ -58,8 +58,11 @@ class Card(NamedTuple):
 
 
 def matching(cards: Iterable[tuple[str, Card]], text: str) -> Iterator[str]:
-    """Each word is part of a name, number or address, or the whole text is a study code or birth date."""
-    words, code, born = _plain(text).split(), _joined(text), text.strip()
+    """Yield the ids of the patients whom a search for `text` finds.
+
+    Either each word is part of a name, number or address, or the whole text is a study code or birth date.
+    """
+    words, code, born = _plain(text).split(), _plain_without_spaces(text), text.strip()
     for patient_id, card in cards:
         searched = f"{card.name} {card.chart_number} {card.health_id} {card.phone} {card.other}"
         has_code = code in card.study_codes and code in card.study_codes.split()
@@ -68,7 +71,11 @@ def matching(cards: Iterable[tuple[str, Card]], text: str) -> Iterator[str]:
 
 
 def resembling(cards: Iterable[tuple[str, Card]], new: Card) -> Iterator[str]:
-    """The same chart number, health id or name in any order, or a like name and the same birth or phone."""
+    """Yield the ids of the patients who may be the same person as `new`.
+
+    They have the same chart number, health id or name (in any word order), or they have a similar name and
+    the same birth date or phone.
+    """
     name = new.sorted_name
     for patient_id, card in cards:
         if (
@@ -81,16 +88,16 @@ def resembling(cards: Iterable[tuple[str, Card]], new: Card) -> Iterator[str]:
 
 
 def _alike(one: Card, other: Card) -> bool:
-    """Whether the two names share a word, give or take a slip."""
+    """Return whether the two names share a word, allowing for a typing error."""
     return any(get_close_matches(word, other.name.split(), cutoff=0.8) for word in one.name.split())
 
 
 def _plain(text: str) -> str:
-    """Without case, accents or apostrophes, and with one space between words."""
+    """Return the text without case, accents or apostrophes, and with one space between words."""
     letters = unicodedata.normalize("NFKD", text.casefold()).translate(_UNACCENTED)
     letters = re.sub("[\u0300-\u036f'\u2019\u02bc]", "", letters)
     return " ".join("".join(" " if unicodedata.category(c)[0] in "PZ" else c for c in letters).split())
 
 
-def _joined(text: str) -> str:
+def _plain_without_spaces(text: str) -> str:
     return _plain(text).replace(" ", "")

@@ -1,7 +1,7 @@
-"""Patients and exams as rows of the vault, with the indexes that keep the lists fast.
+"""Patients and exams as encrypted rows, with the indexes that keep the lists fast.
 
-Beside each patient's record lie a `card` for searching, a `summary` of their exams for the figures and,
-while anything is open, a `reminder`. Every write goes through this class, so they are never out of date.
+Each patient has up to three index rows: a `card` for searching, a `summary` of their exams for the figures,
+and a `reminder` while any follow-up is open. Every write goes through `Charts`, which keeps them up to date.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -24,7 +24,7 @@ from mdoc.records.vault.rows import Vault
 T = TypeVar("T")
 
 # Only the store sets these, so that no edit can erase a photo, a result or a decision.
-_KEPT = {
+_SET_BY_THE_STORE = {
     *("id", "study_code", "exam_ids", "merged", "withdrawals", "signed_consents"),
     *("patient_id", "visit", "revision", "sites", "decisions", "referral", "recheck", "calls", "moved_pairs"),
     *("pairs", "reviews", "alert", "end", "second_look", "first_impression"),
@@ -33,12 +33,14 @@ _SUMMARIES = TypeAdapter(list[ExamSummary])
 
 
 class Charts:
+    """Reads and writes patients, exams and pictures. `Store` checks each change before it comes here."""
+
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self.simulated = vault.ledger().simulated
         self._cards = RowCache(vault, "card", lambda _, body: Card.from_bytes(body))
         self._summaries = RowCache(vault, "summary", lambda _, body: _SUMMARIES.validate_json(body))
-        self._reminders = RowCache(vault, "reminder", lambda patient_id, _: self._open_for(patient_id))
+        self._reminders = RowCache(vault, "reminder", lambda patient_id, _: self._follow_ups_of(patient_id))
         self._by_code: tuple[Mapping[str, Card], dict[str, str]] = {}, {}
 
     def forget(self) -> None:
@@ -53,32 +55,37 @@ class Charts:
         return Patient.model_validate_json(self._vault.require("patient", patient_id))
 
     def patients(self, ids: Iterable[str]) -> list[Patient]:
-        """Damaged ones are left out."""
-        return self._sound(self.patient, ids)
+        """Return those of the patients whose records are not damaged."""
+        return self._undamaged(self.patient, ids)
 
     def exam(self, exam_id: str) -> Exam:
         return Exam.model_validate_json(self._vault.require("exam", exam_id))
 
     def exams(self, ids: Iterable[str]) -> list[Exam]:
-        """Damaged ones are left out."""
-        return self._sound(self.exam, ids)
+        """Return those of the exams that are not damaged."""
+        return self._undamaged(self.exam, ids)
 
     def history(self, patient_id: str) -> list[Exam]:
+        """Return a patient's readable exams, oldest first."""
         with self._vault.database.transaction():
             return self.exams(self.patient(patient_id).exam_ids)
 
     def cards(self) -> Mapping[str, Card]:
-        """By patient id; the last added, changed or seen first."""
+        """Return the index cards by patient id, with the last added, changed or seen first."""
         return self._cards.rows()
 
     def id_of(self, study_code: str) -> str | None:
+        """Return the id of the patient who has this study code."""
         cards = self.cards()
         if self._by_code[0] is not cards:
             self._by_code = cards, {code: key for key, card in cards.items() for code in card.codes}
         return self._by_code[1].get(study_code)
 
     def study_codes(self, patient_id: str) -> Iterable[str]:
-        """From their card if their record is damaged, and one empty code if that is damaged too."""
+        """Return a patient's study codes, from their card if their record is damaged.
+
+        If the card is damaged too, return one empty code.
+        """
         if sound := self.patients([patient_id]):
             return sound[0].study_codes
         card = self.cards().get(patient_id)
@@ -105,7 +112,7 @@ class Charts:
     @contextmanager
     def changing(self, fields: Iterable[str] = ()) -> Iterator[None]:
         """One transaction, in which a value that a record refuses becomes a `BadField`."""
-        if kept := sorted(_KEPT.intersection(fields)):
+        if kept := sorted(_SET_BY_THE_STORE.intersection(fields)):
             raise MdocError(f"{', '.join(kept)} cannot be set by hand")
         with naming_bad_fields(), self._vault.database.transaction(write=True):
             yield
@@ -124,6 +131,7 @@ class Charts:
         return patient
 
     def put_exam(self, exam: Exam) -> Exam:
+        """Write an exam, and return it with its new revision and recheck date."""
         return self._put_exams(self.patient(exam.patient_id), [exam])[exam.id]
 
     def put_site(self, exam: Exam, site: Site) -> Site:
@@ -131,18 +139,22 @@ class Charts:
         return self.put_exam(exam.with_site(site.id, **dict(site))).site(site.id)
 
     def put_picture(self, patient_id: str, picture: bytes) -> str:
+        """Write a picture, and return its id."""
         name = new_id()
         self._vault.put("picture", name, picture, patient_id)
         return name
 
     def hand_over_pictures(self, names: Iterable[str], patient_id: str) -> None:
-        """From now on they are deleted with this patient."""
+        """Give the pictures to this patient, so that deleting the patient deletes them."""
         for name in names:
             with self._vault.skipping_damage():
                 self._vault.put("picture", name, self._vault.require("picture", name), patient_id)
 
     def index_format_1(self) -> None:
-        """Format 1 had no summaries. Each gets its patient's last revision, since nothing has changed."""
+        """Add the summaries that a store in format 1 lacks.
+
+        Each gets its patient's last revision, so that neither sync nor the backup count sees a change.
+        """
         rows = self._vault.ledger().rows
         if rows.get("summary", 0) >= rows.get("card", 0):
             return
@@ -176,11 +188,11 @@ class Charts:
         else:
             self._vault.delete("reminder", patient.id)
 
-    def _open_for(self, patient_id: str) -> list[FollowUp]:
+    def _follow_ups_of(self, patient_id: str) -> list[FollowUp]:
         patient = self.patient(patient_id)
         return list(follow_up.follow_ups(patient, self.exams(patient.exam_ids)))
 
-    def _sound(self, read: Callable[[str], T], ids: Iterable[str]) -> list[T]:
+    def _undamaged(self, read: Callable[[str], T], ids: Iterable[str]) -> list[T]:
         records = []
         with self._vault.database.transaction():
             for key in ids:

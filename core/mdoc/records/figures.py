@@ -1,4 +1,4 @@
-"""A programme's funnel, from screened to cancers found. The app and the server count it in the same way."""
+"""A screening programme's funnel, from patients screened to cancers found, for the app and the server."""
 
 import statistics
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -22,7 +22,7 @@ class ExamFacts(Record):
 
 
 class ExamSummary(Record):
-    """The little of an exam that the day's list and the figures need."""
+    """The few fields of an exam that the day's list and the figures need."""
 
     patient_id: Id
     exam_id: Id
@@ -32,7 +32,7 @@ class ExamSummary(Record):
 
 
 class Funnel(Record):
-    """Counts of patients, not of exams. Funnels of different patients can be added."""
+    """How many patients reached each stage. Funnels of different patients can be added with `+`."""
 
     screened: NonNegativeInt = 0
     lesions_found: NonNegativeInt = 0
@@ -51,7 +51,10 @@ class Funnel(Record):
 
 
 def facts_of(exam: Exam, history: Sequence[Exam]) -> ExamFacts | None:
-    """None if nothing was examined. A later biopsy counts for each exam that saw its lesion."""
+    """Return what an exam adds to the funnel, or None if nothing was examined.
+
+    A later biopsy counts for each exam that saw its lesion.
+    """
     if not (exam.sites or exam.whole_mouth or exam.decisions):
         return None
     found = {site.series for site in exam.sites if site.is_lesion}
@@ -74,7 +77,7 @@ def facts_of(exam: Exam, history: Sequence[Exam]) -> ExamFacts | None:
 
 
 def funnel(exams: Iterable[tuple[Hashable, ExamFacts]]) -> Funnel:
-    """From each exam's facts and a key for its patient. A patient with several exams counts once."""
+    """Count patients from pairs of a patient's key and an exam's facts. Each patient counts once."""
     listed = list(exams)
     waits: dict[Hashable, int] = {}  # a referral that was repeated counts from the first time
     for patient, facts in listed:
@@ -92,7 +95,7 @@ def funnel(exams: Iterable[tuple[Hashable, ExamFacts]]) -> Funnel:
 
 
 def funnel_csv(funnels: Mapping[str, Funnel], heading: str = "period") -> bytes:
-    """A row for each funnel, with its label in the first column."""
+    """Return a CSV file with a row for each funnel, and its label in the first column."""
     from mdoc.tables import csv_bytes  # slow to import
 
     columns = [name for name in Funnel.model_fields if name != "days_to_attendance"]

@@ -49,6 +49,8 @@ _GENDERS = {
 
 @dataclass(frozen=True)
 class SkippedRow:
+    """A row of the list that adds no patient."""
+
     where: str  # the file and the row
     name: str
     why: str
@@ -56,6 +58,8 @@ class SkippedRow:
 
 @dataclass(frozen=True)
 class Preview:
+    """What importing a list would do, row by row."""
+
     new: tuple[Patient, ...]
     known: tuple[SkippedRow, ...]  # in the store already, or higher up in the list
     refused: tuple[SkippedRow, ...]
@@ -64,7 +68,7 @@ class Preview:
 
 
 def preview(store: Store, source: Path | bytes, name: str = "") -> Preview:
-    """What importing a list would do. It changes nothing. `name` is the file's, for messages."""
+    """Read a patient list and compare it with the store, changing nothing. `name` is used in messages."""
     spellings = {field: headers.split(", ") for field, headers in _HEADERS.items()}
     table = read_table(source, name=name, expect=[each for some in spellings.values() for each in some])
     if len(table.records) > MAX_PATIENTS:
@@ -72,13 +76,14 @@ def preview(store: Store, source: Path | bytes, name: str = "") -> Preview:
     columns = _columns(table, spellings)
     dates = _birth_dates(table, columns.get("birth_date"))
     cells = {field: table.column(header) for field, header in columns.items()}
+    genders = _gender_spellings(cells.get("gender", ()))
     people = _People(store.index_cards())
     new, known, refused = [], [], []
     for position, record in enumerate(table.records):
         row = {field: each[position] for field, each in cells.items() if not is_missing(each[position])}
         try:
             with naming_bad_fields():
-                patient = new_patient(_fields(row, dates))
+                patient = new_patient(_fields(row, dates, genders))
             is_new = people.add(Card.of(patient))
         except BadField as error:
             why = f"{columns.get(error.field, error.field)}: {error.message}"
@@ -96,7 +101,7 @@ def preview(store: Store, source: Path | bytes, name: str = "") -> Preview:
 
 
 def _columns(table: Table, spellings: Mapping[str, list[str]]) -> dict[str, str]:
-    """A remark in brackets, as in "Age (years)", is no part of a header."""
+    """Return the header that holds each field. A remark in brackets, as in "Age (years)", is ignored."""
     headers = {name_key(re.sub(r"\(.*\)|[:*]", "", header)): header for header in reversed(table.columns)}
     columns = {}
     for field, options in spellings.items():
@@ -108,7 +113,7 @@ def _columns(table: Table, spellings: Mapping[str, list[str]]) -> dict[str, str]
 
 
 def _birth_dates(table: Table, header: str | None) -> dict[str, date | None]:
-    """By cell. Those that are no dates are left out, so that one of them refuses its own row only."""
+    """Return the date for each cell that looks like one. Any other cell will refuse only its own row."""
     if header is None:
         return {}
     position = table.index(header)
@@ -120,12 +125,26 @@ def _birth_dates(table: Table, header: str | None) -> dict[str, date | None]:
 
 def _name(row: Mapping[str, str]) -> str:
     name, last = row.get("name", ""), row.get("last_name", "")
-    if name and last.casefold() in name.casefold():
+    if name and _words(last) <= _words(name):
         return name
     return " ".join(filter(None, (row.get("first_name", name), row.get("middle_name"), last)))
 
 
-def _fields(row: Mapping[str, str], dates: Mapping[str, date | None]) -> dict[str, object]:
+def _words(name: str) -> set[str]:
+    return set(name.casefold().replace(",", " ").split())
+
+
+def _gender_spellings(cells: Iterable[str]) -> Mapping[str, Gender]:
+    """Return the gender for each spelling. Beside H for hombre, M stands for mujer."""
+    if "h" in map(str.casefold, cells):
+        return _GENDERS | {"h": Gender.MALE, "m": Gender.FEMALE}
+    return _GENDERS
+
+
+def _fields(
+    row: Mapping[str, str], dates: Mapping[str, date | None], genders: Mapping[str, Gender]
+) -> dict[str, object]:
+    """Return one row's arguments for `new_patient`."""
     row = {field: _digits_as_typed(field, cell) for field, cell in row.items()}
     fields: dict[str, object] = {key: row[key] for key in Patient.model_fields.keys() & row.keys()}
     born = row.get("birth_date", "")
@@ -137,20 +156,20 @@ def _fields(row: Mapping[str, str], dates: Mapping[str, date | None]) -> dict[st
         "name": _name(row),
         "birth_date": dates.get(born),
         "age": re.sub(r"(?i)\s*(y|yrs?|years?)\.?$", "", row["age"]) if "age" in row else None,
-        "gender": _GENDERS.get(row.get("gender", "").casefold(), Gender.NOT_RECORDED),
+        "gender": genders.get(row.get("gender", "").casefold(), Gender.NOT_RECORDED),
         "address": ", ".join(row[part] for part in ("address", "village") if part in row),
     }
 
 
 def _digits_as_typed(field: str, cell: str) -> str:
-    """A spreadsheet takes a phone or chart number for a quantity, and may write it as 12.0 or 1.2E+09."""
+    """Undo a spreadsheet's 12.0 for a phone or chart number, and refuse its 1.2E+09."""
     if re.fullmatch(r"\d([.,]\d+)?[eE]\+\d+", cell):
         raise BadField(field, tr("the spreadsheet has rounded it: format the column as text, and save again"))
     return re.sub(r"^(\d+)[.,]0$", r"\1", cell)
 
 
 class _People:
-    """Everyone so far, by number and by name, so that a row is compared with a few and not with all."""
+    """The patients seen so far, indexed by number and by name so that a row is compared with only a few."""
 
     def __init__(self, cards: Iterable[Card]) -> None:
         self._by_number: dict[tuple[str, str], Card] = {}
@@ -159,7 +178,7 @@ class _People:
             self._remember(card)
 
     def add(self, card: Card) -> bool:
-        """Return whether this is somebody new."""
+        """Remember the person and return True, or return False if they are known already."""
         for key in _numbers(card):
             if holder := self._by_number.get(key):
                 if not _same_name(card, holder):
@@ -180,7 +199,10 @@ def _numbers(card: Card) -> list[tuple[str, str]]:
 
 
 def _same_name(one: Card, other: Card) -> bool:
-    """Give or take a slip or a middle name. A family that shares a chart shares no more than a surname."""
+    """Return whether two names match, allowing for a typing error or a middle name.
+
+    A shared surname is not enough, since a family may share a chart number.
+    """
     words, theirs = set(one.name.split()), set(other.name.split())
     if words <= theirs or theirs <= words or one.name in other.other:
         return True
@@ -189,7 +211,7 @@ def _same_name(one: Card, other: Card) -> bool:
 
 
 def _same_person(one: Card, namesake: Card) -> bool:
-    """They are if they have the same birth date, or else if nothing tells them apart."""
+    """Return whether two namesakes have the same birth date or, lacking that, nothing tells them apart."""
     if len(one.born) > 4 and len(namesake.born) > 4:
         return one.born == namesake.born
     if one.born and namesake.born and abs(int(one.born[:4]) - int(namesake.born[:4])) > 1:  # ages are rough

@@ -19,15 +19,15 @@ class _Age(Record):
 
 
 def new_patient(fields: Mapping[str, object]) -> Patient:
-    """`fields` are those of `Patient`, and may have an `age` in place of a birth date."""
-    return _born_by_now(Patient.model_validate(_with_one_birth(fields)))
+    """Return a patient made of `fields`, which may hold an `age` in place of a birth date."""
+    return _check_birth(Patient.model_validate(_with_one_birth(fields)))
 
 
 def edited(patient: Patient, changes: Mapping[str, object]) -> Patient:
-    """A consent that is refused or taken back adds a withdrawal."""
+    """Return the patient with `changes`. Refusing a consent, or taking it back, adds a withdrawal."""
     after = patient.replace(**_with_one_birth(changes))
     if any(getattr(after, name) != getattr(patient, name) for name in _BIRTH):
-        _born_by_now(after)
+        _check_birth(after)
     answers = {scope: (getattr(patient.consent, scope), getattr(after.consent, scope)) for scope in SCOPES}
     new = [
         Withdrawal(scope=scope)
@@ -38,9 +38,10 @@ def edited(patient: Patient, changes: Mapping[str, object]) -> Patient:
 
 
 def merged(kept: Patient, other: Patient, exams: Sequence[Exam]) -> tuple[Patient, list[Exam]]:
-    """One record and one history from two. `exams` are those of both.
+    """Join two records of one person, and return the patient and their exams. `exams` are those of both.
 
-    `other` fills what `kept` leaves blank, and stays whole in `merged`. A refusal in either stands.
+    `other` fills the fields that `kept` leaves blank, and is kept whole in `merged`. If either record refuses
+    a consent, the refusal stands.
     """
     blank = {name for name in _PARTICULARS if getattr(kept, name) in ("", "not_recorded")}
     if not kept.birth_date and (other.birth_date or not kept.birth_year):
@@ -61,10 +62,11 @@ def merged(kept: Patient, other: Patient, exams: Sequence[Exam]) -> tuple[Patien
 
 
 def _as_one_history(exams: Sequence[Exam], patient_id: str) -> list[Exam]:
-    """In order of date, with a place that both records know followed as one."""
+    """Number the exams by date, and put a place that both records know into one series."""
     history: list[Exam] = []
     joined: dict[str, str] = {}  # each series, and the one that it becomes
-    others: dict[str, list[Exam]] = {exam.patient_id: [] for exam in exams}  # each record's view of the other
+    # For each of the two records, the other one's exams so far.
+    others: dict[str, list[Exam]] = {exam.patient_id: [] for exam in exams}
     for visit, exam in enumerate(sorted(exams, key=lambda each: each.at), 1):
         moved = exam.replace(patient_id=patient_id, visit=visit)
         for site in exam.sites:
@@ -78,7 +80,7 @@ def _as_one_history(exams: Sequence[Exam], patient_id: str) -> list[Exam]:
 
 
 def _with_one_birth(fields: Mapping[str, object]) -> dict[str, object]:
-    """A birth date, a year or an age, in that order of preference, takes the place of the other two."""
+    """Keep only one of a birth date, a year of birth and an age, in that order of preference."""
     known = {name: value for name, value in fields.items() if name != "age"}
     if known.get("birth_date") is not None:
         return known | {"birth_year": None, "birth_year_from_age": False}
@@ -90,7 +92,8 @@ def _with_one_birth(fields: Mapping[str, object]) -> dict[str, object]:
     return known
 
 
-def _born_by_now(patient: Patient) -> Patient:
+def _check_birth(patient: Patient) -> Patient:
+    """Return the patient, or raise an error if they are born in the future."""
     future = tr("the birth date lies in the future: check it, and this device's clock")
     if patient.birth_date and patient.birth_date > now().date():
         raise BadField("birth_date", future)

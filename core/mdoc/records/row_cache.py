@@ -12,7 +12,7 @@ _MANY = 200  # changed rows, from which on one scan is faster than reading each
 
 
 class RowCache(Generic[T]):
-    """What `read` makes of each row of one kind. A row must get a new revision whenever it changes."""
+    """Holds `read(name, body)` for each row of one kind. A row that changes must get a new revision."""
 
     def __init__(self, vault: Vault, kind: str, read: Callable[[str, bytes], T]) -> None:
         self._vault, self._kind, self._read = vault, kind, read
@@ -24,7 +24,10 @@ class RowCache(Generic[T]):
         self._values: dict[str, T] = {}
 
     def rows(self) -> Mapping[str, T]:
-        """By name, the last changed first. It is the same object for as long as none of them changes."""
+        """Return the values by row name, the last changed first.
+
+        The same object is returned until a row changes.
+        """
         with self._vault.database.transaction():
             ledger = self._vault.ledger()
             count = ledger.rows.get(self._kind, 0)

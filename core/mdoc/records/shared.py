@@ -34,12 +34,15 @@ _Site = TypeVar("_Site", bound=Observation)
 
 
 def digest(text: str) -> str:
-    """Return the name of a version or a record: the first half of the SHA-256 of its JSON."""
+    """Return the first half of a text's SHA-256, which names a version of an exam or a record."""
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def unswayed(site: _Site) -> _Site:
-    """Return the site as the clinician saw it before any result. A later change betrays the model."""
+    """Return the site as the clinician recorded it before any result.
+
+    A blinded reviewer is shown this, since a later change would give the model's result away.
+    """
     first = site.replace(
         impression=site.unswayed_impression, first_impression=None, second_look=SecondLook.NOT_RECORDED
     )
@@ -48,7 +51,7 @@ def unswayed(site: _Site) -> _Site:
 
 
 class SharedPair(Record):
-    """Each picture is named by the SHA-256 of its bytes."""
+    """A pair as the server has it. Each picture is named by the SHA-256 of its bytes."""
 
     id: Id
     wl: Sha256  # a JPEG, cropped to the mouth
@@ -63,6 +66,8 @@ class SharedPair(Record):
 
 
 class SharedSite(Observation):
+    """A site as the server has it."""
+
     note: Text = ""
     histopathology_note: Text = ""
     pairs: tuple[SharedPair, ...] = Field(default=(), max_length=MAX_PAIRS)
@@ -72,6 +77,8 @@ class SharedSite(Observation):
 
 
 class SharedExam(Record):
+    """An exam as the server has it, with a study code in place of the patient."""
+
     id: Id
     study_code: StudyCode
     visit: int = Field(default=1, ge=1, le=100_000)

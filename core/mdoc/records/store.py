@@ -54,7 +54,11 @@ if TYPE_CHECKING:
 
 
 class Store:
-    """Any thread may call it. A change is on the disk when its call returns, and whole or absent if not."""
+    """A clinic's records, in one encrypted file. Any thread may call it.
+
+    Each change is one transaction: it is on the disk when its call returns, and a crash leaves it whole or
+    absent. The parts with jobs of their own are `lists`, `sync`, `keys` and `values`.
+    """
 
     def __init__(self, file: StoreFile) -> None:
         self._file, self._vault, self._charts = file, file.vault, Charts(file.vault)
@@ -76,18 +80,21 @@ class Store:
         keystore: Keystore | None = None,
         simulated: bool = False,
     ) -> tuple[Self, str]:
-        """A new store, and its recovery code."""
+        """Return a new store and its recovery code."""
         file, code = StoreFile.create(folder, passphrase, keystore, simulated)
         return cls(file), code
 
     @classmethod
     def open(cls, folder: Path, secret: Secret) -> Self:
-        """`secret` is the passphrase, the recovery code or the keystore. A second process is refused."""
+        """Open a store with its passphrase, recovery code or keystore. Only one process can have it open."""
         return cls(StoreFile.open(folder, secret))
 
     @classmethod
     def restore(cls, source: Path | BinaryIO, folder: Path, secret: str, salvage: bool = False) -> Self:
-        """Into a folder without a store. `salvage` takes a damaged backup; `damage` tells what is lost."""
+        """Restore a backup into a folder that has no store.
+
+        With `salvage`, a damaged backup is accepted, and `damage` names what is lost.
+        """
         return cls(StoreFile.restore(source, folder, secret, salvage))
 
     def close(self) -> None:
@@ -101,11 +108,11 @@ class Store:
         self.close()
 
     def back_up(self, target: Path | BinaryIO) -> None:
-        """At a path it replaces only a backup of this store, and only if the store is sound."""
+        """Write a backup. It replaces only a backup of this store, and only if the store is undamaged."""
         self._file.back_up(target)
 
     def not_backed_up(self) -> int:
-        """How many changes the last backup lacks: of exams, of patients, and of the passphrase or code."""
+        """Count the changes that the last backup lacks: of exams, patients, passphrase or recovery code."""
         return self._file.not_backed_up()
 
     @property
@@ -122,7 +129,7 @@ class Store:
     def add_patient(
         self, name: str, birth_date: date | None = None, chart_number: str = "", **fields: object
     ) -> Patient:
-        """`age=` or `birth_year=` does in place of a birth date."""
+        """Add a patient. `fields` are those of `Patient`, and `age=` may stand in for a birth date."""
         known = {"name": name, "birth_date": birth_date, "chart_number": chart_number}
         with self._charts.changing(fields):
             self._charts.put_patient(patient := patients.new_patient(known | fields))
@@ -163,15 +170,15 @@ class Store:
         return patient
 
     def delete_patient(self, patient_id: str) -> None:
-        """Overwrites their exams and photos. The study code stays, for sync to tell the server."""
+        """Erase a patient with their exams and photos. The study code stays, for sync to tell the server."""
         with self._file.erasing(patient_id):
             if not self._vault.rows_of(patient_id):
-                self.patient(patient_id)  # which says that there is no such patient
+                self.patient(patient_id)  # raises the error for an unknown patient
             for code in self._charts.study_codes(patient_id):
                 self._vault.put("deletion", new_id(), code.encode(), revision=self._vault.next_revision())
 
     def damaged_patients(self) -> dict[str, str]:
-        """By id, the patients whose record cannot be read, each with the name on their card, if any."""
+        """Return the id and, if it is still known, the name of each patient whose record is damaged."""
         names = {patient_id: card.name.title() for patient_id, card in self._charts.cards().items()}
         return {patient_id: names.get(patient_id, "") for patient_id in self._vault.damaged("patient")}
 
@@ -179,7 +186,10 @@ class Store:
         return self._charts.patient(patient_id)
 
     def search(self, text: str = "", limit: int = 50, skip: int = 0) -> list[Patient]:
-        """By name, any number, address, study code or ISO birth date; the last changed or seen first."""
+        """Find patients by name, number, address, study code or ISO birth date.
+
+        The patient who was last changed or seen comes first.
+        """
         with self._vault.database.transaction():
             found = cards.matching(self._charts.cards().items(), text)
             return self._charts.patients(islice(found, skip, skip + limit))
@@ -187,14 +197,14 @@ class Store:
     def duplicates(
         self, name: str, birth_date: date | None = None, chart_number: str = "", **fields: object
     ) -> list[Patient]:
-        """Those who may be the person that `add_patient` would add with the same arguments."""
+        """Return the patients who may be the person that `add_patient` would add with these arguments."""
         known = {"name": name, "birth_date": birth_date, "chart_number": chart_number}
         with naming_bad_fields(), self._vault.database.transaction():
             card = cards.Card.of(patients.new_patient(known | fields))
             return self._charts.patients(cards.resembling(self._charts.cards().items(), card))
 
     def index_cards(self) -> list[cards.Card]:
-        """Every patient's particulars, as they are compared."""
+        """Return every patient's index card."""
         return list(self._charts.cards().values())
 
     # Exams
@@ -203,11 +213,11 @@ class Store:
         return self._charts.exam(exam_id)
 
     def exams(self, patient_id: str) -> list[Exam]:
-        """Oldest first."""
+        """Return a patient's exams, oldest first."""
         return self._charts.history(patient_id)
 
     def start_exam(self, patient_id: str, **fields: object) -> Exam:
-        """Habits and medical history carry over from the last visit. Red flags are asked anew."""
+        """Add an exam, with the last visit's habits and medical history. Red flags are asked anew."""
         with self._charts.changing(fields):
             patient = self.patient(patient_id)
             exam = visits.next_exam(patient, self.exams(patient_id)).replace(**fields)
@@ -221,11 +231,12 @@ class Store:
             return self._charts.put_exam(exam)
 
     def record_nothing_seen(self, exam_id: str) -> Exam:
-        """The whole mouth was examined, and showed nothing but the sites that the exam holds."""
+        """Record that the whole mouth was examined, and showed nothing but the exam's sites."""
         with self._charts.changing():
             return self._charts.put_exam(visits.with_nothing_seen(self.exam(exam_id)))
 
     def discard_exam(self, exam_id: str) -> None:
+        """Delete an exam that has neither photos nor a decision."""
         with self._charts.changing():
             exam = self.exam(exam_id)
             if exam.decisions or any(site.pairs for site in exam.sites):
@@ -239,7 +250,7 @@ class Store:
     def add_site(
         self, exam_id: str, anatomy: Anatomy, side: Side = Side.NOT_RECORDED, **fields: object
     ) -> Site:
-        """Unless given a `series`, it follows the same place from the patient's other visits."""
+        """Add a site. Unless given a `series`, it joins that of the same place at the patient's other visits."""
         with self._charts.changing(fields):
             exam = self.exam(exam_id)
             site = Site.model_validate({"anatomy": anatomy, "side": side} | fields)
@@ -249,6 +260,7 @@ class Store:
         return site
 
     def update_site(self, exam_id: str, site_id: str, **changes: object) -> Site:
+        """Change a site. A new result of dysplasia or cancer reopens its lesion, if that had ended."""
         with self._charts.changing(changes):
             exam = self.exam(exam_id)
             earlier, site = exam.site(site_id), visits.described(exam.site(site_id), changes)
@@ -282,7 +294,7 @@ class Store:
             )
 
     def lesions(self, patient_id: str) -> list[Lesion]:
-        """Each lesion with its visits: the open ones first, and among those the gravest biopsy first."""
+        """Return the patient's lesions: the open ones first, and among those the gravest biopsy first."""
         return lesions(self.exams(patient_id))
 
     def end_lesion(self, patient_id: str, series: str, how: Ending | None, note: str = "") -> None:
@@ -302,24 +314,25 @@ class Store:
         device: Device | None = None,
         problems: tuple[Reason, ...] = (),
     ) -> Pair:
-        """Call it at the shutter, before the photos are scored or shown."""
+        """Store a site's photos. Call it as soon as they are taken, before they are scored or shown."""
         return filing.add_pair(self._charts, exam_id, site_id, wl, af, device, problems)
 
     def add_result(
         self, exam_id: str, pair_id: str, result: "Result | Assessment", corrected: bool = False
     ) -> Finding:
-        """It joins the pair's earlier results, and replaces none."""
+        """Add a result beside a pair's earlier ones. `corrected` means that the clinician drew the outline."""
         return filing.add_result(self._charts, exam_id, pair_id, result, corrected)
 
     def picture(self, picture_id: str) -> bytes:
+        """Return the file of a photo, an overlay or an outline."""
         return self._vault.require("picture", picture_id)
 
     def move_pair(
         self, exam_id: str, pair_id: str, to_exam_id: str, to_site_id: str, reason: str, finding: bool = True
     ) -> Pair:
-        """To another site, of any patient, with its results and a record of the move.
+        """Move a pair with its results to another site, of any patient, and record the move.
 
-        A site's last pair takes along all that was recorded there. `finding=False` moves the photos alone.
+        A site's last pair takes along all that was recorded at the site, unless `finding` is False.
         """
         with self._charts.changing():
             site, _ = self.exam(exam_id).find_pair(pair_id)
@@ -329,7 +342,7 @@ class Store:
         return pair
 
     def move_site(self, exam_id: str, site_id: str, to_exam_id: str, to_site_id: str, reason: str) -> Site:
-        """Move a whole finding, with or without photos, to another site of any patient. Its own site goes."""
+        """Move a site's finding and photos to another site, of any patient, and remove the emptied site."""
         if site_id == to_site_id:
             raise MdocError(tr("choose another site or patient to move it to"))
         with self._charts.changing():
@@ -342,6 +355,7 @@ class Store:
     # Decisions and follow-up
 
     def recommendation(self, exam_id: str) -> Recommendation:
+        """Return mDOC's advice on an exam, given the patient's earlier visits."""
         with self._vault.database.transaction():
             exam = self.exam(exam_id)
             history, ids = self.exams(exam.patient_id), self.patient(exam.patient_id).exam_ids
@@ -357,7 +371,10 @@ class Store:
         due: date | None = None,
         clinician: Clinician | str | None = None,
     ) -> Exam:
-        """It is about the sites that are not cleared. `due` is the referral's date, or the recheck's."""
+        """Record the clinician's decision. It covers every site that the advice does not clear.
+
+        `to` is whom the patient is referred to, and `due` the date of the referral or the recheck.
+        """
         with self._charts.changing():
             exam = self.exam(exam_id)
             note = Note(text=reason) if isinstance(reason, str) else reason
@@ -366,7 +383,7 @@ class Store:
             return self._charts.put_exam(follow_up.decided(exam, advised, Action(action), note, to, due, by))
 
     def update_referral(self, exam_id: str, **changes: object) -> Exam:
-        """A referral that repeated an earlier open one takes that one along, as it is attended and closed."""
+        """Change an exam's referral. If it repeats an earlier open one, that one's status follows."""
         with self._charts.changing():
             exam = self.exam(exam_id)
             for each in follow_up.with_referral_updated(exam, self.exams(exam.patient_id), changes):
@@ -374,6 +391,7 @@ class Store:
             return self.exam(exam_id)
 
     def close_recheck(self, exam_id: str, why: str) -> Exam:
+        """Close a recheck that will not take place."""
         with self._charts.changing():
             exam = self.exam(exam_id)
             if exam.recheck is None or not why.strip():
@@ -381,7 +399,7 @@ class Store:
             return self._charts.put_exam(exam.replace(recheck=exam.recheck.replace(closed=Note(text=why))))
 
     def follow_ups(self) -> list[FollowUp]:
-        """All that is still open: alerts first, then by date."""
+        """Return all that is still open: alerts first, then by date."""
         return sorted(self._charts.follow_ups(), key=lambda e: (e.kind is not FollowUpKind.ALERT, e.due))
 
     def record_call(
@@ -392,7 +410,7 @@ class Store:
         clinician: str = "",
         next_try: date | None = None,
     ) -> Call:
-        """Record a try to reach the patient, and schedule the next unless `next_try` names its day."""
+        """Record an attempt to reach the patient. `result` sets the next one's day, unless you give it."""
         with self._charts.changing():
             result = CallResult(result)
             call = Call(
@@ -410,14 +428,15 @@ class Store:
         return call
 
     def acknowledge(self, exam_id: str) -> Exam:
-        """A person has read this exam's reviews."""
+        """Record that a person has read this exam's reviews, which turns its alerts off."""
         with self._charts.changing():
             return self._charts.put_exam(follow_up.acknowledged(self.exam(exam_id)))
 
     def _file_by_date(self, patient: Patient, exam: Exam) -> Exam:
+        """Write an exam under the visit number that fits its date, and renumber the others."""
         history = self._charts.exams(key for key in patient.exam_ids if key != exam.id)
         changed = visits.filed_by_date(exam, history)
         numbers = {each.id: each.visit for each in (*history, *changed)}
-        in_order = sorted(patient.exam_ids, key=lambda key: numbers.get(key, 0))  # a damaged one has none
+        in_order = sorted(patient.exam_ids, key=lambda key: numbers.get(key, 0))  # a damaged exam goes first
         self._charts.put_patient(patient.replace(exam_ids=in_order), changed)
         return self.exam(exam.id)

@@ -7,6 +7,8 @@ from mdoc.language import tr
 
 
 class Term(StrEnum):
+    """One choice of a list. Its value is stored, and its `text` is shown."""
+
     english: str
 
     def __new__(cls, value: str, text: str = "") -> Self:
@@ -96,6 +98,8 @@ class Jaw(Term):
 
 
 class Impression(Term):
+    """What the clinician takes a site to be."""
+
     NOT_RECORDED = "not_recorded"
     NORMAL = "normal"
     NORMAL_VARIANT = "normal_variant"
@@ -222,6 +226,8 @@ class ReferralStatus(Term):
 
 
 class FollowUpKind(Term):
+    """Why a patient is on the follow-up list."""
+
     ALERT = "alert", "The specialist has not cleared this patient"
     RECONSIDER = "reconsider", "The advice has changed: decide again"
     UNDECIDED = "undecided", "Exam not finished"
@@ -230,7 +236,7 @@ class FollowUpKind(Term):
 
 
 class CallResult(Term):
-    """How a try to reach a patient ended."""
+    """How an attempt to reach a patient ended."""
 
     TRIED = "tried", "Tried, result not noted"
     NO_ANSWER = "no_answer"

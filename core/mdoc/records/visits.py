@@ -17,7 +17,7 @@ _FINDING = (
 
 
 def next_exam(patient: Patient, history: Sequence[Exam]) -> Exam:
-    """Habits and medical history carry over from the last visit. Red flags are asked anew."""
+    """Return a patient's next exam, with the habits and medical history of their last one."""
     exam = Exam(patient_id=patient.id, visit=len(patient.exam_ids) + 1)
     if not history:
         return exam
@@ -27,9 +27,10 @@ def next_exam(patient: Patient, history: Sequence[Exam]) -> Exam:
 
 
 def filed_by_date(exam: Exam, history: Sequence[Exam]) -> list[Exam]:
-    """`exam`, and the exams that swap visit numbers with it because it took place before them.
+    """Give `exam` the visit number that fits its date, and return it with the exams that it displaced.
 
-    Exams that seem to lie in the future stay ahead of it, since that means that the clock was set back.
+    It does not move ahead of an exam that is dated in the future, since that means that the clock was set
+    back.
     """
     changed = []
     for other in reversed([each for each in history if each.visit < exam.visit]):
@@ -41,11 +42,13 @@ def filed_by_date(exam: Exam, history: Sequence[Exam]) -> list[Exam]:
 
 
 def series_for(site: Site, exam: Exam, history: Sequence[Exam]) -> str:
-    """The series of the same place at another visit, an open lesion's first; or else the site's own.
+    """Return the series that a site belongs to: that of the same place at another visit, or else its own.
 
-    Two lesions of one exam never share a series. A lesion does take one that a normal site has too, so that
-    it does not matter which of them was entered first. A side or jaw that was left out restarts no lesion's
-    clock, and heals none either.
+    An open lesion's series is preferred. Two lesions of one exam never share a series, but a lesion may share
+    one with a normal site, so that the order of entry does not matter.
+
+    Where a side or jaw was left out, a lesion still joins an earlier lesion, which keeps its duration. A
+    normal site does not, since that would mark the lesion as healed.
     """
     rivals = [each for each in exam.sites if each.id != site.id and (each.is_lesion or not site.is_lesion)]
     others = sorted((each for each in history if each.id != exam.id), key=lambda each: -each.visit)
@@ -63,7 +66,7 @@ def _may_be_one_place(one: Site, other: Site) -> bool:
 
 
 def described(site: Site, changes: Mapping[str, object]) -> Site:
-    """What the clinician said before they saw a result is kept."""
+    """Return the site with `changes`, keeping the impression that was given before the model's result."""
     after = site.replace(**changes)
     if after.impression is not site.impression and site.assessments:
         first = site.unswayed_impression
@@ -72,6 +75,7 @@ def described(site: Site, changes: Mapping[str, object]) -> Site:
 
 
 def looked_again(exam: Exam, history: Sequence[Exam], site_id: str, answer: SecondLook) -> Site:
+    """Return the site with the clinician's answer to "look again", and an impression that fits it."""
     site = exam.site(site_id)
     if site.second_look is SecondLook.NOT_RECORDED and site not in recommend(exam, history).look_again:
         raise MdocError(tr("mDOC has not asked for a second look at this site"))
@@ -82,7 +86,10 @@ def looked_again(exam: Exam, history: Sequence[Exam], site_id: str, answer: Seco
 
 
 def with_nothing_seen(exam: Exam) -> Exam:
-    """Looking answers the red flags that are signs. The symptoms must still be asked about."""
+    """Mark the whole mouth as examined, and answer "no" to the open red flags that are signs.
+
+    The red flags that are symptoms must still be asked about.
+    """
     signs = [
         name for name, said in exam.red_flags if said is Answer.NOT_RECORDED and name not in SYMPTOM_FLAGS
     ]
@@ -90,7 +97,7 @@ def with_nothing_seen(exam: Exam) -> Exam:
 
 
 def with_lesion_end(history: Sequence[Exam], series: str, end: LesionEnd | None) -> Exam:
-    """The exam that saw the lesion last, with its end recorded or, given None, taken back."""
+    """Return the last exam that saw a lesion, with the lesion's end set, or removed if `end` is None."""
     of_series = [each for each in lesions(history) if each.series == series]
     if not of_series:
         raise MdocError(f"this patient has no lesion {series}")
@@ -103,7 +110,7 @@ def with_lesion_end(history: Sequence[Exam], series: str, end: LesionEnd | None)
 
 
 def reopened(history: Sequence[Exam], site_id: str) -> list[Exam]:
-    """The exam that ended this site's lesion, without that end: a grave biopsy must be acted on anew."""
+    """Return the exam that ended this site's lesion, if there is one, without that end."""
     return [
         lesion.sightings[-1].exam.with_site(lesion.site.id, end=None)
         for lesion in lesions(history)
@@ -112,6 +119,7 @@ def reopened(history: Sequence[Exam], site_id: str) -> list[Exam]:
 
 
 def without_finding(site: Site) -> Site:
+    """Return the site with only its place and its photos."""
     return site.replace(**{name: Site.model_fields[name].default for name in _FINDING})
 
 

@@ -29,6 +29,8 @@ _LIMITS = N_(
 
 
 class Findings:
+    """An exam's sites and the patient's open lesions, in the order and form that the letter gives them."""
+
     def __init__(self, store: Store, exam: Exam, history: Sequence[Exam], advised: Recommendation) -> None:
         self._exam, self._history, self._advised = exam, history, advised
         self._jpeg = cache(partial(_jpeg, store))  # the first page shows one of them again
@@ -75,6 +77,7 @@ class Findings:
         return "\n".join(joined(line, ": ") for line in lines)
 
     def lay_out(self, pdf: Document) -> None:
+        """Add a section for each lesion, and then the model's provenance and limits."""
         for seen in self._sections:
             self._site(pdf, seen.exam, seen.site)
             self._earlier(pdf, earlier_visits(seen.exam, seen.site, self._history))
@@ -149,9 +152,9 @@ class Findings:
             return
         rows, pictures = [], []
         for exam, site in visits:
-            biopsy = tr("Biopsy: {result}", result=site.histopathology.text.lower())
+            biopsy = wording.biopsy(site.histopathology) if site.histopathology.taken else ""
             seen = joined((site.impression.text, wording.size(site)))
-            seen = joined((seen, biopsy if site.histopathology.taken else ""), ". ")
+            seen = joined((seen, biopsy), ". ")
             rows.append((day(exam.at), seen, _model(site), wording.site_decision(exam, site)))
         for exam, site in visits[:_EARLIER_PHOTOS]:
             if shown := gravest_pair(site):

@@ -6,7 +6,7 @@ from mdoc.language import ENGLISH, N_, day, name_of, plural, speaking, tr
 from mdoc.pdf import AMBER, INK, RED, Document, Paper
 from mdoc.records.schema import Exam, titled
 from mdoc.records.store import Store
-from mdoc.records.terms import Action, Answer, Habit, Impression, NeckNodes, Term
+from mdoc.records.terms import Action, Answer, Habit, Impression, NeckNodes, ReferralStatus, Term
 from mdoc.referral import wording
 from mdoc.referral.findings import Findings
 from mdoc.referral.wording import joined
@@ -18,7 +18,7 @@ UNCHECKED = N_(
 
 _SIDEBAR, _LABELS = 62, 33  # millimetres
 _SIZES = (9.5, 8.7, 8)  # points: the first at which the first page holds what it must
-_MOST_GROUNDS, _MOST_LETTERS = 7, 420  # on the first page. What is cut there stands whole further on.
+_MOST_GROUNDS, _MOST_CHARACTERS = 7, 420  # on the first page. What is cut there stands whole further on.
 # The red flag that a lesion may turn out to be, once its duration or nature is known.
 _POSSIBLE_FLAGS = {
     Impression.UNEXPLAINED_ULCER: "ulcer",
@@ -136,7 +136,7 @@ class _Letter:
     def _patient_facts(self) -> list[tuple[str, str]]:
         patient = self.patient
         return [
-            (tr("Phone"), patient.phone or self._unless_healthy()),
+            (tr("Phone"), patient.phone or self._text_if_missing()),
             (tr("Address"), patient.address),
             (tr("Chart number"), patient.chart_number),
             (tr("Health id"), patient.health_id),
@@ -147,7 +147,7 @@ class _Letter:
         ]
 
     def _history(self) -> list[tuple[str, str]]:
-        exam, unknown = self.exam, self._unless_healthy()
+        exam, unknown = self.exam, self._text_if_missing()
         notes = [
             exam.note.text,
             *(f"{site.name}: {site.note.text}" for site in self.findings.sites if site.note.text),
@@ -186,7 +186,7 @@ class _Letter:
         return "\n".join([*lines, *(f"{habit.text}: {joined(titles)}" for habit, titles in others.items())])
 
     def _red_flags(self) -> list[tuple[str, str]]:
-        """A finding outweighs an earlier "no". A flag that a finding leaves in doubt is not listed."""
+        """List the flags as present, absent or not asked, but for any that a lesion leaves in doubt."""
         flags = self.advised.red_flags
         doubtful = {
             _POSSIBLE_FLAGS.get(each.site.impression)
@@ -214,7 +214,9 @@ class _Letter:
         for each in reversed(exam.decisions):
             who = each.clinician.name if each.clinician else exam.clinician
             decisions.append(f"{wording.noted(each.action, each.reason)} ({joined((who, day(each.at)))})")
-        attended = referral and referral.status != "made"
+        outcome = ""
+        if referral and referral.status is not ReferralStatus.MADE:
+            outcome = wording.noted(referral.status, referral.outcome)
         advice = joined((self.advised.advice.text, wording.advice_then(exam, self.advised)), "\n")
         pdf.heading(tr("Findings and decision"), room=24)
         pdf.facts(
@@ -223,10 +225,7 @@ class _Letter:
                 (tr("mDOC's advice"), advice),
                 (tr("Clinician's decision"), decisions[0] if decisions else tr("Not yet decided")),
                 (tr("Earlier decisions"), "\n".join(decisions[1:])),
-                (
-                    tr("Referral"),
-                    wording.noted(referral.status, referral.outcome) if referral and attended else "",
-                ),
+                (tr("Referral"), joined((outcome, wording.biopsy(exam.referral_biopsy)), "\n")),
                 (tr("Recheck at the clinic"), day(exam.recheck.due) if exam.recheck else ""),
             ],
             _LABELS + 3,
@@ -234,14 +233,14 @@ class _Letter:
 
     def _brief(self, label: str, text: str) -> str:
         """Cut a text that would push others off the first page, and keep it to be set whole further on."""
-        start = "\n".join(text[:_MOST_LETTERS].split("\n")[:8])
+        start = "\n".join(text[:_MOST_CHARACTERS].split("\n")[:8])
         if start == text:
             return text
         self._cut_short.append((label, text))
         return tr("{start}… (in full further on)", start=start.rsplit(" ", 1)[0])
 
-    def _unless_healthy(self) -> str:
-        """The app asks for these facts only with a referral, so only there is their absence worth a line."""
+    def _text_if_missing(self) -> str:
+        """Return "Not recorded" in a referral, and nothing in a report: the app asks only when referring."""
         return tr("Not recorded") if self.exam.referral else ""
 
 

@@ -14,6 +14,7 @@ _WHOLE = Box()
 
 
 def stored_photo(store: Store, picture_id: str | None) -> Photo | None:
+    """Return a picture from the store, or None if there is no id or the picture is damaged."""
     try:
         return Photo.open(store.picture(picture_id)) if picture_id else None
     except Damaged:
@@ -21,7 +22,7 @@ def stored_photo(store: Store, picture_id: str | None) -> Photo | None:
 
 
 def clean_copy(photo: Photo | None, longest: int, box: Box = _WHOLE) -> bytes | None:
-    """A JPEG of `box`, with at most `longest` pixels to a side."""
+    """Return a JPEG of `box` without metadata, with at most `longest` pixels to a side."""
     if photo is None:
         return None
     try:
@@ -32,6 +33,7 @@ def clean_copy(photo: Photo | None, longest: int, box: Box = _WHOLE) -> bytes | 
 
 
 def shrunk(pixels: Pixels, longest: int) -> Pixels:
+    """Return the pixels scaled down to at most `longest` to a side."""
     height, width = pixels.shape[:2]
     scale = longest / max(height, width)
     return (

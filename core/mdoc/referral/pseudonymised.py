@@ -30,12 +30,17 @@ _GROUPING = r"[ ().-]{0,2}"  # between the digits of a number
 
 @dataclass(frozen=True)
 class Pseudonymised:
+    """An exam and its pictures, as the server is sent them."""
+
     exam: SharedExam
     pictures: dict[str, bytes]  # by SHA-256
 
 
 def pseudonymise(store: Store, exam_id: str) -> Pseudonymised:
-    """The same record gives the same bytes. A photo that is damaged, or shows no mouth, is left out."""
+    """Return the exam as the server is sent it. The same record always gives the same bytes.
+
+    A photo that is damaged, or shows no mouth, is left out.
+    """
     exam = store.exam(exam_id)
     history = store.exams(exam.patient_id)
     patient = store.patient(exam.patient_id)
@@ -100,6 +105,7 @@ def _site(
 
 
 def _cropped(store: Store, pair: Pair) -> dict[str, bytes]:
+    """Return a pair's photos and mask, cropped to the mouth. Return none of them if no mouth is found."""
     photo = stored_photo(store, pair.wl)
     if photo is None or (mask := _outline(store, pair, photo)) is None:
         return {}
@@ -135,6 +141,7 @@ def _segmenter() -> Segmenter:
 
 
 def _mouth(mask: Pixels) -> Box:
+    """Return the box around the outline, with a margin."""
     _, patches, statistics, _ = cv2.connectedComponentsWithStats(mask)
     areas = statistics[1:, cv2.CC_STAT_AREA]
     box = bounding_box(np.isin(patches, 1 + np.flatnonzero(areas >= _SPECK * areas.max())).view(np.uint8))

@@ -85,10 +85,10 @@ def slip_page(store: Store, exam_id: str, helpline: str = "", paper: Paper = "A4
     for size in _SIZES:
         with speaking(ENGLISH):
             page = Document(tr("Your mouth check"), simulated=exam.simulated, paper=paper, size=size)
-        _set(page, headings, Style(size + 7, bold=True))
-        _set(page, steps, Style(size + 2, True, WHITE), colour)
+        _add_section(page, headings, Style(size + 7, bold=True))
+        _add_section(page, steps, Style(size + 2, True, WHITE), colour)
         for section in sections:
-            _set(page, section, Style(size + 1, bold=True))
+            _add_section(page, section, Style(size + 1, bold=True))
         if remarks[1:]:
             page.row([Cell(each.lines[0], page.width / 2, Style(8, colour=MUTED)) for each in remarks])
         if len(page.pages) == 1:
@@ -96,7 +96,9 @@ def slip_page(store: Store, exam_id: str, helpline: str = "", paper: Paper = "A4
     return page
 
 
-def _set(page: Document, sections: tuple[_Section, ...], title: Style, fill: Colour | None = None) -> None:
+def _add_section(
+    page: Document, sections: tuple[_Section, ...], title: Style, fill: Colour | None = None
+) -> None:
     """Set one section in each language, side by side and line for line."""
     pad = (3, 2) if fill else (0, 0)
     width = page.width / len(sections) - pad[0]
@@ -120,9 +122,8 @@ def _next_step(exam: Exam, advised: Recommendation) -> tuple[_Section, Colour]:
         ]
         if recheck:
             lines.append(tr("Also come back to us by {date}.", date=recheck))
-        return _Section(
-            tr("See a specialist by {date}", date=exam.referral.due), lines
-        ), RED if urgent else AMBER
+        title = tr("See a specialist by {date}", date=exam.referral.due)
+        return _Section(title, lines), RED if urgent else AMBER
     earlier = [each for each in advised.grounds if each.earlier]
     lines = []
     if any(ground.advice.refers or ground.advice is Advice.UNDER_CARE for ground in earlier):
@@ -143,7 +144,7 @@ def _next_step(exam: Exam, advised: Recommendation) -> tuple[_Section, Colour]:
 
 def _advice(exam: Exam, advised: Recommendation, helpline: str) -> list[_Section]:
     sections = [
-        _Section(tr("What we found"), _found(exam, advised)),
+        _Section(tr("What we found"), _what_was_found(exam, advised)),
         _Section(tr("Come back at once if you notice"), [f"• {tr(sign)}" for sign in _SIGNS]),
     ]
     habits = dict(exam.risk_factors)
@@ -166,7 +167,7 @@ def _advice(exam: Exam, advised: Recommendation, helpline: str) -> list[_Section
     return sections
 
 
-def _found(exam: Exam, advised: Recommendation) -> list[str]:
+def _what_was_found(exam: Exam, advised: Recommendation) -> list[str]:
     if places := dict.fromkeys(_place(site) for site in exam.sites if site.is_lesion):
         seen = [tr("We saw a change {place}.", place=place) for place in places]
         if len(seen) > 3:

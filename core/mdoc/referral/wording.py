@@ -37,20 +37,28 @@ def born(patient: Patient, today: date) -> str:
 
 
 def verdict(assessment: Assessment) -> str:
+    """Say the model's outcome and score, such as "Refer (score 0.91)"."""
     outcome, score = tr(_OUTCOMES[assessment.outcome]), assessment.score
     return outcome if score is None else tr("{outcome} (score {score:.2f})", outcome=outcome, score=score)
 
 
 def explanation(assessment: Assessment) -> str:
+    """Give the reasons for a result."""
     return " ".join(reason.text for reason in assessment.reasons)
 
 
 def noted(term: Term, note: Note) -> str:
+    """Give a choice, followed by any note on it."""
     return joined((term.text, note.text), ". ")
 
 
 def size(site: Observation) -> str:
     return "" if site.size_mm is None else tr("{size:g} mm", size=site.size_mm)
+
+
+def biopsy(result: Histopathology) -> str:
+    """Return such as "Biopsy: cancer", or nothing if no result is recorded."""
+    return "" if result is Histopathology.NOT_RECORDED else tr("Biopsy: {result}", result=result.text.lower())
 
 
 def period(days: int | None) -> str:
@@ -68,13 +76,14 @@ def period(days: int | None) -> str:
 
 def amount(used: Amount) -> str:
     """Say how much of a habit there is, and for how long."""
-    daily = "" if used.per_day is None else tr("{count:g} a day", count=used.per_day)
-    years = (
-        ""
-        if used.years is None
-        else plural("{years:g} year", "{years:g} years", 1 if used.years == 1 else 2, years=used.years)
-    )
-    return joined((daily, years))
+    parts = []
+    if used.per_day is not None:
+        parts.append(tr("{count:g} a day", count=used.per_day))
+    if used.years is not None:
+        parts.append(
+            plural("{years:g} year", "{years:g} years", 1 if used.years == 1 else 2, years=used.years)
+        )
+    return joined(parts)
 
 
 def advice_then(exam: Exam, advised: Recommendation) -> str:
@@ -85,6 +94,7 @@ def advice_then(exam: Exam, advised: Recommendation) -> str:
 
 
 def site_decision(exam: Exam, site: Site) -> str:
+    """Say what the clinician decided for one site."""
     if exam.decision is None:
         return tr("Not yet decided")
     if site.id in exam.referred_site_ids:
@@ -98,8 +108,7 @@ def course(lesion: Lesion, exam: Exam) -> str:
     impression = "" if site.impression is Impression.NOT_RECORDED else site.impression.text
     first_seen = tr("first seen {date}", date=lesion.first_seen) if followed else ""
     sentences = [joined((impression, size(site), period(lesion.duration_days), first_seen))]
-    if lesion.biopsy is not Histopathology.NOT_RECORDED:
-        sentences.append(tr("Biopsy: {result}", result=lesion.biopsy.text.lower()))
+    sentences.append(biopsy(lesion.biopsy))
     today = next((each for each in exam.sites if each.series == lesion.series), None)
     if lesion.end:
         sentences.append(f"{lesion.end.how.text} ({day(lesion.end.on)})")
@@ -111,9 +120,10 @@ def course(lesion: Lesion, exam: Exam) -> str:
 
 
 def grounds(exam: Exam, advised: Recommendation) -> list[str]:
-    """Say why the patient is sent, a line for each thing.
+    """Say why the patient is referred, with a line for each reason.
 
-    What is open or grave in their past leads. The clinician's reason, red flags and new findings follow.
+    Open or grave matters from earlier visits come first, then the clinician's reason, red flags and new
+    findings.
     """
     pressing = [each for each in advised.grounds if _worth_saying(each)]
     past, new = [], []

@@ -1,4 +1,4 @@
-"""What one cell of text may stand for: nothing, a number or a date, under each convention that fits."""
+"""Read one cell of text as a missing value, a number or a date, under each convention that fits it."""
 
 import math
 import re
@@ -32,7 +32,7 @@ _DATE = re.compile(
 
 
 def is_missing(text: str) -> bool:
-    """Whether a cell says that there is no value."""
+    """Return whether a cell says that there is no value."""
     return text.casefold() in _MISSING
 
 
@@ -45,12 +45,12 @@ def looks_like_date(text: str) -> bool:
 
 
 def settled(readings: Iterable[Collection[str]]) -> set[str]:
-    """The conventions shown by the cells that can be read in only one way."""
+    """Return the conventions of the cells that can be read in only one way."""
     return {convention for reading in readings if len(reading) == 1 for convention in reading}
 
 
 def number_readings(text: str) -> dict[str, float]:
-    """The value under each decimal mark that fits. Accountants write -1.2 as (1.2) or 1.2-."""
+    """Return the cell's value under each decimal mark that fits. (1.2) and 1.2- are negative."""
     text = text.translate(_SIGNS)
     if text.startswith("(") and text.endswith(")"):
         text = "-" + text[1:-1].strip()
@@ -67,7 +67,7 @@ def number_readings(text: str) -> dict[str, float]:
 
 
 def date_readings(text: str) -> dict[str, date]:
-    """The date under each order that fits; "named" where the spelling leaves no doubt."""
+    """Return the cell's date under "day first" and "month first", or under "named" if its order is clear."""
     match = _DATE.fullmatch(re.sub(r"(?<=\d)(st|nd|rd|th)\b", "", text.casefold()))
     if not match:
         return {}

@@ -15,7 +15,7 @@ _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 
 
 def find_table(name: str, grid: Iterable[Sequence[str]], expected: set[str], sheet: str = "") -> Table:
-    """`expected` holds the keys of columns that would mark the header."""
+    """Return the table in a grid. `expected` holds the `name_key`s of columns that mark its header."""
     rows = [
         TableRow(number, tuple(map(_clean, row)), sheet) for number, row in enumerate(grid, 1) if any(row)
     ]
@@ -64,22 +64,25 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _count_comments(rows: list[TableRow]) -> int:
-    """How many rows at the top are comments, as cBioPortal writes them: each starts with # and is as wide as
-    the header below them. One such row alone is a header whose first column is named #."""
+    """Count the comment rows that cBioPortal puts above its header.
+
+    Each starts with # and fills several columns. One such row alone is a header whose first column is named
+    #.
+    """
     count = next((i for i, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
     wide = sum(_filled(row.cells) > 1 for row in rows[:count])
     return count if wide > 1 and not any(map(looks_like_number, rows[count].cells)) else 0
 
 
 def _count_tcga_headers(body: list[TableRow]) -> int:
-    """TCGA follows its header with one of longer names, and one of each column's CDE_ID."""
+    """Count the extra header rows of a TCGA file: one of longer names, and one of CDE_IDs."""
     return next(
         (i for i, row in enumerate(body[:2], 1) if any(c.startswith("CDE_ID:") for c in row.cells)), 0
     )
 
 
 def _distinct_names(header: tuple[str, ...], other_headers: list[TableRow]) -> tuple[str, ...]:
-    """A name that TCGA repeats is followed by what its other header calls the column, or by its position."""
+    """Return the header, adding to each repeated name its name in TCGA's other header, or its position."""
     wide = [row.cells for row in other_headers if len(row.cells) == len(header)]
     others = wide[-2] if len(wide) > 1 else header
     names, pairs = Counter(header), Counter(zip(header, others, strict=True))
@@ -90,8 +93,9 @@ def _distinct_names(header: tuple[str, ...], other_headers: list[TableRow]) -> t
 
 
 def _header_position(rows: list[TableRow], expected: set[str]) -> int:
-    """The first row that names the most expected columns, or else the first that is about as full as any."""
-    full = max(2, sorted(_filled(row.cells) for row in rows)[-2:][0])  # the fullest may hold stray cells
+    """Find the first row that names the most expected columns and is about as full as any other."""
+    # Go by the second fullest row, since the fullest may hold stray cells.
+    full = max(2, sorted(_filled(row.cells) for row in rows)[-2:][0])
     merits = [
         (len(expected.intersection(map(name_key, row.cells))), _filled(row.cells) >= 0.75 * full)
         for row in rows
@@ -115,16 +119,18 @@ def _is_footnote(body: list[TableRow], position: int, header: tuple[str, ...]) -
     most_words = max(
         (len("".join(other.cells[column : column + 1]).split()) for other in full_rows), default=0
     )
-    after_a_gap = bool(full_rows) and row.number - full_rows[-1].number > len(above) - above.index(
-        full_rows[-1]
-    )
+    # Empty rows were dropped, so they show as a jump in the row numbers.
+    after_a_gap = False
+    if full_rows:
+        rows_kept = len(above) - above.index(full_rows[-1])
+        after_a_gap = row.number - full_rows[-1].number > rows_kept
     return after_a_gap or len(text.split()) > most_words + 1
 
 
 def _filled_columns(
     name: str, header: tuple[str, ...], body: list[TableRow]
 ) -> tuple[tuple[str, ...], tuple[TableRow, ...]]:
-    """The names and the rows, all of one length, without the columns that hold nothing at all."""
+    """Return the column names and the rows, all of one length, without the columns that are empty."""
     grid = (header, *(row.cells for row in body))
     used = sorted({i for cells in grid for i, cell in enumerate(cells) if cell})
     if len(used) * len(body) > MAX_CELLS:

@@ -18,7 +18,7 @@ MAX_BYTES = 50_000_000
 
 
 class SeveralSheets(MdocError):
-    """A command that has an option for the sheet can add its name to the message."""
+    """Several sheets hold the same kind of table. A command can add its sheet option to the message."""
 
 
 def read_table(
@@ -51,7 +51,7 @@ def read_table(
 
         sheets = read_sheets(source, name)
         tables = {title: find_table(name, rows, expected, title) for title, rows in sheets.items()}
-        table = _choose(name, tables, sheet, expected)
+        table = _choose_sheet(name, tables, sheet, expected)
     else:
         table = find_table(name, _csv_rows(source, name), expected)
     if not table.records:
@@ -60,7 +60,7 @@ def read_table(
 
 
 def read_bytes(path: Path) -> bytes:
-    """A table's file, or just enough of one that is too large for `read_table` to refuse it."""
+    """Return a file's bytes. Of a file that is too large, read just enough for `read_table` to refuse it."""
     with path.open("rb") as file:
         return file.read(MAX_BYTES + 1)
 
@@ -97,8 +97,8 @@ def _csv_rows(data: bytes, name: str) -> list[list[str]]:
     return rows
 
 
-def _choose(name: str, tables: dict[str, Table], sheet: str | None, expected: set[str]) -> Table:
-    """The sheet that is named, or else the one with the most expected columns and then the most cells."""
+def _choose_sheet(name: str, tables: dict[str, Table], sheet: str | None, expected: set[str]) -> Table:
+    """Return the named sheet, or else the one with the most expected columns and then the most cells."""
     if sheet is not None and sheet != ALL_SHEETS:
         for title, table in tables.items():
             if name_key(title) == name_key(sheet):
@@ -129,7 +129,7 @@ def _choose(name: str, tables: dict[str, Table], sheet: str | None, expected: se
 
 
 def _in_order_of(main: Table, part: Table) -> Iterable[TableRow]:
-    """A sheet's rows under another's columns. A column that either lacks is an error."""
+    """Return a sheet's rows in the column order of `main`. A column that either lacks is an error."""
     if part.columns == main.columns:
         return part.records
     for column in part.columns:

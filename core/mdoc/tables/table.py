@@ -14,12 +14,14 @@ MAX_CELLS = 10_000_000
 
 
 def name_key(name: str) -> str:
-    """What spellings of a name share: "WL mask", "wl_mask" and "wl-mask" have one key."""
+    """Return a name without case or word breaks, so that "WL mask", "wl_mask" and "wl-mask" are equal."""
     return re.sub(r"[\s_]+|(?<=\w)[-\u2013](?=\w)", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @dataclass(frozen=True, slots=True)
 class TableRow:
+    """One row of a table, and where it stood in the file."""
+
     number: int  # as a spreadsheet shows it
     cells: tuple[str, ...]  # one for each column, stripped; "" where empty
     sheet: str = ""
@@ -27,6 +29,8 @@ class TableRow:
 
 @dataclass(frozen=True)
 class Table:
+    """Named columns of text. `name` is the file's, for messages."""
+
     name: str
     columns: tuple[str, ...]
     records: tuple[TableRow, ...]
@@ -36,11 +40,11 @@ class Table:
 
     @cached_property
     def decimal_marks(self) -> set[str]:
-        """Those that any cell shows beyond doubt."""
+        """The decimal marks of the cells that can be read in only one way."""
         return settled(map(number_readings, {cell for record in self.records for cell in record.cells}))
 
     def find(self, column: str) -> int | None:
-        """The position of a column, whatever its letter case and spacing."""
+        """Return the position of a column, whatever its letter case and spacing, or None if it is absent."""
         key = name_key(column)
         found = [i for i, name in enumerate(self.columns) if name == column] or [
             i for i, name in enumerate(self.columns) if name_key(name) == key
@@ -55,6 +59,7 @@ class Table:
         return [name for name, count in Counter(self.columns).items() if count > 1]
 
     def index(self, column: str) -> int:
+        """Like `find`, but an absent column raises an error that suggests another."""
         position = self.find(column)
         if position is None:
             near = difflib.get_close_matches(column, self.columns, n=1)
@@ -67,6 +72,6 @@ class Table:
         return [record.cells[position] for record in self.records]
 
     def where(self, record: TableRow) -> str:
-        """The start of a message about a row."""
+        """Return the file, sheet and number of a row, to begin a message with."""
         sheet = f", sheet {record.sheet}" if record.sheet else ""
         return f"{self.name}{sheet}, row {record.number}"

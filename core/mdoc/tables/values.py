@@ -1,4 +1,4 @@
-"""A column as numbers or dates. What a cell leaves open, its neighbours settle, or it is refused."""
+"""Read a column as numbers or dates. An ambiguous cell is read as the others are, or else refused."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -19,24 +19,29 @@ _WHICH_ORDER = "may have the day or the month first: write it like 2024-01-31"
 
 @dataclass(frozen=True)
 class Unreadable:
-    """Stands for a cell that has no value, with the reason in words that follow the cell's text."""
+    """Stands for a cell that could not be read. `cause` is worded to follow the cell's text."""
 
     cause: str
 
 
 def read_numbers(table: Table, column: str, missing: Collection[str] = ()) -> list[float | None]:
-    """A column's numbers, with a decimal point or comma. None where a cell is missing, or among `missing`."""
+    """Return a column's numbers, with None for a cell that is missing or among `missing`.
+
+    The decimal mark may be a point or a comma. An unreadable cell raises an error that names it.
+    """
     cells, numbers = table.column(column), try_numbers(table, column, missing)
-    # Beside 45%, a bare 45 may be as much, or a hundred times more.
+    # In a column that also holds 45%, a bare 45 could mean 0.45 or 45.
     has_sign = {
         cell: "%" in cell for cell, n in zip(cells, numbers, strict=True) if isinstance(n, float) and n
     }
     odd = _odd_ones_out(cells, has_sign, "write % in every cell or in none")
-    return _or_refuse(table, column, [odd.get(cell, n) for cell, n in zip(cells, numbers, strict=True)])
+    return _refuse_unreadable(
+        table, column, [odd.get(cell, n) for cell, n in zip(cells, numbers, strict=True)]
+    )
 
 
 def try_numbers(table: Table, column: str, missing: Collection[str] = ()) -> list[float | Unreadable | None]:
-    """Like `read_numbers`, for a caller that goes on past a bad cell and knows whether % is in place."""
+    """Like `read_numbers`, but return `Unreadable` for a bad cell, and allow % in only some cells."""
     cells = table.column(column)
     readings = {
         cell: number_readings(cell) for cell in set(cells).difference(missing) if not is_missing(cell)
@@ -51,7 +56,7 @@ def try_numbers(table: Table, column: str, missing: Collection[str] = ()) -> lis
             return "." if in_column else None
         return _only(marks)
 
-    # Beside -1, (2) may be a guess at 2.
+    # In a column that also holds -1, a (2) could mean -2 or an uncertain 2.
     negative = [cell for cell, reading in readings.items() if min(reading.values(), default=0) < 0]
     has_minus = {cell: cell.startswith(("-", "\u2212")) for cell in negative}
     odd = _odd_ones_out(cells, has_minus, "write all that is negative in one way")
@@ -60,10 +65,10 @@ def try_numbers(table: Table, column: str, missing: Collection[str] = ()) -> lis
 
 
 def read_dates(table: Table, column: str) -> list[date | None]:
-    """A column's dates, and None where a cell is missing. Day and month come in one order throughout."""
+    """Return a column's dates, with None for a missing cell. An unreadable cell raises an error."""
     readings = {cell: date_readings(cell) for cell in set(table.column(column)) if not is_missing(cell)}
     order = _only(settled(readings.values()) - {"named"})
-    return _or_refuse(
+    return _refuse_unreadable(
         table, column, _values(table, column, readings, lambda *_: order, _NO_DATE, _WHICH_ORDER)
     )
 
@@ -80,7 +85,7 @@ def _values(
     unreadable: str,
     ambiguous: str,
 ) -> list[_Value | Unreadable | None]:
-    """Each row's value. `settle` names the convention for a cell whose readings differ, if it can."""
+    """Return each row's value. `settle` names the convention for an ambiguous cell, if it can."""
 
     def value(record: TableRow, cell: str) -> _Value | Unreadable | None:
         reading = readings.get(cell)
@@ -106,7 +111,7 @@ def _odd_ones_out(cells: Sequence[str], marked: Mapping[str, bool], remedy: str)
     return {cell: cause for cell, mark in marked.items() if mark is rarer}
 
 
-def _or_refuse(
+def _refuse_unreadable(
     table: Table, column: str, values: Sequence[_Value | Unreadable | None]
 ) -> list[_Value | None]:
     """Return the values, or raise an error that names the first unreadable cell."""

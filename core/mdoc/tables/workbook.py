@@ -16,7 +16,7 @@ MAX_UNPACKED_BYTES = 500_000_000
 
 
 def read_sheets(data: bytes, name: str) -> dict[str, list[list[str]]]:
-    """The rows of each visible sheet."""
+    """Return the rows of each visible sheet, by its title."""
     too_large = MdocError(
         tr("{file} is too large: keep only the sheets, rows and columns you need", file=name)
     )

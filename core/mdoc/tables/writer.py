@@ -17,13 +17,13 @@ _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # a workbook 
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A workbook if the name ends in .xlsx, and CSV otherwise."""
+    """Write a workbook if the name ends in .xlsx, and otherwise a CSV file."""
     encode = xlsx_bytes if path.suffix.lower() == ".xlsx" else csv_bytes
     write_atomically(path, encode(columns, rows))
 
 
 def csv_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
-    """UTF-8, with the byte-order mark that Excel needs if any letter is not ASCII."""
+    """Return a CSV file in UTF-8, with the byte-order mark that Excel needs if any letter is not ASCII."""
     buffer = io.StringIO()
     csv.writer(buffer).writerows(map(_protect, row) for row in chain([columns], rows))
     text = buffer.getvalue()
@@ -39,6 +39,7 @@ def _protect(value: object) -> object:
 
 
 def xlsx_bytes(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
+    """Return a workbook of one sheet."""
     from openpyxl import Workbook  # slow to import
     from openpyxl.cell.cell import WriteOnlyCell
 

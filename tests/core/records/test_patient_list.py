@@ -105,3 +105,13 @@ def test_a_phone_number_that_a_spreadsheet_took_for_a_quantity_is_never_dialled_
 def test_a_list_that_cannot_be_understood_is_refused_whole(store, file, message):
     with pytest.raises(MdocError, match=message):
         preview(store, file)
+
+
+def test_a_spanish_list_keeps_its_women_and_a_surname_that_is_part_of_the_first_name(store):
+    listed = preview(
+        store, csv(["Nombre", "Apellido", "Sexo"], ["Anabel", "Abel", "M"], ["Simulado", "Dos", "H"])
+    )
+    assert [(each.name, each.gender) for each in listed.new] == [
+        ("Anabel Abel", "female"),
+        ("Simulado Dos", "male"),
+    ]

@@ -30,18 +30,20 @@ class Clinician(Record):
 
 
 class Decision(Record):
-    """The clinician's, beside what mDOC recommended at that moment."""
+    """What the clinician decided, and what mDOC recommended at that moment."""
 
     action: Action
     recommended: Advice
     reason: Note = Note()
     site_ids: tuple[Id, ...] = ()  # the sites that it is about
-    grounds: tuple[str, ...] = ()  # what was known, as the keys of the recommendation's grounds
+    grounds: tuple[str, ...] = ()  # the `key` of each ground that the recommendation had
     clinician: Clinician | None = None  # as they were then; None if it was the exam's own
     at: AwareDatetime = Field(default_factory=now)
 
 
 class Referral(Record):
+    """A referral to a specialist, and what has come of it."""
+
     due: date  # the patient should have been seen by then
     to: Line = Field(default="", repr=False)
     status: ReferralStatus = ReferralStatus.MADE
@@ -51,12 +53,14 @@ class Referral(Record):
 
 
 class Recheck(Record):
+    """The day by which the patient should come back."""
+
     due: date
-    closed: Note | None = None  # why no recheck will come; one that takes place needs no closing
+    closed: Note | None = None  # set, with the reason, if the recheck will not take place
 
 
 class Call(Record):
-    """A try to reach the patient about something that is open."""
+    """An attempt to reach the patient about a referral, a recheck or an alert."""
 
     about: FollowUpKind
     result: CallResult
@@ -67,6 +71,8 @@ class Call(Record):
 
 
 class Exam(Record):
+    """One visit of a patient."""
+
     id: Id = Field(default_factory=new_id)
     patient_id: Id
     visit: int = Field(default=1, ge=1)  # the order of a patient's exams, whatever the clock says
@@ -97,11 +103,12 @@ class Exam(Record):
 
     @property
     def decision(self) -> Decision | None:
+        """The latest decision."""
         return self.decisions[-1] if self.decisions else None
 
     @property
     def sender(self) -> Clinician:
-        """Whom a letter is from: who made the latest decision, or else who started the exam."""
+        """The clinician whom a letter is from: who made the latest decision, or else who started the exam."""
         decider = self.decision.clinician if self.decision else None
         return decider or Clinician(name=self.clinician)
 
@@ -122,6 +129,7 @@ class Exam(Record):
         raise MdocError(f"exam {self.id} has no site {site_id}")
 
     def find_pair(self, pair_id: str) -> tuple[Site, Pair]:
+        """Return a pair and the site that holds it."""
         for site in self.sites:
             for pair in site.pairs:
                 if pair.id == pair_id:
@@ -129,10 +137,12 @@ class Exam(Record):
         raise MdocError(f"exam {self.id} has no pair {pair_id}: it may have been moved")
 
     def with_site(self, site_id: str, **changes: object) -> Self:
+        """Return a copy in which one site has `changes`."""
         changed = self.site(site_id).replace(**changes)
         return self.replace(sites=[changed if site.id == site_id else site for site in self.sites])
 
     def with_pair(self, changed: Pair) -> Self:
+        """Return a copy with `changed` in place of the pair of the same id."""
         site, _ = self.find_pair(changed.id)
         return self.with_site(
             site.id, pairs=[changed if pair.id == changed.id else pair for pair in site.pairs]

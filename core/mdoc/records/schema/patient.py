@@ -30,6 +30,8 @@ SCOPES: tuple[Scope, ...] = ("review", "research")
 
 
 class Consent(Record):
+    """The patient's answer to each of the three consent questions."""
+
     imaging: Answer = Field(default=Answer.NOT_RECORDED, title=N_("Imaging"))
     review: Answer = Field(default=Answer.NOT_RECORDED, title=N_("Remote review"))
     research: Answer = Field(default=Answer.NOT_RECORDED, title=N_("Research use"))
@@ -55,7 +57,10 @@ class Withdrawal(Record):
 
 
 def _first_refusals(patient: dict[str, Any]) -> tuple[Withdrawal, ...]:
-    """For a record that begins with a "no". Each copy of that record comes to the same ids."""
+    """Return a withdrawal for each consent that a new record refuses.
+
+    The ids are derived from the patient's, so that every copy of the record has the same ones.
+    """
     refused = [scope for scope in SCOPES if getattr(patient.get("consent"), scope, None) is Answer.NO]
     return tuple(
         Withdrawal(id=hashlib.sha256(f"{patient['id']} {scope}".encode()).hexdigest()[:32], scope=scope)
@@ -64,6 +69,8 @@ def _first_refusals(patient: dict[str, Any]) -> tuple[Withdrawal, ...]:
 
 
 class Patient(Record):
+    """A patient's identity and consent. Only the study code, age and coded answers reach the server."""
+
     id: Id = Field(default_factory=new_id)
     study_code: StudyCode = Field(default_factory=lambda: random_code(3))
     name: Line = Field(repr=False)
@@ -86,32 +93,32 @@ class Patient(Record):
 
     @field_validator("name")
     @classmethod
-    def _named(cls, name: str) -> str:
+    def _check_name(cls, name: str) -> str:
         if not name:
             raise ValueError(tr("a patient needs a name"))
         return name
 
     @field_validator("birth_date")
     @classmethod
-    def _plausible(cls, born: date | None) -> date | None:
+    def _check_birth_date(cls, born: date | None) -> date | None:
         if born and born.year < 1900:
             raise ValueError(tr("give the year in full, from 1900 on"))
         return born
 
     @field_validator("phone")
     @classmethod
-    def _callable(cls, phone: str) -> str:
+    def _check_phone(cls, phone: str) -> str:
         if phone and not 5 <= len(dialled(phone).lstrip("+")) <= 15:
             raise ValueError(tr("give one phone number, of 5 to 15 digits"))
         return phone
 
     @property
     def study_codes(self) -> tuple[str, ...]:
-        """Its own, and then those of the records that were merged into it."""
+        """The patient's own study code, and then those of the records that were merged into theirs."""
         return (self.study_code, *(other.study_code for other in self.merged))
 
     def age_on(self, day: date) -> int | None:
-        """From a year of birth alone it can be one too high."""
+        """Return the age in years, or None if unknown. From a year of birth alone, it can be one too high."""
         born = self.birth_date or (date(self.birth_year, 1, 1) if self.birth_year else None)
         if born is None or born > day:
             return None

@@ -17,6 +17,8 @@ SYMPTOM_FLAGS = ("neck_lump", "numbness", "loose_teeth", "unhealed_socket")
 
 
 class RiskFactors(Record):
+    """Whether the patient has, had or never had each habit."""
+
     cigarettes: Habit = Field(default=Habit.NOT_RECORDED, title=N_("Cigarettes"))
     other_smoked_tobacco: Habit = Field(default=Habit.NOT_RECORDED, title=N_("Other smoked tobacco"))
     smokeless_tobacco: Habit = Field(default=Habit.NOT_RECORDED, title=N_("Smokeless tobacco"))
@@ -42,7 +44,10 @@ class HabitAmounts(Record):
 
 
 class RedFlags(Record):
-    """The first four are from NICE guideline NG12, the rest from Ireland's national advice."""
+    """Signs and symptoms that call for an urgent referral.
+
+    The first four are from NICE guideline NG12, and the rest from Ireland's national advice.
+    """
 
     ulcer: Answer = Field(default=Answer.NOT_RECORDED, title=N_("Unexplained ulcer for more than 3 weeks"))
     neck_lump: Answer = Field(default=Answer.NOT_RECORDED, title=N_("Persistent unexplained neck lump"))
@@ -64,13 +69,13 @@ class RedFlags(Record):
         return cls.model_validate(dict.fromkeys(cls.model_fields, Answer.NO))
 
     def answered(self, answer: Answer) -> tuple[str, ...]:
-        """The titles of the flags that have `answer`."""
+        """Return the translated titles of the flags that have `answer`."""
         fields = type(self).model_fields
         return tuple(tr(str(fields[name].title)) for name, given in self if given is answer)
 
 
 def titled(answers: Consent | RiskFactors | RedFlags) -> list[tuple[str, Answer | Habit]]:
-    """Each question as a person reads it, with its answer."""
+    """Return each question's translated title with its answer."""
     return [
         (tr(str(field.title)), getattr(answers, name)) for name, field in type(answers).model_fields.items()
     ]

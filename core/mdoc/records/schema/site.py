@@ -24,7 +24,7 @@ MAX_RESULTS = 200  # of a pair
 
 
 class Device(Record):
-    """What took a pair. Empty means not known, as for an imported photo."""
+    """The camera, light and software that took a pair. Empty means unknown, as for an imported photo."""
 
     camera: Line = ""
     zoom: float | None = Field(default=None, gt=0, le=100)
@@ -45,7 +45,7 @@ class Finding(Record):
 
 
 class Move(Record):
-    """A pair was filed in the wrong place. It names no patient, since that one may be deleted."""
+    """A note that a pair was moved from the wrong site. It names no patient, since they may be deleted."""
 
     from_exam: Id
     from_site: Id
@@ -54,6 +54,8 @@ class Move(Record):
 
 
 class Pair(Record):
+    """A white-light photo and any autofluorescence photo, by their ids in the store, with their results."""
+
     id: Id = Field(default_factory=new_id)
     wl: Id
     af: Id | None = None
@@ -66,6 +68,7 @@ class Pair(Record):
 
     @property
     def pictures(self) -> tuple[str, ...]:
+        """The ids of its photos, overlays and outlines."""
         made = [picture for finding in self.findings for picture in (finding.overlay, finding.outline)]
         return tuple(picture for picture in (self.wl, self.af, *made) if picture)
 
@@ -77,7 +80,7 @@ class Review(Record):
     site_id: Id
     category: Category | None  # None where the photos cannot be judged
     note: Text = Field(default="", repr=False)
-    revision: Revision = 0  # the server's count, which settles nothing
+    revision: Revision = 0  # the server's counter; `replaces` is what orders reviews
     id: Line = ""  # the server's; empty in format 1
     replaces: tuple[Line, ...] = ()  # the ids of the site's earlier reviews
     acknowledged: bool = False  # a person has seen it
@@ -93,13 +96,15 @@ class Review(Record):
 
 
 class LesionEnd(Record):
+    """How and when a lesion stopped being followed at this clinic."""
+
     how: Ending
     on: date
     note: Note = Note()
 
 
 class Observation(Record):
-    """What the clinician says of a site, apart from free text. The pseudonymised form has the same."""
+    """What the clinician records of a site, apart from free text. The server is sent these fields too."""
 
     id: Id = Field(default_factory=new_id)
     series: Id = Field(default_factory=new_id)  # the same for this place at every visit
@@ -116,17 +121,17 @@ class Observation(Record):
 
     @property
     def unswayed_impression(self) -> Impression:
-        """What the clinician said before they saw any result."""
+        """The clinician's impression before they saw any result of the model."""
         return self.first_impression or self.impression
 
     @property
     def place(self) -> tuple[Anatomy, Side, Jaw]:
-        """Where it is, for comparing. A site without a side counts as in the midline."""
+        """The site's position, for comparing two sites. One without a side counts as in the midline."""
         return self.anatomy, Side.MIDLINE if self.side is Side.NOT_RECORDED else self.side, self.jaw
 
     @property
     def name(self) -> str:
-        """Such as "Left lower gingiva"."""
+        """The site's name in the language in use, such as "Left lower gingiva"."""
         known = [term.text for term in (self.side, self.jaw) if term != "not_recorded"]
         if not known:
             return self.anatomy.text
@@ -134,6 +139,7 @@ class Observation(Record):
 
     @property
     def is_lesion(self) -> bool:
+        """Whether the clinician saw a lesion. A size or a duration without an impression counts as one."""
         if self.impression is Impression.NOT_RECORDED:
             return self.size_mm is not None or self.duration_days is not None
         return not self.looks_normal
@@ -144,6 +150,8 @@ class Observation(Record):
 
 
 class Site(Observation):
+    """One place in the mouth at one exam, with its notes, photos and reviews."""
+
     note: Note = Note()
     histopathology_note: Note = Note()
     pairs: tuple[Pair, ...] = Field(default=(), max_length=MAX_PAIRS)
@@ -153,10 +161,12 @@ class Site(Observation):
 
     @property
     def review(self) -> Review | None:
+        """The specialist's latest review."""
         return self.reviews[-1] if self.reviews else None
 
     @property
     def assessments(self) -> tuple[Assessment, ...]:
+        """All the model's results, of all its pairs."""
         return tuple(finding.assessment for pair in self.pairs for finding in pair.findings)
 
     @property

@@ -1,4 +1,8 @@
-"""A backup is one line that names the format, the store's file as it is, its digest, and a seal on that."""
+"""Write and restore backups.
+
+A backup is a line that names the format, the store's file as it is, a SHA-256 of that file, and an
+authentication tag on the SHA-256.
+"""
 
 import hashlib
 import os
@@ -27,11 +31,12 @@ class Contents(NamedTuple):
 
 
 def contents(vault: Vault) -> Contents:
-    """What a backup made now would hold."""
+    """Return what a backup made now would hold."""
     return Contents(vault.ledger().revision, secrets_digest(vault.database))
 
 
 def write(vault: Vault, target: BinaryIO) -> Contents:
+    """Write a backup to a stream, and return what it holds."""
     with vault.database.unchanging_file() as source:
         written = contents(vault)
         digest = hashlib.sha256()
@@ -45,7 +50,10 @@ def write(vault: Vault, target: BinaryIO) -> Contents:
 
 
 def is_earlier_backup(vault: Vault, path: Path) -> bool:
-    """False if nothing is there. Any other file is refused: it may be an old phone's only copy."""
+    """Return True if `path` is a backup of this store, and False if it is absent or empty.
+
+    Any other file raises an error, since it may be the only copy of another phone's records.
+    """
     if not (path.exists() and (size := path.stat().st_size)):
         return False
     with path.open("rb") as file:
@@ -59,7 +67,7 @@ def is_earlier_backup(vault: Vault, path: Path) -> bool:
 
 
 def restore(source: BinaryIO, name: str, path: Path, secret: str, salvage: bool) -> None:
-    """Nothing appears at `path` unless the backup is whole, or `salvage` accepts what is left of it."""
+    """Write a backup's store to `path`, but only if the backup is whole or `salvage` accepts the rest."""
     header = re.fullmatch(rb"mDOC backup ([1-9]\d{0,8})\n", source.readline(32))
     if not header:
         raise MdocError(tr("{name} is damaged or is not an mDOC backup: choose another file", name=name))

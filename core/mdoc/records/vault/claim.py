@@ -16,21 +16,21 @@ LOCK_FILE = "exams.lock"
 # By process and folder: a forked process inherits these, but not the locks.
 _locks: dict[tuple[int, Path], ExitStack] = {}
 _holders: Counter[tuple[int, Path]] = Counter()
-_turn = threading.RLock()
+_thread_lock = threading.RLock()
 
 
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Keep other processes out of the folder, or raise MdocError if one is in it. Claims can be nested."""
     key = os.getpid(), folder.resolve()
-    with _turn:
+    with _thread_lock:
         if not _holders[key]:
             _locks[key] = _lock(folder)
         _holders[key] += 1
     try:
         yield
     finally:
-        with _turn:
+        with _thread_lock:
             _holders[key] -= 1
             if not _holders[key]:
                 del _holders[key]
@@ -41,7 +41,7 @@ def claimed(folder: Path) -> Iterator[None]:
 
 
 def _lock(folder: Path) -> ExitStack:
-    """SQLite's lock on an empty file, which works on every platform and ends with a killed process."""
+    """Take SQLite's lock on an empty file: it works on every platform, and ends with the process."""
     lock = ExitStack()
     try:
         sql = sqlite3.connect(folder / LOCK_FILE, timeout=0, check_same_thread=False)

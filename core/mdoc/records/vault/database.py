@@ -62,7 +62,7 @@ class Missing(Damaged):
 
 
 class SqliteFile:
-    """One connection, which any thread may use inside a `transaction`."""
+    """One connection to the store's file, which any thread may use inside a `transaction`."""
 
     def __init__(self, path: Path, connection: sqlite3.Connection) -> None:
         self.path = path
@@ -72,14 +72,14 @@ class SqliteFile:
 
     @classmethod
     def draft(cls, path: Path) -> "SqliteFile":
-        """An empty database in memory, to be written to `path` once it is whole."""
+        """Return an empty database in memory, to be written to `path` once it is complete."""
         connection = sqlite3.connect(":memory:", isolation_level=None)
         connection.executescript(_TABLES)
         return cls(path, connection)
 
     @classmethod
     def open(cls, path: Path) -> "SqliteFile":
-        with _explained(path):
+        with _with_remedies(path):
             connection = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
             try:
                 if connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
@@ -93,8 +93,8 @@ class SqliteFile:
 
     @contextmanager
     def transaction(self, write: bool = False) -> Iterator[sqlite3.Connection]:
-        """All of it is on the disk when the outermost block ends, or none of it."""
-        with self._lock, _explained(self.path):
+        """Yield the connection. Blocks can be nested, and the outermost one commits or rolls back."""
+        with self._lock, _with_remedies(self.path):
             if self._closed:
                 raise MdocError(tr("the store is locked: unlock it and try again"))
             if self._connection.in_transaction:
@@ -102,13 +102,13 @@ class SqliteFile:
                 return
             self._connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
             with self._connection:
-                if write and _format(self._connection) < FORMAT:  # a release must not read newer rows
+                if write and _format(self._connection) < FORMAT:  # so that an older mDOC refuses the store
                     self._connection.execute(f"PRAGMA user_version = {FORMAT}")
                 yield self._connection
 
     @contextmanager
     def unchanging_file(self) -> Iterator[BinaryIO]:
-        """The file's bytes, inside a transaction that keeps writers out from its first read on."""
+        """Yield the file for reading, inside a transaction that keeps writers out from its first query on."""
         # Closing any handle on a file drops all of the process's POSIX locks on it. So this one is closed
         # after the transaction ends, and before another thread can begin one.
         with self._lock, self.path.open("rb") as file, self.transaction():
@@ -152,6 +152,7 @@ class SqliteFile:
 
 
 def check_format(name: Path | str, version: int) -> None:
+    """Raise an error unless this mDOC can read the format `version`."""
     if version > FORMAT:
         raise MdocError(
             tr(
@@ -170,7 +171,8 @@ def _format(connection: sqlite3.Connection) -> int:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def _with_remedies(path: Path) -> Iterator[None]:
+    """Turn SQLite's errors into messages that name a remedy."""
     try:
         yield
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # the latter from a garbled table name

@@ -55,7 +55,7 @@ def _erase_noted(vault: Vault) -> None:
 
 
 def _keep_reserve(vault: Vault) -> None:
-    """It never takes the room that the next photo needs."""
+    """Write the reserve file, unless the disk is so full that the next photo needs the room."""
     reserve = _reserve(vault)
     with suppress(OSError):
         whole = reserve.exists() and reserve.stat().st_size == _RESERVE_BYTES

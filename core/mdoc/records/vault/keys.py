@@ -37,7 +37,7 @@ Secret = str | Keystore
 
 
 class Cipher:
-    """AES-256-GCM. A body opens only under the label that it was sealed with, so none can pose as another."""
+    """AES-256-GCM. A body decrypts only under its own label, so rows cannot be swapped."""
 
     def __init__(self, key: bytes) -> None:
         self._aes = AESGCM(key)
@@ -47,6 +47,7 @@ class Cipher:
         return nonce + self._aes.encrypt(nonce, plain, label.encode())
 
     def unseal(self, label: str, sealed: bytes) -> bytes | None:
+        """Return the decrypted bytes, or None if they were changed, or the key or label is wrong."""
         try:
             return self._aes.decrypt(sealed[:_NONCE], sealed[_NONCE:], label.encode())
         except (InvalidTag, TypeError, ValueError):  # damage can also change a cell's type or length
@@ -54,7 +55,7 @@ class Cipher:
 
 
 class Keys:
-    """The ways into an open store."""
+    """A store's key, and the passphrase, recovery code and keystore that unlock it."""
 
     def __init__(self, database: SqliteFile, key: bytes) -> None:
         self._database = database
@@ -93,6 +94,7 @@ class Keys:
         raise WrongSecret(wrong)
 
     def accepts(self, secret: Secret) -> bool:
+        """Return whether `secret` unlocks the store."""
         try:
             self.unlock(self._database, secret)
         except WrongSecret:
@@ -112,7 +114,7 @@ class Keys:
             self._put("keystore", keystore.wrap(self._key))
 
     def new_recovery_code(self) -> str:
-        """It replaces the last one, and is shown only this once."""
+        """Return a new recovery code, which replaces the last. It cannot be read again later."""
         code = random_code(_CODE_GROUPS)
         self._put("recovery", _wrap(self._key, bare_code(code), _CODE_COST))
         return code
@@ -127,13 +129,13 @@ class Keys:
 
 
 def secrets_digest(database: SqliteFile) -> str:
-    """A digest that changes with the passphrase and the recovery code, which are what opens a backup."""
+    """Return a digest that changes whenever the passphrase or the recovery code does."""
     slots = _slots(database)
     return hashlib.sha256(repr((slots.get("passphrase"), slots.get("recovery"))).encode()).hexdigest()[:16]
 
 
 def _slots(database: SqliteFile) -> dict[str, bytes | None]:
-    """None for a damaged one: the checksum is what tells damage from a mistyped passphrase."""
+    """Return each wrapped key, or None for a damaged one. A checksum tells damage from a wrong passphrase."""
     with database.transaction() as sql:
         rows = sql.execute("SELECT slot, CAST(ifnull(wrapped, '') AS BLOB) FROM keys").fetchall()
     return {

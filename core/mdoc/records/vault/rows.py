@@ -1,4 +1,4 @@
-"""Encrypted rows. In clear there are only a row's kind, its random id, its patient's, and a counter."""
+"""Encrypted rows. Only a row's kind, its random id, its patient's id and its revision are not encrypted."""
 
 import threading
 from collections.abc import Iterator
@@ -17,6 +17,8 @@ _ONE = "FROM sealed WHERE kind = ? AND id = ?"
 
 
 class Ledger(Record):
+    """The store's own counters, kept in one encrypted row."""
+
     simulated: bool = False
     revision: int = 0  # the last that was given out
     backed_up: int = 0  # the last that is in a backup
@@ -25,6 +27,8 @@ class Ledger(Record):
 
 
 class Vault:
+    """A table of encrypted rows, found by kind and name. `damage` lists those that failed to decrypt."""
+
     def __init__(self, database: SqliteFile, cipher: Cipher) -> None:
         self.database = database
         self.cipher = cipher
@@ -55,32 +59,34 @@ class Vault:
         return None if row is None else self._unseal(kind, name, *row)
 
     def require(self, kind: str, name: str) -> bytes:
+        """Like `get`, but a row that is not there raises `Missing`."""
         body = self.get(kind, name)
         if body is None:
             raise Missing(self.database.path, f"{kind} {name}")
         return body
 
     def scan(self, kind: str) -> list[tuple[str, bytes]]:
-        """Every sound row of a kind, the last changed first. The others go into `damage`."""
+        """Return the name and body of each undamaged row of a kind, the last changed first."""
         query = "SELECT id, patient, revision, body FROM sealed WHERE kind = ? ORDER BY revision DESC"
         with self.database.transaction() as sql:
             rows = sql.execute(query, (kind,)).fetchall()
-            self._compare(kind, len(rows))
+            self._check_count(kind, len(rows))
         sound = []
         for name, patient, revision, sealed in rows:
             try:  # not `skipping_damage`, which would double the time of a search
                 sound.append((name, self._unseal(kind, name, patient, revision, sealed)))
             except Damaged as error:
-                self._note(error)
+                self._note_damage(error)
         return sound
 
     def names(self, kind: str) -> list[str]:
         with self.database.transaction():
             rows = self.revisions(kind, -1)
-            self._compare(kind, len(rows))
+            self._check_count(kind, len(rows))
         return [name for name, _ in rows]
 
     def revisions(self, kind: str, after: int) -> list[tuple[str, int]]:
+        """Return the name and revision of each row of a kind whose revision is above `after`, in order."""
         query = "SELECT id, revision FROM sealed WHERE kind = ? AND revision > ? ORDER BY revision"
         with self.database.transaction() as sql:
             return sql.execute(query, (kind, after)).fetchall()
@@ -96,18 +102,18 @@ class Vault:
                 self.delete(*row)
 
     def rows_of(self, patient: str) -> list[tuple[str, str]]:
-        """The kind and name of each of a patient's rows."""
+        """Return the kind and name of each of a patient's rows."""
         with self.database.transaction() as sql:
             return sql.execute("SELECT kind, id FROM sealed WHERE patient = ?", (patient,)).fetchall()
 
     def changed_after(self, revision: int) -> list[tuple[str, str]]:
-        """The kind and patient of each row that has a higher revision."""
+        """Return the kind and patient of each row that has a higher revision."""
         query = "SELECT kind, patient FROM sealed WHERE kind = ? AND revision > ?"
         with self.database.transaction() as sql:
             return [row for kind in self.ledger().rows for row in sql.execute(query, (kind, revision))]
 
     def damaged(self, kind: str) -> list[str]:
-        """The names of the rows of a kind that cannot be read."""
+        """Return the names of the rows of a kind that cannot be read."""
         with self.database.transaction():
             sound = {name for name, _ in self.scan(kind)}
             return [name for name in self.names(kind) if name not in sound]
@@ -127,19 +133,20 @@ class Vault:
 
     @contextmanager
     def skipping_damage(self) -> Iterator[None]:
-        """Give up on this block, and note why, so that one damaged record does not hide the rest."""
+        """Leave the block at a damaged row and add it to `damage`, so that it does not hide the others."""
         try:
             yield
         except Damaged as error:
-            self._note(error)
+            self._note_damage(error)
 
-    def _note(self, error: Damaged) -> None:
+    def _note_damage(self, error: Damaged) -> None:
         if str(error) not in self.damage:
             self.damage.append(str(error))
 
-    def _compare(self, kind: str, found: int) -> None:
+    def _check_count(self, kind: str, found: int) -> None:
+        """Note damage if the ledger counts another number of rows than was found."""
         if found != self.ledger().rows.get(kind, 0):
-            self._note(Damaged(self.database.path, f"the list of each {kind}"))
+            self._note_damage(Damaged(self.database.path, f"the list of each {kind}"))
 
     def _count(self, kind: str, change: int) -> None:
         ledger = self.ledger()

@@ -29,7 +29,7 @@ class StoreFile:
             database = opened.enter_context(closing(SqliteFile.open(folder / FILE_NAME)))
             self.keys = Keys.unlock(database, secret)
             self.vault = Vault(database, self.keys.cipher)
-            self.vault.ledger()  # nothing works without it
+            self.vault.ledger()  # fail now if it is damaged
             self.values = Values(self.vault)
             erasing.resume(self.vault)
             self._opened = opened.pop_all()
@@ -51,7 +51,11 @@ class StoreFile:
         cls, folder: Path, passphrase: str | None, keystore: Keystore | None, simulated: bool
     ) -> tuple[Self, str]:
         """Return a new store and its recovery code."""
-        with _explained(folder), _vacant(folder) as path, closing(SqliteFile.draft(path)) as draft:
+        with (
+            _naming_os_errors(folder),
+            _new_store_path(folder) as path,
+            closing(SqliteFile.draft(path)) as draft,
+        ):
             keys = Keys.generate(draft)
             code = keys.new_recovery_code()
             keys.set_keystore(keystore)
@@ -68,15 +72,15 @@ class StoreFile:
     def restore(cls, source: Path | BinaryIO, folder: Path, secret: str, salvage: bool) -> Self:
         name = str(source) if isinstance(source, Path) else tr("the backup")
         with (
-            _explained(tr("{name} was not restored into {folder}", name=name, folder=str(folder))),
+            _naming_os_errors(tr("{name} was not restored into {folder}", name=name, folder=str(folder))),
             source.open("rb") if isinstance(source, Path) else nullcontext(source) as file,
-            _vacant(folder) as path,
+            _new_store_path(folder) as path,
         ):
             backup.restore(file, name, path, secret, salvage)
             restored = cls(folder, secret)
         with restored.vault.skipping_damage():
             restored.keys.set_keystore(None)
-            restored._count_backup(backup.contents(restored.vault))
+            restored._record_backup(backup.contents(restored.vault))
         restored.check()
         return restored
 
@@ -84,7 +88,7 @@ class StoreFile:
         self._opened.close()
 
     def erasing(self, patient_id: str) -> AbstractContextManager[None]:
-        """A transaction at whose end all of the patient's rows are deleted. It works on a full disk."""
+        """Return a transaction that ends by deleting all of the patient's rows. It works on a full disk."""
         return erasing.erasing(self.vault, patient_id)
 
     def check(self, interrupt: threading.Event | None = None) -> tuple[str, ...]:
@@ -97,7 +101,7 @@ class StoreFile:
         return tuple(fresh.damage)
 
     def back_up(self, target: Path | BinaryIO) -> None:
-        with _explained(target if isinstance(target, Path) else tr("the backup")):
+        with _naming_os_errors(target if isinstance(target, Path) else tr("the backup")):
             if isinstance(target, Path):
                 remove_partial_files(target.parent)
                 with atomic_file(target) as file:
@@ -113,16 +117,16 @@ class StoreFile:
             else:
                 contents = backup.write(self.vault, target)
         try:
-            self._count_backup(contents)
-        except MdocError:  # on a full disk the backup is whole all the same, and an empty file still fits
+            self._record_backup(contents)
+        except MdocError:  # the disk is full: the backup is complete, and an empty file can record it
             with suppress(OSError):
-                self._note_of(contents).touch()
+                self._backup_marker(contents).touch()
 
     def not_backed_up(self) -> int:
         """Count each changed exam, each other patient who changed or was deleted, and a changed secret."""
         with self.vault.database.transaction():
             ledger, present = self.vault.ledger(), backup.contents(self.vault)
-            if self._note_of(present).exists():
+            if self._backup_marker(present).exists():
                 return 0
             changed = self.vault.changed_after(ledger.backed_up)
         examined = [patient for kind, patient in changed if kind == "exam"]
@@ -132,7 +136,8 @@ class StoreFile:
         secret_changed = ever_backed_up and ledger.backed_up_secrets != present.secrets
         return len(examined) + len(others) + of_no_patient + int(secret_changed)
 
-    def _count_backup(self, contents: backup.Contents) -> None:
+    def _record_backup(self, contents: backup.Contents) -> None:
+        """Record in the ledger that these contents are backed up."""
         with self.vault.database.transaction(write=True):
             ledger = self.vault.ledger()
             self.vault.set_ledger(
@@ -140,14 +145,14 @@ class StoreFile:
             )
         _remove(self.vault.database.path.parent, f"{FILE_NAME}-backed-up-*")
 
-    def _note_of(self, contents: backup.Contents) -> Path:
-        """An empty file, whose name records a backup that the store had no room to count."""
+    def _backup_marker(self, contents: backup.Contents) -> Path:
+        """Return the path of an empty file that marks a backup which a full disk kept out of the ledger."""
         return Path(f"{self.vault.database.path}-backed-up-{contents.revision}-{contents.secrets}")
 
 
 @contextmanager
-def _vacant(folder: Path) -> Iterator[Path]:
-    """Claim a folder that has no store, and give the path for one."""
+def _new_store_path(folder: Path) -> Iterator[Path]:
+    """Lock a folder that has no store yet, and yield the path for one."""
     make_folder(folder, PRIVATE_FOLDER)
     with claimed(folder):
         if StoreFile.exists(folder):
@@ -165,7 +170,7 @@ def _remove(folder: Path, pattern: str) -> None:
 
 
 @contextmanager
-def _explained(name: Path | str) -> Iterator[None]:
+def _naming_os_errors(name: Path | str) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -6,6 +6,8 @@ from mdoc.records.vault.rows import Vault
 
 
 class Values:
+    """A table of bytes by key, which is `store.values`."""
+
     def __init__(self, vault: Vault) -> None:
         self._vault = vault
         self._salt = vault.require("salt", "values")
@@ -24,7 +26,10 @@ class Values:
         self._vault.delete("value", self._name(key))
 
     def items(self, prefix: str = "") -> list[tuple[str, bytes]]:
-        """A value under another prefix, which may be a whole model, is decrypted the first time only."""
+        """Return the keys that start with `prefix` and their values, sorted. Damaged ones are left out.
+
+        It remembers each row's key, so that a large value under another prefix is decrypted only once.
+        """
         found = []
         with self._vault.database.transaction():
             for name in self._vault.names("value"):
@@ -36,5 +41,5 @@ class Values:
         return sorted(item for item in found if item[0].startswith(prefix))
 
     def _name(self, key: str) -> str:
-        """Row names are in clear, and a key might hold a patient's name."""
+        """Return a key's row name. It is a hash, since row names are not encrypted."""
         return hmac.digest(self._salt, key.encode(), "sha256")[:16].hex()
