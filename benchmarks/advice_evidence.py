@@ -48,7 +48,7 @@ def photo_sets(data: Path) -> dict[str, list[Path]]:
 
 
 def examine(store: Store, sites: Iterable[Described]) -> str:
-    """A new patient's exam, with no red flag."""
+    """Enter an exam of a new patient, with no red flag, and return its id."""
     patient = store.add_patient("Simulated Patient", consent=Consent(imaging=Answer.YES))
     exam = store.start_exam(patient.id, red_flags=RedFlags.all_no())
     for anatomy, (assessment, seen) in zip(Anatomy, sites, strict=False):
@@ -58,6 +58,7 @@ def examine(store: Store, sites: Iterable[Described]) -> str:
 
 
 def still_normal(store: Store, exam_id: str) -> Recommendation:
+    """Answer each "look again" with "still normal", and return the advice that follows."""
     for site in store.recommendation(exam_id).look_again:
         store.answer_look_again(exam_id, site.id, lesion=False)
     return store.recommendation(exam_id)
@@ -102,8 +103,7 @@ def figures(store: Store, scored: Mapping[str, Sequence[Assessment]]) -> dict[st
 
 def main(model: str = "starter") -> None:
     if not os.environ.get("MDOC_TEST_DATA"):
-        print("Skipped: it needs MDOC_TEST_DATA (docs/data.md).")
-        return
+        sys.exit("It needs MDOC_TEST_DATA (docs/data.md).")
     photos, columns = photo_sets(Path(os.environ["MDOC_TEST_DATA"])), {}
     for title, large in (("MobileNet alone", False), ("With the large model", True)):
         scorer = Scorer.load(model, large=large)

@@ -1,6 +1,8 @@
-"""The store as its patients and their visits grow, and the three forms of a referral as its sites do."""
+"""Time the store as its patients and their visits grow, the import of a list, and the forms of a referral.
 
-import itertools
+`python -m benchmarks.bench_store [PATIENTS]` takes the usual number of patients, which is 1,000 by default.
+"""
+
 import random
 import statistics
 import sys
@@ -12,6 +14,7 @@ from datetime import date, timedelta
 from functools import partial
 from pathlib import Path
 
+from benchmarks.table import print_paragraph, print_table
 from mdoc.photo import encode_jpeg
 from mdoc.records.patient_list import preview
 from mdoc.records.schema import Consent, Patient, RedFlags, new_id, now
@@ -20,15 +23,18 @@ from mdoc.records.terms import Action, Anatomy, Answer, Impression
 from mdoc.referral.fhir import bundle
 from mdoc.referral.letter import letter
 from mdoc.referral.pseudonymised import pseudonymise
+from mdoc.referral.slip import slip
 from mdoc.scoring.decision import Assessment, Outcome, Reason, Thresholds
+from mdoc.scoring.result import Result
 from mdoc.scoring.scorer import Scorer
+from mdoc.tables import csv_bytes, xlsx_bytes
 from mdoc_device.simulator import FULL_SIZE, Scene
 
-SIZES = (100, 1_000, 10_000)  # exams, each of a patient of its own: the worst case for a search
+ROUNDS = 3
 PATIENTS_A_DAY = 80
 Jobs = dict[str, Callable[[], object]]
 PASSPHRASE = "simulated"
-TYPED = "simulated p99"
+TYPED = "simulated p9"
 CLEARED = Assessment(
     outcome=Outcome.NO_REFERRAL,
     score=0.05,
@@ -42,7 +48,7 @@ CLEARED = Assessment(
 
 
 def fill(folder: Path, exams: int) -> None:
-    """One exam in twenty has an overdue referral. The photos are tiny: no query here reads them."""
+    """Give each patient one exam, and one in twenty an overdue referral. No query reads the tiny photos."""
     chance, thumbnail = random.Random(0), encode_jpeg(Scene(0).pair((24, 32)).wl.pixels, simulated=True)
     store, _ = Store.create(folder, PASSPHRASE, simulated=True)
     with store, store._vault.database.transaction(write=True):  # one wait for the disk, not 60,000
@@ -59,44 +65,44 @@ def fill(folder: Path, exams: int) -> None:
             store.decide(exam.id, Action.REFER, due=at.date())
 
 
-def jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> Jobs:
+def store_jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> Jobs:
     exam = store.start_exam(store.search("P1")[0].id)
     site = store.add_site(exam.id, Anatomy.LIP)
     code = store.keys.new_recovery_code()
     leaving, backup = iter(store.search("P2")), folder / "backup"
     if not store.search(TYPED):
-        raise SystemExit("the search finds nobody")
+        sys.exit("It needs a store in which the search finds somebody.")
 
-    listed = "\n".join(["Name,Age", *(f"Simulated Newcomer {n},{n % 90}" for n in range(1000))]).encode()
-    sizes = itertools.count(1)
-
-    def first(job: Callable[[Store], object]) -> object:
+    def after_opening(job: Callable[[Store], object]) -> object:
         with Store.open(folder, code) as opened:
             return job(opened)
 
-    def after_a_change(job: Callable[[Store], object]) -> object:
-        """As on coming back from an exam. The change is part of the time."""
-        store.update_site(exam.id, site.id, size_mm=next(sizes))
-        return job(store)
+    return {
+        "Open by passphrase": lambda: Store.open(folder, PASSPHRASE).close(),
+        "First search after opening": partial(after_opening, lambda opened: opened.search(TYPED)),
+        "Baseline: decrypt and parse every patient": partial(plain_search, store, TYPED),
+        "Each later search": partial(store.search, TYPED),
+        "First home lists after opening": partial(after_opening, home_lists),
+        "First figures after opening": partial(after_opening, lambda opened: opened.lists.figures()),
+        "Delete a patient": lambda: store.delete_patient(next(leaving).id),
+        "Back up": partial(store.back_up, backup),
+        "Restore and check": lambda: Store.restore(backup, folder / new_id(), code).close(),
+        "Store an 8 MP pair": partial(store.add_pair, exam.id, site.id, wl, af),
+    }
+
+
+def list_jobs(folder: Path, patients: int) -> Jobs:
+    header = ["Name", "Date of birth", "Mobile"]
+    born = date(1950, 1, 1)
+    rows = [[f"Simulated {n}", str(born + timedelta(n)), f"555{n:07}"] for n in range(patients)]
+
+    def imported(file: bytes) -> None:
+        with Store.create(folder / new_id())[0] as store:
+            store.add_patients(preview(store, file).new)
 
     return {
-        "open by passphrase": lambda: Store.open(folder, PASSPHRASE).close(),
-        "open by recovery code": lambda: Store.open(folder, code).close(),
-        "open, then search by name": partial(first, lambda opened: opened.search(TYPED)),
-        "open, then the home lists": partial(first, home_lists),
-        "open, then the figures": partial(first, lambda opened: opened.lists.figures()),
-        "baseline: parse everyone": partial(plain_search, store, TYPED),
-        "search again": partial(store.search, TYPED),
-        "look for duplicates": partial(store.duplicates, "Unlike Anyone", date(1971, 2, 3)),
-        "edit, then the home lists": partial(after_a_change, home_lists),
-        "edit, then the figures": partial(after_a_change, lambda opened: opened.lists.figures()),
-        "preview 1,000 new patients": partial(preview, store, listed),
-        "count exams not backed up": store.not_backed_up,
-        "add a patient": partial(store.add_patient, "Simulated Other"),
-        "delete a patient": lambda: store.delete_patient(next(leaving).id),
-        "back up": partial(store.back_up, backup),
-        "restore and check": lambda: Store.restore(backup, folder / new_id(), code).close(),
-        "store an 8 MP pair": partial(store.add_pair, exam.id, site.id, wl, af),
+        "Import them from CSV": partial(imported, csv_bytes(header, rows)),
+        "Import them from Excel": partial(imported, xlsx_bytes(header, rows)),
     }
 
 
@@ -111,60 +117,73 @@ def plain_search(store: Store, text: str) -> list[Patient]:
     return [patient for patient in patients if all(word in patient.name.casefold() for word in words)][:50]
 
 
-def table(title: str, sizes: Sequence[int], columns: Sequence[Jobs], rounds: int = 5) -> None:
-    """Median milliseconds. The sizes take turns."""
-    print(f"\n{title:<28}", *(f"{size:>10,}" for size in sizes))
-    for name in columns[0]:
-        times = [[timeit.timeit(column[name], number=1) for column in columns] for _ in range(rounds)]
-        print(
-            f"{name:<28}", *(f"{1000 * statistics.median(each):>10,.1f}" for each in zip(*times, strict=True))
-        )
+def print_times(unit: str, sizes: Sequence[int], columns: Sequence[Jobs]) -> None:
+    """Print each job's median time at each size. The sizes take turns, so that they share any disturbance."""
+
+    def row(name: str) -> list[str]:
+        print(name, file=sys.stderr)
+        rounds = [[timeit.timeit(column[name], number=1) for column in columns] for _ in range(ROUNDS)]
+        milliseconds = [1000 * statistics.median(times) for times in zip(*rounds, strict=True)]
+        return [name, *(f"{each:,.{1 if each < 10 else 0}f} ms" for each in milliseconds)]
+
+    print_table([unit, *(f"{size:,}" for size in sizes)], map(row, columns[0]))
 
 
 def visit_jobs(store: Store, visits: int) -> Jobs:
-    patient, ages = store.add_patient("Simulated Regular"), itertools.count(1901)
+    patient = store.add_patient("Simulated Regular")
     for _ in range(visits):
         exam = store.start_exam(patient.id, red_flags=RedFlags.all_no())
         sites = [
             store.add_site(exam.id, anatomy, impression=Impression.NORMAL) for anatomy in list(Anatomy)[:3]
         ]
         store.decide(exam.id, Action.NO_REFERRAL, "Not photographed")
+    return {"Edit a site": partial(store.update_site, exam.id, sites[0].id, size_mm=5)}
+
+
+def referral_jobs(store: Store, lesions: int, wl: bytes, af: bytes, result: Result) -> Jobs:
+    def referred(name: str) -> str:
+        patient = store.add_patient(name, consent=Consent(imaging=Answer.YES, review=Answer.YES))
+        exam = store.start_exam(patient.id)
+        for _ in range(lesions):
+            site = store.add_site(exam.id, Anatomy.LIP, impression=Impression.LEUKOPLAKIA)
+            store.add_result(exam.id, store.add_pair(exam.id, site.id, wl, af).id, result)
+        return store.decide(exam.id, Action.REFER_URGENTLY).id
+
+    exam_id = referred("Simulated Patient")
     return {
-        "edit a site": partial(store.update_site, exam.id, sites[0].id, size_mm=5),
-        "decide": partial(store.decide, exam.id, Action.NO_REFERRAL, "Not photographed"),
-        "edit the patient": lambda: store.update_patient(patient.id, birth_date=date(next(ages), 1, 1)),
+        "Letter": partial(letter, store, exam_id),
+        "Letter with a Chinese name": partial(letter, store, referred("模拟患者")),
+        "Patient's slip": partial(slip, store, exam_id),
+        "FHIR bundle": partial(bundle, store, exam_id),
+        "Pseudonymised form": partial(pseudonymise, store, exam_id),
     }
 
 
-def referral_jobs(store: Store, sites: int, wl: bytes, af: bytes) -> Jobs:
-    consent, result = Consent(imaging=Answer.YES, review=Answer.YES), Scorer.load("phantom").score(wl, af)
-    exam = store.start_exam(store.add_patient("Simulated Patient", consent=consent).id)
-    for _ in range(sites):
-        site = store.add_site(exam.id, Anatomy.LIP)
-        store.add_result(exam.id, store.add_pair(exam.id, site.id, wl, af).id, result)
-    store.decide(exam.id, Action.REFER_URGENTLY)
-    return {form.__name__: partial(form, store, exam.id) for form in (letter, bundle, pseudonymise)}
-
-
-def measure(folders: Sequence[Path]) -> None:
+def main(usual: int = 1_000) -> None:
+    sizes, visits, lesions = (usual // 10, usual, usual * 10), (1, 10, 100), (1, 3, 30)
     pair = Scene(1).pair(FULL_SIZE)
     wl, af = pair.wl.jpeg(), pair.af.jpeg()
     with ExitStack() as stack:
-        stores = [stack.enter_context(Store.open(folder, PASSPHRASE)) for folder in folders]
-        table("Exams", SIZES, [jobs(*each, wl, af) for each in zip(stores, folders, strict=True)], rounds=3)
-        table("Visits of the patient", (1, 10, 100), [visit_jobs(stores[0], count) for count in (1, 10, 100)])
-        sites = (1, 3, 30)
-        table("Sites, with 8 MP pairs", sites, [referral_jobs(stores[0], n, wl, af) for n in sites], rounds=3)
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, str(size)) for size in SIZES]
-        for folder, size in zip(folders, SIZES, strict=True):
-            print(f"Filling a store with {size:,} exams", file=sys.stderr)
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        columns = []
+        for size in sizes:
+            print(f"Filling a store with {size:,} patients", file=sys.stderr)
+            folder = scratch / str(size)
             fill(folder, size)
-        measure(folders)
+            store = stack.enter_context(Store.open(folder, PASSPHRASE))
+            columns.append(store_jobs(store, folder, wl, af) | list_jobs(scratch, size))
+        print_paragraph(
+            f"Each time is the median of {ROUNDS} runs. Every patient has one exam, and one in twenty a referral. "
+            "Their photos are thumbnails, so a real backup takes longer in proportion to its size."
+        )
+        print_times("Patients in the store", sizes, columns)
+
+        store = stack.enter_context(Store.create(scratch / "one patient")[0])
+        print_times("Visits of one patient", visits, [visit_jobs(store, count) for count in visits])
+        result = Scorer.load("phantom").score(wl, af)
+        forms = [referral_jobs(store, count, wl, af, result) for count in lesions]
+        print_times("Lesions in a referral, each with an 8 MP pair", lesions, forms)
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

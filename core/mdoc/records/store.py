@@ -250,7 +250,7 @@ class Store:
     def add_site(
         self, exam_id: str, anatomy: Anatomy, side: Side = Side.NOT_RECORDED, **fields: object
     ) -> Site:
-        """Add a site. Unless given a `series`, it joins that of the same place at the patient's other visits."""
+        """Add a site. Unless given a `series`, it joins that of the same place at other visits."""
         with self._charts.changing(fields):
             exam = self.exam(exam_id)
             site = Site.model_validate({"anatomy": anatomy, "side": side} | fields)
@@ -260,7 +260,7 @@ class Store:
         return site
 
     def update_site(self, exam_id: str, site_id: str, **changes: object) -> Site:
-        """Change a site. A new result of dysplasia or cancer reopens its lesion, if that had ended."""
+        """Change a site. A new result of dysplasia or cancer reopens its lesion."""
         with self._charts.changing(changes):
             exam = self.exam(exam_id)
             earlier, site = exam.site(site_id), visits.described(exam.site(site_id), changes)
@@ -320,7 +320,7 @@ class Store:
     def add_result(
         self, exam_id: str, pair_id: str, result: "Result | Assessment", corrected: bool = False
     ) -> Finding:
-        """Add a result beside a pair's earlier ones. `corrected` means that the clinician drew the outline."""
+        """Add a result beside a pair's earlier ones. `corrected`: the clinician drew the outline."""
         return filing.add_result(self._charts, exam_id, pair_id, result, corrected)
 
     def picture(self, picture_id: str) -> bytes:
