@@ -80,7 +80,7 @@ def store_jobs(store: Store, folder: Path, wl: bytes, af: bytes) -> Jobs:
     return {
         "Open by passphrase": lambda: Store.open(folder, PASSPHRASE).close(),
         "First search after opening": partial(after_opening, lambda opened: opened.search(TYPED)),
-        "Baseline: decrypt and parse every patient": partial(plain_search, store, TYPED),
+        "Its baseline: decrypt and parse every patient": partial(after_opening, plain_search),
         "Each later search": partial(store.search, TYPED),
         "First home lists after opening": partial(after_opening, home_lists),
         "First figures after opening": partial(after_opening, lambda opened: opened.lists.figures()),
@@ -110,10 +110,10 @@ def home_lists(store: Store) -> object:
     return store.lists.exams_on(now().date()), store.lists.to_call(), store.follow_ups(), store.search()
 
 
-def plain_search(store: Store, text: str) -> list[Patient]:
+def plain_search(store: Store) -> list[Patient]:
     """The baseline, without index cards: it does not even fold accents."""
     patients = (Patient.model_validate_json(body) for _, body in store._vault.scan("patient"))
-    words = text.casefold().split()
+    words = TYPED.casefold().split()
     return [patient for patient in patients if all(word in patient.name.casefold() for word in words)][:50]
 
 
@@ -173,8 +173,8 @@ def main(usual: int = 1_000) -> None:
             store = stack.enter_context(Store.open(folder, PASSPHRASE))
             columns.append(store_jobs(store, folder, wl, af) | list_jobs(scratch, size))
         print_paragraph(
-            f"Each time is the median of {ROUNDS} runs. Every patient has one exam, and one in twenty a referral. "
-            "Their photos are thumbnails, so a real backup takes longer in proportion to its size."
+            f"Each time is the median of {ROUNDS} runs. Every patient has one exam, and one in twenty a "
+            "referral. Their photos are thumbnails, so a real backup takes longer by its size."
         )
         print_times("Patients in the store", sizes, columns)
 
