@@ -16,6 +16,7 @@ from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
+from benchmarks.table import print_paragraph, print_table
 from mdoc.stats.metrics import Bools, Floats, Ints, auc
 from mdoc.tables import write_table
 from mdoc_training.cohort.classify.classifiers import make_estimator
@@ -30,18 +31,19 @@ from mdoc_training.cohort.reading.synthetic import synthetic_cohort
 
 
 def adasyn(features: Floats, event: Bools, widths: list[int]) -> tuple[Floats, Bools]:
-    """Then each blend of a category's levels becomes the strongest. A number's width is 0."""
+    """Oversample, and turn each blend of a category's levels into the strongest. A number's width is 0."""
     features, event = ADASYN(random_state=0).fit_resample(features, event)
     start = 0
     for width in widths:
-        block = features[:, start : (start := start + max(width, 1))]
+        block = features[:, start : start + max(width, 1)]
+        start += block.shape[1]
         if width:
             block[:] = block > 0.5 if width == 1 else np.eye(width)[block.argmax(axis=1)]
     return features, event
 
 
-def plain_scores(cohort: Cohort, recipe: ClassifierRecipe, folds: Ints, jobs: int | None) -> Floats:
-    """A pipeline for the model, through cross_val_predict."""
+def plain_scores(cohort: Cohort, recipe: ClassifierRecipe, folds: Ints) -> Floats:
+    """Return the cross-validated scores of a scikit-learn pipeline that follows the recipe."""
     cohort = cohort.with_predictors(cohort.study.subsets.get(recipe.selection, cohort.names))
     levels = [len(predictor.levels) for predictor in cohort.predictors]
     runs = np.split(np.arange(len(levels)), np.flatnonzero(np.diff(np.array(levels) > 0)) + 1)
@@ -71,7 +73,7 @@ def plain_scores(cohort: Cohort, recipe: ClassifierRecipe, folds: Ints, jobs: in
     method = "decision_function" if hasattr(model, "decision_function") else "predict_proba"
     pipeline = make_pipeline(*steps, model)
     scores = cross_val_predict(
-        pipeline, cohort.values, cohort.event, cv=PredefinedSplit(folds), method=method, n_jobs=jobs
+        pipeline, cohort.values, cohort.event, cv=PredefinedSplit(folds), method=method, n_jobs=-1
     )
     return np.asarray(scores if scores.ndim == 1 else scores[:, 1])
 
@@ -85,27 +87,30 @@ def compare(cohort: Cohort, fold_count: int) -> None:
         validation.run((split, recipe) for split in validation.single for recipe in recipes)
         return [validation.scores(recipe) for recipe in recipes]
 
-    print(f"{len(recipes)} models, {fold_count} folds, {len(cohort)} rows; each side starts its own workers")
-    results = []
-    sides: dict[str, Callable[[], list[Floats]]] = {
-        "mDOC": ours,
-        "plain loop": lambda: [plain_scores(cohort, recipe, folds, None) for recipe in recipes],
-        "plain loop, n_jobs=2": lambda: [plain_scores(cohort, recipe, folds, 2) for recipe in recipes],
-    }
-    for name, run in sides.items():
-        start = time.perf_counter()
-        scores = run()
-        results.append(
-            (time.perf_counter() - start, np.array([auc(cohort.event, score) for score in scores]))
-        )
-        get_reusable_executor().shutdown()
-        (seconds, areas), (our_seconds, our_areas) = results[-1], results[0]
-        gaps = np.abs(areas - our_areas)
-        print(
-            f"{name:22}{seconds:6.1f} s {seconds / our_seconds:5.1f}x   largest gap in AUC {gaps.max():.4f} "
-            f"({recipes[gaps.argmax()]})",
-            flush=True,
-        )
+    def plain() -> list[Floats]:
+        return [plain_scores(cohort, recipe, folds) for recipe in recipes]
+
+    our_seconds, our_areas = measure(ours, cohort)
+    plain_seconds, plain_areas = measure(plain, cohort)
+    print_paragraph(
+        f"The {len(recipes)} classifiers of `--preset leukoplakia`, in {fold_count}-fold cross-validation of "
+        f"{len(cohort)} synthetic patients. The baseline puts a scikit-learn pipeline for each through "
+        "`cross_val_predict`. Both use every core, and start their own workers."
+    )
+    figures = f"{plain_seconds / our_seconds:.1f}x", f"{np.abs(our_areas - plain_areas).max():.3f}"
+    print_table(
+        ("mDOC", "scikit-learn", "Speed-up", "Largest difference in AUC"),
+        [(f"{our_seconds:.1f} s", f"{plain_seconds:.1f} s", *figures)],
+    )
+
+
+def measure(run: Callable[[], list[Floats]], cohort: Cohort) -> tuple[float, Floats]:
+    """Return the seconds that the models' scores take, and each model's AUC."""
+    start = time.perf_counter()
+    scores = run()
+    seconds = time.perf_counter() - start
+    get_reusable_executor().shutdown()
+    return seconds, np.array([auc(cohort.event, score) for score in scores])
 
 
 def main() -> None:

@@ -11,9 +11,10 @@ from pathlib import Path
 import httpx
 
 from benchmarks.cost import cost
+from benchmarks.table import print_paragraph, print_table
 
 COMMANDS = [
-    "simulate t.csv --patients {rows} --seed 7",
+    "simulate t.csv --patients {patients} --seed 7",
     "describe t.csv --outcome cancer",
     "classify t.csv --outcome cancer --out classify",
     "survival t.csv --time months --event cancer --out survival",
@@ -23,7 +24,7 @@ COMMANDS = [
 ]
 
 
-def time_calculator(folder: str) -> None:
+def time_calculator(folder: str) -> dict[str, str]:
     with zipfile.ZipFile(Path(folder, "survival/model.mdoc-cohort")) as model:
         predictors = json.loads(model.read("manifest.json"))["predictors"]
     patient = {
@@ -39,26 +40,39 @@ def time_calculator(folder: str) -> None:
             ) as client:
                 client.get("/")
                 answers = {
-                    "the form": client.get("/"),
-                    "one patient": client.post("/", data=patient),
-                    "an upload": client.post("/table", files=upload),
+                    "Calculator, one patient": client.post("/", data=patient),
+                    "Calculator, the whole table": client.post("/table", files=upload),
                 }
         finally:
             server.terminate()
-    for name, answer in answers.items():
-        print(f"  {name:20}{answer.raise_for_status().elapsed.total_seconds():7.3f} s")
+    return {
+        name: f"{answer.raise_for_status().elapsed.total_seconds():.2f} s" for name, answer in answers.items()
+    }
+
+
+def time_all(patients: int) -> dict[str, str]:
+    """Return a table cell for each command, and for each of the calculator's answers."""
+    cells = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for line in COMMANDS:
+            arguments = line.format(patients=patients).split()
+            print(f"{patients:,} patients: {arguments[0]}", file=sys.stderr, flush=True)
+            cells[f"`{arguments[0]}`"] = cost("cohort", *arguments, folder=folder)
+        return cells | time_calculator(folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("rows", nargs="*", type=int, default=[200, 700, 7000])
-    for rows in parser.parse_args().rows:
-        print(f"{rows:,} patients")
-        with tempfile.TemporaryDirectory() as folder:
-            for line in COMMANDS:
-                arguments = line.format(rows=rows).split()
-                print(f"  {arguments[0]:20}{cost('cohort', *arguments, folder=folder)}", flush=True)
-            time_calculator(folder)
+    parser.add_argument("patients", nargs="*", type=int, default=[200, 700, 7000])
+    results = {f"{patients:,} patients": time_all(patients) for patients in parser.parse_args().patients}
+    print_paragraph(
+        "Each `mdoc cohort` command at its defaults, from start to exit, on synthetic patients with 22 "
+        "predictors. The memory is that of the largest process."
+    )
+    names = next(iter(results.values()))
+    print_table(
+        ("Command", *results), ((name, *(cells[name] for cells in results.values())) for name in names)
+    )
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""pycox's side of bench_cohort_networks. It runs in .venv-pycox: a request a line in, its seconds out."""
+"""pycox's side of bench_cohort_networks, which runs it in .venv-pycox.
+
+Each line of its input asks for a fit, as JSON. It answers with the seconds taken and the test rows' ranking.
+"""
 
 import json
 import sys
