@@ -36,6 +36,7 @@ def test_without_predictors_a_run_stops_and_writes_only_a_draft(tmp_path, cohort
     assert sorted(path.name for path in tmp_path.iterdir()) == ["run-study.toml", "t.csv"]
 
 
+@pytest.mark.slow
 def test_the_draft_is_edited_into_a_study_and_is_never_overwritten(tmp_path, cohort_command):
     (tmp_path / "own.toml").write_text('[columns.age]\nunit = "years"\n')
     run = (

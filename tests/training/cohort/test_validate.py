@@ -145,6 +145,20 @@ def test_a_subgroup_without_events_has_no_figure(runs, tmp_path, cohort_command,
     }
 
 
+def test_a_slip_leaves_the_age_bands_whole_and_many_unusable_values_are_a_warning(
+    runs, tmp_path, cohort_command
+):
+    other = coded(clinic(seed=1))
+    other["age"][0] = "about 60"
+    other["site"] = ["lingua" if site == "tongue" else site for site in other["site"]]
+    cohort_command("validate", runs / "classify", save(tmp_path / "o.csv", other), "--out", tmp_path / "test")
+    result = metrics(tmp_path / "test")
+    assert [band["rows"] for band in result["subgroups"]["age"].values()] == pytest.approx(
+        [100, 100, 100, 1], abs=2
+    )
+    assert "a value of age, site could not be used" in result["warnings"][0]
+
+
 def test_what_cannot_be_validated_is_named(runs, tmp_path, cohort_command):
     def refusal(model, columns, out=tmp_path / "test"):
         return cohort_command(
@@ -155,7 +169,7 @@ def test_what_cannot_be_validated_is_named(runs, tmp_path, cohort_command):
     assert "far outside" in refusal(runs / "classify", other | {"age": [12 * age for age in other["age"]]})
     assert "holds a model" in refusal(runs / "classify", other, runs / "classify")
     del other["red"]
-    assert "lacks the model's red" in refusal(runs / "classify", other)
+    assert "lacks values for the model's red" in refusal(runs / "classify", other)
     assert "--time and --event" in refusal(FIXTURES / "survival.mdoc-cohort", synthetic(300))
     assert not (tmp_path / "test").exists()
 

@@ -73,8 +73,8 @@ def _open(model: CohortModel, path: Path, options: ValidateOptions) -> Cohort:
     cohort = load_external(table, study, question, model.predictors)
     if lacking := [name for name in model.names if name not in cohort.names]:
         raise MdocError(
-            f"{table.name} lacks the model's {', '.join(lacking)}: map its headers with --study, or train "
-            "with --external, which fits the model again on the predictors that the table has"
+            f"{table.name} lacks values for the model's {', '.join(lacking)}: map its headers with --study, "
+            "or train with --external, which fits the model again on the predictors that the table has"
         )
     if question.time:
         cohort = in_training_unit(cohort, trained, model.card.question.time if model.card.question else None)

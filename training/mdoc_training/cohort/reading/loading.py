@@ -96,13 +96,22 @@ def load_external(
     rows: dict[str, list[int]] = defaultdict(list)
     for cell in bad_cells:
         rows[str(cell)].append(cell.row)
-    if 2 * len({cell.row for cell in bad_cells}) > len(cohort):
+    affected = len({cell.row for cell in bad_cells})
+    if 2 * affected > len(cohort):
         commonest = max(rows, key=lambda text: len(rows[text]))
         raise MdocError(f"{table.name}: {commonest}: correct it, or recode it in a study file for this table")
     notes += [f"{text}, so it counts as missing: {name_rows(table, rows[text])}." for text in list(rows)[:50]]
     groups = _groups(table, None, notes)
     notes = [f"{table.name}: {note}" for note in notes]
-    return replace(cohort, predictors=shared, values=values, groups=groups, notes=tuple(notes))
+    cohort = replace(cohort, predictors=shared, values=values, groups=groups, notes=tuple(notes))
+    if 10 * affected <= len(cohort):
+        return cohort
+    names = ", ".join(dict.fromkeys(cell.predictor.name for cell in bad_cells))
+    warning = (
+        f"In {affected:,} rows of {table.name}, a value of {names} could not be used and was imputed. That "
+        "lowers the figures: recode such values in a study file for that table."
+    )
+    return replace(cohort, warnings=(warning,))
 
 
 def _groups(table: Table, column: str | None, notes: list[str]) -> Ints | None:

@@ -40,8 +40,9 @@ class CohortReport(ReportPage):
         if self.synthetic:
             self.stamp = "Synthetic data"
             self.warn(SYNTHETIC_WARNING)
-        for warning in cohort.warnings:
-            self.warn(warning)
+        for each in cohorts:
+            for warning in each.warnings:
+                self.warn(warning)
 
     def note(self, text: str) -> None:
         """Print a note, and keep it for the report's section on the cohort."""
