@@ -1,15 +1,15 @@
 """A camp of 20 patients and its follow-up in a real window: taps, and how long frames take.
 
-The frames include this script's own looks at the window, and Mesa's drawing in software.
+A number as the argument lists that many of the slowest frames.
 """
 
 import statistics
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from string import ascii_lowercase
 
+from benchmarks.table import print_paragraph, print_table
 from tests.app.dentist import Dentist, x_server
 from tests.app.screens.test_advice import PHONE, give_every_photo
 from tests.app.screens.test_camp import QUICK_EXAM, make_referrals_overdue, refer_a_white_patch, register
@@ -18,17 +18,24 @@ LONG_FRAME_MS = 50
 
 
 class FrameTimes:
-    """Lives in the app's process. It counts the processor's time on the UI thread, by page."""
+    """Lives in the app's process. It notes each frame's processor time, with its page and the last tap."""
 
     def __init__(self, shell):
         from kivy.clock import Clock
 
-        self._shell, self._last, self.ms = shell, time.thread_time(), defaultdict(list)
+        from mdoc_app.ui.controls import Tappable
+
+        def noting_the_tap(control):
+            self._tapped = control.name
+            release(control)
+
+        release, Tappable.on_release = Tappable.on_release, noting_the_tap
+        self._shell, self._last, self._tapped, self.frames = shell, time.thread_time(), "", []
         Clock.schedule_interval(self._tick, 0)
 
     def _tick(self, _):
         before, self._last = self._last, time.thread_time()
-        self.ms[type(self._shell.page).__name__].append(1000 * (self._last - before))
+        self.frames.append((1000 * (self._last - before), type(self._shell.page).__name__, self._tapped))
 
 
 def healthy(dentist):
@@ -37,8 +44,14 @@ def healthy(dentist):
 
 def sore(dentist):
     dentist.tap("Never to all", "No to all", "Midline lower lip", "Traumatic or aphthous ulcer")
-    dentist.type("Present for, days", "3")
-    dentist.tap("Save without a photo", "Summary", "No to all", "Confirm: recheck")
+    dentist.type("Present for", "3")
+    dentist.tap("Days", "Save without a photo", "Summary", "No to all", "Confirm: recheck")
+
+
+def photographed_ulcer(dentist):
+    dentist.tap("Never to all", "No to all", "Left lateral tongue", "Suspected cancer", "Photograph")
+    dentist.tap("Imaging: Yes", "Continue", "Eyewear on, lights off", "Take the photos", "Summary")
+    dentist.tap("No to all", "Confirm: refer urgently", "Continue", "Letter", "Back")
 
 
 def hands_free_tour(dentist):
@@ -51,14 +64,16 @@ def hands_free_tour(dentist):
 
 
 PATIENTS = {
-    "A new healthy patient": (healthy, 14),
+    "A healthy mouth": (healthy, 14),
     "A lesion to recheck": (sore, 2),
-    "A referral": (refer_a_white_patch, 3),
+    "A referral without photos": (refer_a_white_patch, 2),
+    "A referral with consent, photos and a look at the letter": (photographed_ulcer, 1),
     "A hands-free tour of 15 sites": (hands_free_tour, 1),
 }
 
 
 def screen_everyone(dentist):
+    """Yield each kind of patient, and the taps that one takes."""
     letters = iter(ascii_lowercase)
     for title, (examine, patients) in PATIENTS.items():
         for number in range(patients):
@@ -68,39 +83,51 @@ def screen_everyone(dentist):
             register(dentist, f"Simulated {next(letters) * 4}", str(30 + number), phone)
             examine(dentist)
             dentist.tap("Done")
-        print(f"{title}: {dentist.taps - before} taps, from Today and back", flush=True)
+        yield title, dentist.taps - before
 
 
 def follow_up(dentist):
     make_referrals_overdue(dentist)
+    dentist.tap("Lock")
+    dentist.type("Passphrase or recovery code", "simulated", enter=True)
     dentist.tap("To call")
     for result in "No answer", "Will attend", "Has attended":
         names = (each["name"] for each in dentist.wait()["targets"])
         dentist.tap(next(name for name in names if name.startswith("Call ")), result)
-    dentist.tap("Figures", "Count: Camp")
+    dentist.tap("Everyone", "Settings", "Figures", "Count: Camp")
     texts = dentist.see("Screened")["texts"]
-    print("The camp:", *texts[texts.index("Screened") : texts.index("Save as CSV")])
+    counts = [texts[texts.index(step) + 1] for step in ("Screened", "Referred", "Attended")]
+    assert counts == ["20", "3", "1"], counts
 
 
-def main(size=PHONE):
+def main(listed=3):
+    print_paragraph(
+        "A camp of 20 simulated patients, a lock and the follow-up calls, in a real window of 360 x 640. "
+        "A frame's time is the processor time of the main thread, which here also draws, in software."
+    )
     with (
         tempfile.TemporaryDirectory() as folder,
         x_server() as display,
-        Dentist(display, "simulate", folder, size) as dentist,
+        Dentist(display, "simulate", folder, PHONE) as dentist,
     ):
+        dentist.reach("TodayPage")
+        give_every_photo(dentist, "no_referral")
+        dentist.ask("from benchmarks.bench_app_camp import FrameTimes\nwatch = FrameTimes(shell)\nNone")
         dentist.tap("Camp")
         dentist.type("Name of the camp", "Simulated camp", enter=True)
-        give_every_photo(dentist, "no_referral")
-        dentist.ask("from benchmarks.bench_app_camp import FrameTimes\nframes = FrameTimes(shell)\nNone")
-        screen_everyone(dentist)
+        print_table(["A new patient, from Today and back", "Taps"], screen_everyone(dentist))
         follow_up(dentist)
-        by_page = dentist.ask("frames.ms")
-    frames = [ms for times in by_page.values() for ms in times]
-    long = sum(ms > LONG_FRAME_MS for ms in frames)
-    high = statistics.quantiles(frames, n=100)[-1]
-    print(f"Of {len(frames)} frames, {long} took over {LONG_FRAME_MS} ms; 99% took under {high:.0f} ms")
-    print("Longest, by page:", {page: round(max(times)) for page, times in by_page.items()})
+        frames = sorted(dentist.ask("watch.frames"), reverse=True)
+    times = [ms for ms, _, _ in frames]
+    print_paragraph(
+        f"Of {len(times):,} frames, {sum(ms > LONG_FRAME_MS for ms in times)} took over {LONG_FRAME_MS} ms, "
+        f"and 99% took under {statistics.quantiles(times, n=100)[-1]:.0f} ms."
+    )
+    print_table(
+        ["The slowest frames", "Time"],
+        ((f'{page}, after "{tapped}"', f"{ms:.0f} ms") for ms, page, tapped in frames[:listed]),
+    )
 
 
 if __name__ == "__main__":
-    main(tuple(map(int, sys.argv[1:])) or PHONE)
+    main(*map(int, sys.argv[1:]))

@@ -12,6 +12,7 @@ from kivy.clock import Clock
 from kivy.core.window import Window
 
 from mdoc_app.hosts.host import Host
+from mdoc_app.screens.parts import drafts
 from mdoc_app.screens.router import routes
 from mdoc_app.screens.shell import Shell
 
@@ -43,16 +44,19 @@ class Mdoc(App):
 
     def on_pause(self) -> bool:
         self.shell.host.rig.leave()
+        drafts.save_draft(self.shell)
         return True
 
     def on_resume(self) -> None:
         if self.shell.in_background:
             self.shell.host.rig.come_back()
+            drafts.forget_draft(self.shell)
             self._lock_if_idle()
             self.shell.page.on_return()
 
     def on_stop(self) -> None:
         Window.hide()  # the daily backup may take a while
+        drafts.save_draft(self.shell)
         self.shell.close()
 
     def _lock_if_idle(self, *_: object) -> None:

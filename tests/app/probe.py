@@ -26,10 +26,10 @@ def look():
     from kivy.uix.textinput import TextInput
 
     from mdoc_app.ui.controls import Tappable
-    from mdoc_app.ui.dial import Slider
     from mdoc_app.ui.layout import Text
     from mdoc_app.ui.picture import PictureWidget
     from mdoc_app.ui.sheet import Sheet
+    from mdoc_app.ui.slider import Slider
 
     shell = scope["shell"]
     top = next((child for child in shell.children if isinstance(child, Sheet)), shell.page)
@@ -75,14 +75,14 @@ def attach():
     from kivy.app import App
     from kivy.core.window import Window
 
-    from mdoc_app.screens import shell
+    from mdoc_app.ui import taps
 
     app = App.get_running_app()
 
     def touched(*_):
         scope["touched"] += 1
 
-    shell.DOUBLE_TAP_S = 0  # a test taps sooner than anyone could read
+    taps.DOUBLE_TAP_S = 0  # a test taps sooner than anyone could read
     scope.update(app=app, shell=app.shell, look=look, touched=0)
     Window.bind(on_touch_up=touched)
 

@@ -17,6 +17,11 @@ class MouthPlace:
     def of(cls, site: Observation) -> "MouthPlace":
         return cls(*site.place)
 
+    @classmethod
+    def from_key(cls, key: str) -> "MouthPlace":
+        anatomy, side, jaw = key.split("/")
+        return cls(Anatomy(anatomy), Side(side), Jaw(jaw))
+
     @property
     def key(self) -> str:
         """A name that is the same in every language."""

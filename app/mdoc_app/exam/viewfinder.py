@@ -46,7 +46,7 @@ class Steadiness:
 
 
 @dataclass(frozen=True)
-class Sight:
+class LiveFrame:
     """A frame of the live view, with what is wrong with it."""
 
     frame: Frame
@@ -61,10 +61,10 @@ class Viewfinder:
     def __init__(
         self,
         rig: Rig,
-        on_sight: Callable[[Sight | MdocError], None],
+        on_frame: Callable[[LiveFrame | MdocError], None],
         on_light: Callable[[LightState], None] = lambda _: None,
     ) -> None:
-        self._rig, self._on_sight, self._on_light = rig, on_sight, on_light
+        self._rig, self._on_frame, self._on_light = rig, on_frame, on_light
         self._stopped = threading.Event()
         self._fluorescing = threading.Event()
         self._watchers: list[threading.Thread] = []
@@ -110,16 +110,16 @@ class Viewfinder:
             try:
                 frame = self._rig.preview()
             except MdocError as error:
-                self._on_sight(error)
+                self._on_frame(error)
                 pause = LIGHT_S
                 continue
             problems = preview_problems(frame)
-            self._on_sight(Sight(frame, problems, steadiness.update(frame, not problems, began)))
+            self._on_frame(LiveFrame(frame, problems, steadiness.update(frame, not problems, began)))
             pause = max(FRAME_S - (time.monotonic() - began), FRAME_S / 4)
 
     def _sweep(self, stopped: threading.Event) -> None:
         def show(frame: Frame, left_s: float) -> None:
-            self._on_sight(Sight(frame, (), False, left_s))
+            self._on_frame(LiveFrame(frame, (), False, left_s))
             stopped.wait(FRAME_S / 2)
 
         with suppress(MdocError):  # the state of the light, or the next frame, says what is wrong

@@ -1,25 +1,21 @@
 """One exam, from its first question to the decision. Every step is in the store before it returns."""
 
-import logging
-from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
-from typing import NamedTuple, Self
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from typing import Self
 
 from mdoc.advice.history import Lesion, before, earlier_visits, lesions
 from mdoc.advice.rule import recommend
 from mdoc.errors import MdocError
 from mdoc.language import tr
-from mdoc.photo import Photo, Pixels
+from mdoc.photo import Pixels
 from mdoc.records.schema import SYMPTOM_FLAGS, Exam, Pair, RedFlags, Site, now
 from mdoc.records.terms import Action, Advice, Answer, Ending, Impression
 from mdoc.records.visits import next_exam
-from mdoc.scoring.crop import SEARCH_SIDE
-from mdoc.scoring.decision import Light, Outcome, Reason
-from mdoc.scoring.result import Result
-from mdoc_app.exam.photos import DETAIL_SIDE, PairPhotos
+from mdoc.scoring.decision import Outcome
+from mdoc_app.exam.photos import PairPhotos
 from mdoc_app.exam.places import TOUR, MouthPlace
+from mdoc_app.exam.scoring import ExamScoring
 from mdoc_app.hosts.rig import Rig
 from mdoc_app.storage.clinic import Clinic
 
@@ -27,15 +23,6 @@ from mdoc_app.storage.clinic import Clinic
 SIGN_FLAGS = tuple(name for name in RedFlags.model_fields if name not in SYMPTOM_FLAGS)
 _SET_AT_START = {"id", "visit", "revision", "at", "clinician", "clinic", "camp", "simulated"}
 _MOVED = "Recorded under the wrong patient or site."  # stored, and so never translated
-
-
-class DraftDecision(NamedTuple):
-    """What was chosen and typed on the summary, and has yet to be confirmed."""
-
-    action: Action | None
-    reason: str
-    to: str
-    advised_because: tuple[str, ...]  # the action stands only for as long as these do
 
 
 class PatientVisit:
@@ -46,7 +33,6 @@ class PatientVisit:
         # None until asked. It is never stored, so it is asked again for each patient and after each lock.
         self.eyewear: bool | None = None
         self.tour: list[MouthPlace] = []  # the places that the photo tour has yet to visit
-        self.draft: DraftDecision | None = None
         self.reload()
 
     @classmethod
@@ -58,7 +44,8 @@ class PatientVisit:
         """Open an exam, and score any photos that were left without a result when the app was killed."""
         visit = cls(clinic, exam_id)
         for pair in [each for each in visit._unscored() if each.id not in visit.awaited]:
-            visit._score_left_over(pair)
+            with visit._scoring() as scoring:
+                scoring.score_left_over(pair)
         if visit.exam.decision is None:
             clinic.prefer(open_exam=exam_id)
         return visit
@@ -210,39 +197,17 @@ class PatientVisit:
             raise MdocError(
                 tr("everyone near must wear the protective eyewear before the violet light comes on")
             )
-        photos: dict[Light, Photo] = {}
-
-        def decode(light: Light, photo: Photo) -> None:
-            photos[light] = photo
-            if light == "wl":  # while the camera takes the other
-                for side in SEARCH_SIDE, DETAIL_SIDE:  # for the model, and for the screen
-                    meanwhile.submit(photo.pixels, side)
-
-        with ThreadPoolExecutor(2) as meanwhile:  # the photos are stored even if scoring fails
-            taken, device = rig.capture(fluorescence, decode)
-            wl, af = photos["wl"], photos.get("af")
-            scoring = meanwhile.submit(
-                lambda: self.clinic.models.scorer.preview(wl, af, problems=taken.problems)
-            )
-            pair = self._store.add_pair(self._id, site_id, taken.wl, taken.af, device, taken.problems)
-        self.reload()
-        return self._finish(PairPhotos(self._store, pair, wl, af), scoring.result())
+        with self._scoring() as scoring:
+            return scoring.capture(rig, site_id, fluorescence)
 
     def import_photos(self, site_id: str, wl: bytes, af: bytes | None) -> PairPhotos:
-        """Files are scored before they are stored, so that one which cannot be read leaves nothing behind."""
         self._check_ready(site_id)
-        photos = (
-            Photo.open(wl, tr("the white-light file")),
-            None if af is None else Photo.open(af, tr("the fluorescence file")),
-        )
-        preview = self.clinic.models.scorer.preview(*photos)
-        pair = self._store.add_pair(self._id, site_id, wl, af)
-        return self._finish(PairPhotos(self._store, pair, *photos), preview)
+        with self._scoring() as scoring:
+            return scoring.import_files(site_id, wl, af)
 
     def correct_outline(self, photos: PairPhotos, mask: Pixels) -> PairPhotos:
-        """Score again within a new outline. The earlier results stay, as does any warning of room light."""
-        spoilt = any(Reason.ROOM_LIGHT in finding.assessment.reasons for finding in photos.pair.findings)
-        return self._score(photos, mask, spoilt)
+        with self._scoring() as scoring:
+            return scoring.score_again(photos, mask)
 
     def needs_no_attention(self, site_id: str, photos: PairPhotos) -> bool:
         """Whether the tour may go on without showing this result. The summary brings up any later doubt."""
@@ -275,21 +240,20 @@ class PatientVisit:
             self._id, action, reason, to, clinician=preferences.team.get(preferences.clinician)
         )
         self.clinic.prefer(open_exam="", refer_to=to or self.clinic.preferences.refer_to)
+        self.clinic.draft_decision = None
         self.clinic.sync.wake()
         self.reload()
 
     def _unscored(self) -> list[Pair]:
         return [pair for site in self.exam.sites for pair in site.pairs if not pair.findings]
 
-    def _score_left_over(self, pair: Pair) -> None:
-        """If this fails, the pair stays "not assessed", which clears nobody, and the exam still opens."""
+    @contextmanager
+    def _scoring(self) -> Iterator[ExamScoring]:
+        """Reload afterwards even on an error, since photos are stored before they are scored."""
         try:
-            self.clinic.prefer(open_exam="")  # if scoring kills the app, the next unlock must not try again
-            self._score(PairPhotos.read(self._store, pair))
-        except MdocError:
-            pass
-        except Exception:  # such as a runtime that has no memory for the large model
-            logging.getLogger(__name__).exception("a photo was not scored")
+            yield ExamScoring(self.clinic, self._id)
+        finally:
+            self.reload()
 
     def _check_ready(self, site_id: str) -> None:
         if not self.may_photograph:
@@ -298,30 +262,6 @@ class PatientVisit:
             raise MdocError(
                 tr("give your own impression of the site first, so that the model cannot sway it")
             )
-
-    def _score(self, photos: PairPhotos, mask: Pixels | None = None, room_light: bool = False) -> PairPhotos:
-        problems = (Reason.ROOM_LIGHT,) if room_light else photos.pair.problems
-        result = self.clinic.models.scorer.score(photos.wl, photos.af, mask, problems=problems)
-        return self._keep(photos, result, corrected=mask is not None)
-
-    def _finish(self, photos: PairPhotos, preview: Result) -> PairPhotos:
-        """Store the result or, where the large model has yet to weigh in, leave that to the background."""
-        scorer, pair_id = self.clinic.models.scorer, photos.pair.id
-        if not scorer.large:
-            return self._keep(photos, preview)
-
-        def finish() -> None:
-            self._store.add_result(self._id, pair_id, scorer.finish(preview))
-            self.clinic.sync.wake()
-
-        self.clinic.scoring.add(pair_id, finish)
-        self.reload()
-        return replace(photos, preview=preview)
-
-    def _keep(self, photos: PairPhotos, result: Result, corrected: bool = False) -> PairPhotos:
-        finding = self._store.add_result(self._id, photos.pair.id, result, corrected)
-        self.reload()
-        return replace(photos, pair=self.exam.find_pair(photos.pair.id)[1], finding=finding)
 
 
 def _exam_of_today(clinic: Clinic, patient_id: str) -> str:

@@ -9,14 +9,15 @@ from mdoc.language import tr
 from mdoc.records.store import Store
 from mdoc.records.vault.keys import MIN_PASSPHRASE, Secret, WrongSecret
 from mdoc_app import typed
-from mdoc_app.exam.visit import PatientVisit
+from mdoc_app.screens.blank_page import BlankPage
 from mdoc_app.screens.page import FramedPage
-from mdoc_app.screens.parts import backup_words
+from mdoc_app.screens.parts import backup_words, drafts
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import practice, restoring
 from mdoc_app.storage.clinic import Clinic
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Callback, Field
+from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text, WidgetRow, aside, card
 from mdoc_app.ui.notices import hero, notice, progress
 from mdoc_app.wording import Tone
@@ -38,6 +39,7 @@ def enter(shell: Shell) -> None:
 
 
 def lock(shell: Shell) -> None:
+    drafts.save_draft(shell)
     shell.show(UnlockPage(shell))
     if shell.host.phone:
         shell.run(shell.host.phone.forget_shared, busy=None)
@@ -47,27 +49,39 @@ def lock(shell: Shell) -> None:
 def admit(
     shell: Shell, open_clinic: Callable[[], Clinic], failed: Callable[[Exception], object] | None = None
 ) -> None:
+    """Open the store on the worker, and go on into the app."""
+
     def opened(clinic: Clinic) -> None:
         shell.clinic = clinic
+        shell.show(BlankPage())
+        shell.from_any_thread(_load)(shell)  # in the next frame, when nothing refers to the lock screen
+
+    shell.stop_backup.set()
+    shell.run(open_clinic, opened, busy=tr("Opening…"), failed=failed)
+
+
+def _load(shell: Shell) -> None:
+    """Read the lists of patients into memory, and keep them out of the garbage collector's way."""
+    clinic = shell.open
+
+    def read_lists() -> None:
+        with suppress(MdocError):  # Today says what is wrong
+            clinic.overview()
+            clinic.store.search(limit=0)
+
+    def start() -> None:
+        shell.collector.freeze()
         clinic.scoring.on_done = refresh = shell.from_any_thread(lambda: shell.page.refresh())
         clinic.sync.start(refresh)
         proceed(shell)
 
-    shell.wanted.set()
-    shell.run(open_clinic, opened, busy=tr("Opening…"), failed=failed)
+    shell.collector.collect_now()
+    shell.do(read_lists, start, tr("Opening…"))
 
 
 def proceed(shell: Shell, offered: bool = False) -> None:
     """Go to what is left of the first run, or to where the user was."""
     clinic = shell.open
-
-    def resume(visit: PatientVisit | None) -> None:
-        if visit:
-            shell.go.mouth(visit)
-            shell.page.on_return()
-        else:
-            shell.go.today()
-        shell.do(load_model, shell.collector.keep_what_there_is, busy=None)
 
     def load_model() -> None:
         with suppress(MdocError):  # told when a photo is scored, and under Settings
@@ -86,7 +100,8 @@ def proceed(shell: Shell, offered: bool = False) -> None:
     elif not clinic.preferences.first_backup_offered:
         shell.show(FirstBackupPage(shell))
     else:
-        shell.run(lambda: PatientVisit.interrupted(clinic), resume)
+        drafts.resume(shell)
+        shell.run(load_model, busy=None)
 
 
 def renew_recovery_code(shell: Shell, then: Callback) -> None:
@@ -107,11 +122,12 @@ class UnlockPage(FramedPage):
 
         def unlock(secret: Secret) -> None:
             self._secret.entry.text = ""
+            self._secret.entry.reset_undo()  # which would keep the passphrase in memory
             admit(shell, lambda: Clinic(Store.open(folder, secret)), failed)
 
         def failed(error: Exception) -> None:
             if isinstance(error, WrongSecret):
-                self._secret.refuse(error)
+                self._secret.show_error(error)
             else:  # Settings are out of reach in a store that cannot open
                 self.footer.show(_restore_button(shell), *buttons)
                 shell.fail(error)

@@ -4,7 +4,8 @@ from kivy.metrics import dp
 from kivy.uix.widget import Widget
 
 from mdoc.language import tr
-from mdoc_app.screens.shell import BlankPage, Shell
+from mdoc_app.screens.blank_page import BlankPage
+from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Callback, IconButton
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, scrolling

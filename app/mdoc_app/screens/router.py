@@ -85,7 +85,7 @@ def routes(shell: Shell) -> Routes:
         summary=page(summary.SummaryPage),
         record=page(record.RecordPage),
         referral=page(referral.ReferralPage),
-        referral_details=partial(details.open_details, shell),
+        referral_details=page(details.DetailsPage),
         letter=partial(preview.open_letter, shell),
         slip=partial(preview.open_slip, shell),
         language=page(language.LanguagePage),

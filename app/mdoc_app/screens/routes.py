@@ -68,8 +68,8 @@ class Routes:
 
     # A referral
     referral: Callable[[PatientVisit], object]
-    referral_details: Callable[[str, Callback], object]  # by the exam's id, as are those below
-    letter: Callable[[str], object]
+    referral_details: Callable[[PatientVisit], object]
+    letter: Callable[[str], object]  # by the exam's id, as is the slip
     slip: Callable[[str], object]
 
     # Settings

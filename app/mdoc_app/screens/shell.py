@@ -1,7 +1,6 @@
 """What surrounds every page: showing pages and sheets, and doing slow work away from the UI thread."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -21,17 +20,20 @@ from mdoc.errors import BadField, MdocError
 from mdoc.language import N_, tr
 from mdoc_app.hosts.host import Host
 from mdoc_app.hosts.rig import explain
+from mdoc_app.screens.blank_page import BlankPage
 from mdoc_app.screens.routes import Routes
 from mdoc_app.storage import backups
 from mdoc_app.storage.appearance import Appearance
 from mdoc_app.storage.clinic import Clinic
 from mdoc_app.storage.download import LargeModelDownload
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Callback, Field
+from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.garbage import PageCollector
-from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow
+from mdoc_app.ui.layout import Backdrop, Text, WidgetRow
 from mdoc_app.ui.notices import notice
 from mdoc_app.ui.sheet import Sheet
+from mdoc_app.ui.taps import TapGuard
 from mdoc_app.wording import Tone
 
 T = TypeVar("T")
@@ -40,34 +42,6 @@ P = ParamSpec("P")
 _PATIENCE_S = 0.4  # work that ends sooner shows no sign
 _TOAST_S = 4
 _WORKING = N_("Working…")
-DOUBLE_TAP_S = 0.35  # longer than a double tap, and shorter than reading
-_DOUBLE_TAP_REACH = dp(32)
-
-
-class BlankPage(BoxLayout):
-    """A page as the shell sees it, with the events that the shell tells it of."""
-
-    uses_camera = False  # the camera, and so its torch, goes off at the first page that does not
-
-    def __init__(self) -> None:
-        super().__init__(orientation="vertical")
-        self.back: Callback | None = None
-        self.footer = WidgetColumn()
-
-    def on_enter(self) -> None:
-        """The page has come into view."""
-
-    def on_leave(self) -> None:
-        """The page has gone out of view."""
-
-    def on_return(self) -> None:
-        """The app has come back from the background."""
-
-    def refresh(self) -> None:
-        """Sync or the large model has changed the store."""
-
-    def on_shutter_key(self) -> None:
-        """A volume key or the space bar was pressed."""
 
 
 class Shell(FloatLayout):
@@ -82,13 +56,11 @@ class Shell(FloatLayout):
         self.page = BlankPage()
         self.last_touched = time.time()
         self.jobs = 0
-        self.wanted = threading.Event()  # set, it cuts the daily backup short: nobody is to wait for that
+        self.stop_backup = threading.Event()  # set on unlocking, so that nobody waits for the lock's backup
         self.download = LargeModelDownload()
         self.collector = PageCollector()
-        self._blocking = 0
-        self._last_tap = -math.inf, (0.0, 0.0)  # when and where
-        self._changed_since_tap = False
-        self._held_until = 0.0
+        self.taps = TapGuard()
+        self._blocking = 0  # jobs that will change the page, during which a tap would act on stale contents
         self._session = 0
         self._sheet: Sheet | None = None
         self._cover: Sheet | None = None
@@ -106,6 +78,11 @@ class Shell(FloatLayout):
         return self.clinic
 
     @property
+    def widgets(self) -> list[Widget]:
+        """Every widget of the page, and of the sheet over it."""
+        return [*self.page.walk(restrict=True), *(self._sheet.walk(restrict=True) if self._sheet else ())]
+
+    @property
     def in_background(self) -> bool:
         return self.host.rig.in_background
 
@@ -118,9 +95,9 @@ class Shell(FloatLayout):
     def show(self, page: BlankPage) -> None:
         self.close_sheet()
         self._drop_keyboard()
-        self._untoast(self._toast)
+        self._hide_toast(self._toast)
         self.page.on_leave()
-        _retire_fields(self.page)
+        _detach_entries(self.page)
         if self.page.uses_camera and not page.uses_camera:
             self.run(self.host.rig.release_camera, busy=None)
         self.page = page
@@ -132,7 +109,7 @@ class Shell(FloatLayout):
         self._frame.add_widget(page)
         page.on_enter()
         self.collector.page_changed()
-        self.settle()
+        self.taps.view_changed()
 
     def use_palette_of(self, page: BlankPage) -> None:
         """The camera's pages are always dark, since a bright screen would light the room."""
@@ -154,18 +131,18 @@ class Shell(FloatLayout):
     def sheet(self, title: str, *children: Widget | None) -> None:
         self.close_sheet()
         self._drop_keyboard()
-        self._untoast(self._toast)
+        self._hide_toast(self._toast)
         self._sheet = Sheet(title, *children, dismiss=self.close_sheet)
         self.add_widget(self._sheet, index=self.children.index(self._frame))
-        self.settle()
+        self.taps.view_changed()
 
     def close_sheet(self) -> None:
         if self._sheet:
             self._drop_keyboard()
             self.remove_widget(self._sheet)
-            _retire_fields(self._sheet)
+            _detach_entries(self._sheet)
             self._sheet = None
-            self.settle()
+            self.taps.view_changed()
 
     def cover(self, sheet: Sheet | None) -> None:
         """Show a sheet over all else, which only its own buttons take away; None removes it."""
@@ -175,15 +152,7 @@ class Shell(FloatLayout):
         if sheet:
             self._drop_keyboard()
             self.add_widget(sheet)
-        self.settle()
-
-    def settle(self) -> None:
-        """The view has changed: keep the second half of a double tap from landing on it unread."""
-        self._changed_since_tap = True
-
-    def hold_taps(self) -> None:
-        """The buttons have changed unasked: ignore a tap that was already on its way to the old ones."""
-        self._held_until = time.monotonic() + DOUBLE_TAP_S
+        self.taps.view_changed()
 
     def ask(self, title: str, text: str, answer: str, action: Callback, loses: bool = False) -> None:
         """Ask before doing `action`. `loses` marks one that cannot be taken back."""
@@ -201,21 +170,21 @@ class Shell(FloatLayout):
         if isinstance(error, BadField):
             for widget in (self._sheet or self.page).walk(restrict=True):
                 if isinstance(widget, Field) and widget.key == error.field:
-                    widget.refuse(error)
+                    widget.show_error(error)
                     return
         under = self._cover
         message = notice(Tone.DANGER, text=explain(error))
         self.cover(Sheet(tr("That did not work"), message, Button(tr("OK"), lambda: self.cover(under))))
 
     def toast(self, text: str, icon: str = "done") -> Widget:
-        self._untoast(self._toast)
+        self._hide_toast(self._toast)
         self._toast = toast = notice(Tone.NEUTRAL, text=text, icon=icon)
         Backdrop(toast, theme.palette.accent, stroke=dp(1))
         toast.size_hint_x, toast.width = None, min(self.width - 2 * theme.MARGIN, dp(420))
         toast.pos_hint, toast.y = {"center_x": 0.5}, max(dp(84), self.page.footer.height)
         self.add_widget(toast)
         if icon == "done":
-            Clock.schedule_once(lambda _: self._untoast(toast), _TOAST_S)
+            Clock.schedule_once(lambda _: self._hide_toast(toast), _TOAST_S)
         return toast
 
     def go_back(self) -> None:
@@ -247,7 +216,7 @@ class Shell(FloatLayout):
                 self._blocking -= 1
                 self.stay_awake()
             patience.cancel()
-            self._untoast(*signs)
+            self._hide_toast(*signs)
             if session != self._session:
                 return
             try:
@@ -289,11 +258,11 @@ class Shell(FloatLayout):
         clinic, self.clinic = self.clinic, None
         self._session += 1
         self.cover(None)
-        self._untoast(self._toast)
+        self._hide_toast(self._toast)
         if clinic:
-            self.wanted = wanted = threading.Event()
-            self.run(lambda: backups.write_daily(clinic, self.host, wanted), busy=None)
-            self.do(clinic.close, self.collector.session_ended, busy=None)
+            self.stop_backup = stop = threading.Event()
+            self.run(lambda: backups.write_daily(clinic, self.host, stop), busy=None)
+            self.run(clinic.close, busy=None)
 
     def close(self) -> None:
         self.show(BlankPage())
@@ -305,16 +274,11 @@ class Shell(FloatLayout):
         self.last_touched = time.time()
 
     def on_touch_down(self, touch: MotionEvent) -> Any:
-        if touch.is_mouse_scrolling:
+        if touch.is_mouse_scrolling or (not self._blocking and self.taps.accepts(touch.pos)):
             return super().on_touch_down(touch)
-        when, where = self._last_tap
-        double = time.monotonic() - when < DOUBLE_TAP_S and math.dist(touch.pos, where) < _DOUBLE_TAP_REACH
-        if self._blocking or time.monotonic() < self._held_until or (double and self._changed_since_tap):
-            return True
-        self._last_tap, self._changed_since_tap = (time.monotonic(), touch.pos), False
-        return super().on_touch_down(touch)
+        return True
 
-    def _untoast(self, toast: Widget | None = None) -> None:
+    def _hide_toast(self, toast: Widget | None = None) -> None:
         if toast and toast is self._toast:
             self.remove_widget(toast)
             self._toast = None
@@ -325,9 +289,9 @@ class Shell(FloatLayout):
                 widget.focus = False
 
 
-def _retire_fields(gone: Widget) -> None:
+def _detach_entries(gone: Widget) -> None:
     for field in [widget for widget in gone.walk(restrict=True) if isinstance(widget, Field)]:
-        field.retire()
+        field.detach_entry()
 
 
 def _simulated_mark() -> WidgetRow:

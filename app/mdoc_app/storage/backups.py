@@ -42,8 +42,8 @@ def write(clinic: Clinic, host: Host, folder: str, interrupt: threading.Event | 
             with suppress(OSError):
                 unfinished.write_text(address, "utf-8")
             file, reopen = finish.enter_context(document.open()), partial(host.disk.document, address)
-            outlet = _Outlet(file, finish, reopen, interrupt or threading.Event())
-            clinic.store.back_up(cast(BinaryIO, outlet))
+            checked = _CheckedBackupFile(file, finish, reopen, interrupt or threading.Event())
+            clinic.store.back_up(cast(BinaryIO, checked))
     except BaseException:
         host.disk.remove(address)
         raise
@@ -62,10 +62,10 @@ def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
             return
         address = write(clinic, host, preferences.backup_folder, interrupt)
         clinic.prefer(daily_backup_dates=preferences.daily_backup_dates | {address: today})
-        _thin_out(clinic, host, interrupt)
+        _remove_old_backups(clinic, host, interrupt)
 
 
-def _thin_out(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
+def _remove_old_backups(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
     """Keep the last backup of each of the last few days. However many a day has, it takes one place."""
     made = clinic.preferences.daily_backup_dates
     last_of_each_day = {day: address for address, day in made.items()}.values()
@@ -82,7 +82,7 @@ def _forget(note: Path) -> None:
         note.unlink()
 
 
-class _Outlet:
+class _CheckedBackupFile:
     """A backup's file. `flush` finishes it and reads it back, since the store then counts it as a backup."""
 
     def __init__(

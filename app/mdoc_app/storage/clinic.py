@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from mdoc.advice.follow_up import FollowUp
-from mdoc.errors import BadField
+from mdoc.errors import BadField, MdocError
 from mdoc.language import tr
 from mdoc.records.charts import naming_bad_fields
 from mdoc.records.schema import Clinician, Exam, Line, Patient, now
@@ -16,6 +16,7 @@ from mdoc.records.store import Store
 from mdoc.records.terms import Answer
 from mdoc.records.vault.database import Damaged
 from mdoc.sync.wire import Delivery
+from mdoc_app.storage.drafts import Draft, DraftDecision
 from mdoc_app.storage.models import Models
 from mdoc_app.storage.scoring_queue import ScoringQueue
 from mdoc_app.sync import Sync
@@ -44,6 +45,7 @@ class Preferences(BaseModel):
     backup_folder: str = ""  # a path, or on Android a URI
     daily_backup_dates: dict[str, date] = {}  # by address, the oldest first: all that mDOC ever removes
     open_exam: str = ""  # to resume after a lock or a kill
+    draft: Draft | None = None  # only while the app is locked or in the background
     declined_model: str = ""  # the checksum of one that was gone back from, so as not to urge it again
 
     @property
@@ -70,6 +72,7 @@ class TodayOverview:
     sync_failing: bool
     to_settle: int  # exams of which the server holds a copy that differs
     new_model: bool
+    large_model_failed: bool
     damage: tuple[str, ...]
 
 
@@ -81,16 +84,22 @@ class Clinic:
         self.models = Models(store)
         self.scoring = ScoringQueue()
         self.sync = Sync(store)
+        self.draft_decision: DraftDecision | None = None
         self.preferences = Preferences()
         with suppress(Damaged):  # they must not keep anyone from the exams
             self.preferences = Preferences.model_validate_json(store.values.get(_KEY) or "{}")
 
     def prefer(self, **changes: object) -> None:
+        """Change preferences, and store them."""
         with naming_bad_fields():
             preferences = Preferences.model_validate(dict(self.preferences) | changes)
         if preferences != self.preferences:
             self.store.values.put(_KEY, preferences.model_dump_json().encode())
             self.preferences = preferences
+
+    def keep_draft(self, draft: Draft | None) -> None:
+        with suppress(MdocError):  # a full disk must not keep the app from locking or opening
+            self.prefer(draft=draft)
 
     def save_clinician(self, clinician: Clinician, instead_of: str = "") -> None:
         """Add a clinician, or replace the one who has that name or the name `instead_of`."""
@@ -131,6 +140,7 @@ class Clinic:
             to_settle=len(sync.to_settle),
             new_model=sync.offer is not None
             and sync.offer.sha256 not in (self.preferences.declined_model, self.models.sha256),
+            large_model_failed=self.models.large_failed,
             damage=self.store.damage,
         )
 
@@ -140,6 +150,9 @@ class Clinic:
         self.prefer(declined_model=declined)
 
     def close(self) -> None:
+        """Wait for the work in the background, close the store, and let go of all that was read from it."""
         self.scoring.finish()
         self.sync.stop()
         self.store.close()
+        self.models.unload()
+        self.preferences, self.draft_decision = Preferences(), None

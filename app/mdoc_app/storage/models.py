@@ -1,14 +1,19 @@
 """Which model scores: the shipped one, or the latest that was installed over it."""
 
+import logging
+from contextlib import suppress
+
 from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.records.store import Store
 from mdoc.records.vault.database import Damaged
 from mdoc.scoring.large.weights import is_fetched
+from mdoc.scoring.result import Result
 from mdoc.scoring.scorer import Scorer
 
 _INSTALLED = "app/models"  # their checksums, with the one in use last
 _BUNDLE = "app/model/"
+_SMALL_ONLY = "app/small-model-only"
 
 
 class Models:
@@ -17,16 +22,43 @@ class Models:
     def __init__(self, store: Store) -> None:
         self._values, self._simulated = store.values, store.simulated
         self._scorer: Scorer | None = None
+        self.large_failed = False  # until `retry_large` or the next unlock, the small model scores alone
 
     @property
     def scorer(self) -> Scorer:
-        """The model in use. A damaged one is an error: scoring never moves to another model unasked."""
-        if self._scorer is None or (_lacks_large_model(self._scorer) and is_fetched()):
+        """The model in use. A damaged bundle is an error: scoring never moves to another bundle unasked."""
+        scorer = self._scorer
+        if scorer is None or (_lacks_large_model(scorer) and self._wants_large and is_fetched()):
             shipped = "phantom" if self._simulated else "starter"
-            self._scorer = Scorer.load(
-                self._values.get(_BUNDLE + self.sha256) or b"" if self.sha256 else shipped
-            )
-        return self._scorer
+            bundle = (self._values.get(_BUNDLE + self.sha256) or b"") if self.sha256 else shipped
+            self._scorer = scorer = self._load(bundle)
+        return scorer
+
+    @property
+    def small_only(self) -> bool:
+        """Whether the user has switched the large model off, as on a phone with too little memory for it."""
+        with suppress(Damaged):
+            return bool(self._values.get(_SMALL_ONLY))
+        return False
+
+    def use_large(self, used: bool) -> None:
+        self._values.put(_SMALL_ONLY, b"" if used else b"yes")
+        self.retry_large()
+
+    def retry_large(self) -> None:
+        self.large_failed = False
+        self.unload()
+
+    def unload(self) -> None:
+        self._scorer = None
+
+    def finish(self, scorer: Scorer, preview: Result) -> Result:
+        """Add the large model's opinion. If that fails, the result is the small model's, and says so."""
+        try:
+            return scorer.finish(preview)
+        except Exception as error:  # each runtime has errors of its own, such as for a lack of memory
+            self._give_up_large(error)
+            return preview
 
     @property
     def can_fetch_large_model(self) -> bool:
@@ -43,7 +75,7 @@ class Models:
 
     def verify(self, bundle: bytes) -> Scorer:
         """Check its checksums and its known answer, on the runtime that will use it."""
-        scorer = Scorer.load(bundle)
+        scorer = self._load(bundle)
         if scorer.manifest.simulated and not self._simulated:
             raise MdocError(
                 tr(
@@ -70,8 +102,26 @@ class Models:
         if not (left := self.sha256):
             raise MdocError(tr("the shipped model is in use, and there is none before it"))
         self._use(self._installed()[:-1])
-        self._scorer = None
+        self.unload()
         self._values.delete(_BUNDLE + left)
+
+    @property
+    def _wants_large(self) -> bool:
+        return not (self.large_failed or self.small_only)
+
+    def _load(self, bundle: str | bytes) -> Scorer:
+        try:
+            return Scorer.load(bundle, large=self._wants_large)
+        except Exception as error:
+            small = Scorer.load(bundle, large=False)  # this raises too if the fault is the bundle's
+            self._give_up_large(error)
+            return small
+
+    def _give_up_large(self, error: Exception) -> None:
+        if not isinstance(error, MdocError):
+            logging.getLogger(__name__).error("the large model failed", exc_info=error)
+        self.large_failed = True
+        self.unload()
 
     def _installed(self) -> list[str]:
         try:

@@ -1,27 +1,22 @@
-"""Everything that can be tapped or typed in. None of it is smaller than 48 dp."""
+"""Buttons and the lines of lists. None is smaller than 48 dp."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeVar
 
-from kivy.clock import Clock
-from kivy.metrics import dp, sp
-from kivy.properties import ObjectProperty
+from kivy.metrics import dp
 from kivy.uix.behaviors import ButtonBehavior
-from kivy.uix.scrollview import ScrollView
-from kivy.uix.textinput import TextInput
 from kivy.uix.widget import Widget
 
 from mdoc.language import tr
 from mdoc_app.ui import theme
 from mdoc_app.ui.icons import Icon
-from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, aside, labelled, stretch
+from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, aside, stretch
 from mdoc_app.ui.theme import Colour
-from mdoc_app.wording import Tone, sentence
+from mdoc_app.wording import Tone
 
 Callback = Callable[[], object]
 T = TypeVar("T")
-_MORE = 15
-_LAYOUT_S = 0.05  # by when a message has been given its place
+_MORE = 8  # items that "Show more" adds
 
 
 class Tappable(ButtonBehavior, WidgetRow):
@@ -157,195 +152,3 @@ class Listing(WidgetColumn):
 
         super().__init__()
         extend(0, first)
-
-
-class Chip(Tappable):
-    """One option of a choice. When chosen it is ticked as well as tinted."""
-
-    def __init__(self, text: str, action: Callback, tick: bool, align: str) -> None:
-        self._tick, self._label = tick, Text(text, theme.OPTION, align=align)
-        pad = dp(12) if align == "left" else dp(5), dp(3)
-        super().__init__(
-            text, action, self._label, gap=dp(3), pad=pad, fill=theme.palette.raised, radius=dp(12)
-        )
-        self._edge: Backdrop | None = None  # most chips are never chosen, and a page has dozens
-        self.chosen = False
-
-    def choose(self, chosen: bool) -> None:
-        if chosen != self.chosen and self.backdrop:
-            self.chosen, palette = chosen, theme.palette
-            self._edge = self._edge or Backdrop(self, theme.CLEAR, dp(12), dp(1.5))
-            self.backdrop.colour.rgba = palette.accent_wash if chosen else palette.raised
-            self._edge.colour.rgba = palette.accent if chosen else theme.CLEAR
-            self.show(Icon("check", palette.accent, dp(16)) if chosen and self._tick else None, self._label)
-
-
-class Choice(WidgetColumn, Generic[T]):
-    """One of a few options, or none yet."""
-
-    value: T | None = ObjectProperty(None, allownone=True)
-
-    def __init__(
-        self,
-        options: Mapping[T, str],
-        value: T | None = None,
-        on_choice: Callable[[T], object] = lambda _: None,
-        name: str = "",
-        tick: bool = True,
-        columns: int = 4,
-    ) -> None:
-        def chip(option: T) -> Chip:
-            def tapped() -> None:
-                self.choose(option)
-                on_choice(option)
-
-            made = Chip(options[option], tapped, tick, "left" if columns < len(options) else "center")
-            made.name = f"{name}: {made.name}" if name else made.name
-            return made
-
-        self.chips = {option: chip(option) for option in options}
-        chips = list(self.chips.values())
-        lines = (
-            WidgetRow(*chips[first : first + columns], gap=dp(6)) for first in range(0, len(chips), columns)
-        )
-        super().__init__(*lines, gap=dp(6))
-        self.choose(value)
-
-    def choose(self, value: T | None) -> None:
-        self.value = value
-        for option, chip in self.chips.items():
-            chip.choose(option == value)
-
-    def allow(self, options: Collection[T]) -> None:
-        """Disable every other option."""
-        for option, chip in self.chips.items():
-            chip.disabled = option not in options
-
-
-class Checkbox(Tappable):
-    """A statement that is ticked or not."""
-
-    def __init__(
-        self, text: str, detail: str, value: bool, on_change: Callable[[bool], object] = lambda _: None
-    ) -> None:
-        def tapped() -> None:
-            self.set(not self.value)
-            on_change(self.value)
-
-        self._tick = Icon("check", side=dp(18))
-        box = WidgetRow(self._tick, pad=dp(3), snug=True)
-        Backdrop(box, theme.palette.muted, dp(6), dp(2))
-        self._fill = Backdrop(box, theme.CLEAR, dp(6))
-        words = WidgetColumn(Text(text), aside(detail) if detail else None, gap=dp(1))
-        super().__init__(text, tapped, box, words, gap=dp(14), pad=(0, dp(4)))
-        self.set(value)
-
-    def set(self, value: bool) -> None:
-        self.value = value
-        self._fill.colour.rgba = theme.palette.accent if value else theme.CLEAR
-        self._tick.show("check", theme.palette.background if value else theme.CLEAR)
-
-
-class Field(WidgetColumn):
-    """A line to type in, under its label. With an icon, the label is its hint instead.
-
-    The shell shows a `BadField` error at the field whose `key` it names.
-    """
-
-    def __init__(
-        self,
-        label: str,
-        text: str = "",
-        hint: str = "",
-        icon: str = "",
-        secret: bool = False,
-        numeric: bool = False,
-        on_enter: Callback = lambda: None,
-        key: str = "",
-        lines: int = 1,
-    ) -> None:
-        self.key = key
-        self.complaints_go_in: WidgetColumn = self
-        self._complaint = Text("", theme.LABEL, theme.palette.looks[Tone.DANGER].ink)
-        self.entry = TextInput(
-            text=text,
-            hint_text=label if icon else hint,
-            password=secret,
-            password_mask="•",
-            # This asks Android's keyboard not to suggest or learn words. Some keyboards ignore it.
-            input_type="number" if numeric else "null" if secret else "text",
-            keyboard_suggestions=False,
-            multiline=lines > 1,
-            write_tab=False,
-            font_size=sp(16),
-            size_hint_y=None,
-            background_color=theme.CLEAR,
-            foreground_color=theme.palette.ink,
-            hint_text_color=theme.palette.muted,
-            cursor_color=theme.palette.accent,
-            selection_color=(*theme.palette.accent[:3], 0.35),
-        )
-        self.entry.name = label
-
-        self._lines, self._on_enter = lines, on_enter
-        self._fit_lines()
-        sign = Icon(icon, theme.palette.muted, dp(20)) if icon else None
-        box = WidgetRow(sign, self.entry, pad=(dp(14), 0), fill=theme.palette.surface)
-        self._edge = Backdrop(box, theme.palette.line, stroke=dp(1))
-        super().__init__(box if icon else labelled(label, box), gap=dp(4))
-        self.entry.bind(
-            focus=self._draw_edge,
-            text=self._forgive,
-            line_height=self._fit_lines,
-            on_text_validate=self._entered,
-        )
-
-    @property
-    def text(self) -> str:
-        return str(self.entry.text if self.entry.password else self.entry.text.strip())
-
-    def refuse(self, error: Exception) -> None:
-        """Say under the field what is wrong with it, until its text is changed."""
-        self._complaint.text = sentence(error)
-        if self._complaint.parent is None:
-            self.complaints_go_in.add_widget(self._complaint)
-        self._draw_edge()
-        Clock.schedule_once(lambda _: scroll_to(self.complaints_go_in), _LAYOUT_S)
-
-    def retire(self) -> None:
-        """Cut the entry loose. Kivy never lets go of the last one that it made, nor so of that one's page."""
-        if self.entry.parent:
-            self.entry.parent.remove_widget(self.entry)
-
-    def _entered(self, _: TextInput) -> None:
-        self._on_enter()
-
-    def _fit_lines(self, *_: object) -> None:
-        """A line's height depends on its script."""
-        self.entry.padding = 0, (dp(52) - self.entry.line_height) / 2
-        self.entry.height = dp(52) + (self._lines - 1) * self.entry.line_height
-
-    def _forgive(self, *_: object) -> None:
-        self.complaints_go_in.remove_widget(self._complaint)
-        self._draw_edge()
-
-    def _draw_edge(self, *_: object) -> None:
-        plain = theme.palette.accent if self.entry.focus else theme.palette.line
-        self._edge.colour.rgba = self._complaint.color if self._complaint.parent else plain
-
-
-def side_by_side(*fields: Field) -> WidgetColumn:
-    """Return fields in one row, with the whole width below them for what is wrong with any."""
-    holder = WidgetColumn(WidgetRow(*fields), gap=dp(4))
-    for field in fields:
-        field.complaints_go_in, field.pos_hint = holder, {"y": 0}
-    return holder
-
-
-def scroll_to(widget: Widget) -> None:
-    """Bring a widget into view, if it is in something that scrolls."""
-    holder = widget.parent
-    while isinstance(holder, Widget) and not isinstance(holder, ScrollView):
-        holder = holder.parent
-    if isinstance(holder, ScrollView) and holder.viewport_size[1] > holder.height:
-        holder.scroll_to(widget, animate=False)

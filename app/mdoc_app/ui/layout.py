@@ -13,7 +13,7 @@ from kivy.uix.scrollview import ScrollView
 from kivy.uix.widget import Widget
 
 from mdoc_app.ui import textures, theme
-from mdoc_app.ui.theme import Colour, Type
+from mdoc_app.ui.theme import Colour, TextStyle
 
 UNSTYLED = {"__no_builder": True}  # or Kivy dresses a class in the style of its own one of the same name
 
@@ -52,7 +52,7 @@ class Text(Widget):
     def __init__(
         self,
         text: str = "",
-        style: Type = theme.BODY,
+        style: TextStyle = theme.BODY,
         colour: Colour | None = None,
         align: str = "left",
         snug: bool = False,

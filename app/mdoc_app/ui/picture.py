@@ -39,7 +39,7 @@ class PictureWidget(Widget):
         self._texture: Texture | None = None
         self._shrunk = 0  # how many times smaller the texture is; 0 until it is made
         self._width_mm: float | None = None
-        self._crown: Widget | None = None
+        self._badge: Widget | None = None
         self._subject: Box | None = None
         self._pinned: tuple[Widget, NDArray[np.float64]] | None = None
         self._fingers: list[MotionEvent] = []
@@ -76,9 +76,9 @@ class PictureWidget(Widget):
         self._pinned = widget, np.array(at)
         self._draw()
 
-    def crown(self, widget: Widget) -> None:
+    def set_badge(self, widget: Widget) -> None:
         """Keep a small widget at the top of the photo."""
-        self._crown = widget
+        self._badge = widget
         self.add_widget(widget)
         widget.bind(size=self._draw)
 
@@ -122,10 +122,10 @@ class PictureWidget(Widget):
             shape.pos, shape.size = (x, y), seen.round().tolist()
         self._upload(extent[0])
         self._photo.tex_coords = left, bottom, right, bottom, right, top, left, top
-        if self._crown:
-            self._crown.pos = (
-                round(self.center_x - self._crown.width / 2),
-                round(y + seen[1] - self._crown.height - dp(10)),
+        if self._badge:
+            self._badge.pos = (
+                round(self.center_x - self._badge.width / 2),
+                round(y + seen[1] - self._badge.height - dp(10)),
             )
         if self._pinned:
             widget, at = self._pinned

@@ -28,22 +28,22 @@ WIDEST_PHOTO = dp(760)
 
 
 @dataclass(frozen=True)
-class Type:
+class TextStyle:
     size_sp: int
     bold: bool = False
     font: str = "Roboto"
 
 
-DISPLAY = Type(26, bold=True)
-TITLE = Type(19, bold=True)
-STRONG = Type(16, bold=True)
-BODY = Type(15)
-OPTION = Type(14)
-LABEL = Type(13, bold=True)
-SMALL = Type(13)
-CODE = Type(22, font="data/fonts/RobotoMono-Regular.ttf")
-CAPTION = Type(11, bold=True)
-FINE = Type(12)
+DISPLAY = TextStyle(26, bold=True)
+TITLE = TextStyle(19, bold=True)
+STRONG = TextStyle(16, bold=True)
+BODY = TextStyle(15)
+OPTION = TextStyle(14)
+LABEL = TextStyle(13, bold=True)
+SMALL = TextStyle(13)
+CODE = TextStyle(22, font="data/fonts/RobotoMono-Regular.ttf")
+CAPTION = TextStyle(11, bold=True)
+FINE = TextStyle(12)
 
 
 @dataclass(frozen=True)

@@ -163,24 +163,33 @@ def test_all_four_pictures_cover_the_same_frame(visit, site, rig, practice):
     assert np.median(ratio[lesion]) > 2 * np.median(ratio[mucosa & ~lesion])
 
 
-def test_an_exam_opens_unassessed_while_the_large_model_fails_and_after_it_killed_the_app(
-    visit, site, rig, practice, monkeypatch
-):
-    def fail_with(error):
-        def finish(_):
-            raise error
+def fail_the_large_model(practice, monkeypatch, error):
+    def finish(_):
+        raise error
 
-        monkeypatch.setattr(practice.models.scorer, "finish", finish)
-
-    use(practice, CARELESS)
-    visit.deny_open_flags()
     monkeypatch.setattr(type(practice.models.scorer), "large", True)
-    fail_with(MemoryError)
+    monkeypatch.setattr(practice.models.scorer, "finish", finish)
+
+
+def test_the_small_models_result_stands_when_the_large_model_fails(visit, site, rig, practice, monkeypatch):
+    fail_the_large_model(practice, monkeypatch, MemoryError)
     visit.capture(rig, site.id, False)
     practice.scoring.finish()
-    assert PatientVisit.interrupted(practice).recommendation.advice is Advice.NOT_ASSESSED
+    visit.reload()
+    (assessment,) = visit.exam.site(site.id).assessments
+    assert assessment.score is not None
+    assert not assessment.large
+    assert practice.overview().large_model_failed
 
-    fail_with(SystemExit)
+
+def test_an_exam_opens_after_the_large_model_killed_the_app(visit, site, rig, practice, monkeypatch):
+    use(practice, CARELESS)
+    visit.deny_open_flags()
+    fail_the_large_model(practice, monkeypatch, SystemExit)
+    visit.capture(rig, site.id, False)
+    practice.scoring.finish()
+    visit.reload()
+    assert visit.recommendation.advice is Advice.NOT_ASSESSED
     with pytest.raises(SystemExit):
         PatientVisit.interrupted(practice)
     assert PatientVisit.interrupted(practice) is None

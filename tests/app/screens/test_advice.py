@@ -144,7 +144,8 @@ def test_a_finding_settles_its_flag_and_moves_whole_to_the_right_patient(display
     with Dentist(display, "simulate", tmp_path, PHONE) as dentist:
         dentist.tap("Examine Simulated patient 1", "Never to all", "No to all", "Midline hard palate")
         dentist.tap("Pigmented lesion")
-        dentist.type("Present for, days", "180")
+        dentist.type("Present for", "180")
+        dentist.tap("Days")
         dentist.tap("Save without a photo", "Summary")
         dentist.see("From your finding")
         dentist.tap("No to the rest")

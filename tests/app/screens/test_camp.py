@@ -23,7 +23,8 @@ def register(dentist, name, age, phone=""):
 
 def refer_a_white_patch(dentist):
     dentist.tap("Areca nut: Current", "Never to the rest", "No to all", "Left buccal mucosa", "Leukoplakia")
-    dentist.type("Present for, days", "90")
+    dentist.type("Present for", "90")
+    dentist.tap("Days")
     dentist.tap("Save without a photo", "Summary", "No to the rest", "Confirm: refer urgently")
     dentist.reach("DetailsPage")
     dentist.tap("Continue")

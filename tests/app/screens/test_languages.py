@@ -81,7 +81,8 @@ def whole_exam(dentist, own_name):
     dentist.tap("Save and examine", "Areca nut: Current", "Never to the rest", "No to all")
     dentist.tap(tongue, "Unexplained ulcer")
     dentist.type("Size, mm", "12,5")
-    dentist.type("Present for, days", "28")
+    dentist.type("Present for", "28")
+    dentist.tap("Days")
     paper = dentist.says("Paper")
     yes = f"{dentist.says('Yes')} / Yes"
     dentist.tap("Photograph", f"Imaging: {yes}", "Sign")
@@ -158,9 +159,9 @@ def test_labels_and_fields_shape_each_script(display, tmp_path, host):
         dentist.see("Set up" if phone else "Today")
         for name in NAMES:
             dentist.ask(
-                "from mdoc_app.screens.page import FramedPage\nfrom mdoc_app.ui.controls import Field\n"
-                "from mdoc_app.ui.layout import Text\nfrom mdoc_app.ui.theme import Type\n"
-                f"shown = Text({name!r}, Type(30)), Field('', {name!r})\nshown[1].entry.font_size = 30\n"
+                "from mdoc_app.screens.page import FramedPage\nfrom mdoc_app.ui.fields import Field\n"
+                "from mdoc_app.ui.layout import Text\nfrom mdoc_app.ui.theme import TextStyle\n"
+                f"shown = Text({name!r}, TextStyle(30)), Field('', {name!r})\nshown[1].entry.font_size = 30\n"
                 "page = FramedPage(shell)\npage.body.show(*shown)\nshell.show(page)"
             )
             dentist.screenshot(tmp_path / "screen.png")

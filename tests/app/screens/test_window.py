@@ -60,7 +60,8 @@ def test_a_first_run_and_a_whole_exam_on_the_real_firmware_end_in_a_letter(displ
         dentist.tap("Cigarettes: Current", "Never to the rest", "No to all")
         dentist.tap("Left lateral tongue", "Unexplained ulcer")
         dentist.type("Size, mm", "12,5")
-        dentist.type("Present for, days", "28")
+        dentist.type("Present for", "28")
+        dentist.tap("Days")
         dentist.tap("Photograph", "Imaging: Yes", "Continue")
         dentist.see("LED ready")
         dentist.press("space")  # too soon: the eyewear is not on
@@ -153,13 +154,13 @@ def test_a_double_tap_answers_no_red_flag_and_a_patient_can_decline_the_violet_l
     with Dentist(display, "simulate", tmp_path) as dentist:
         dentist.tap("Examine Simulated patient 1")
         button = dentist.find("Never to all")
-        dentist.ask("from mdoc_app.screens import shell as module; module.DOUBLE_TAP_S = 3600\nNone")
+        dentist.ask("from mdoc_app.ui import taps; taps.DOUBLE_TAP_S = 3600\nNone")
         for _ in range(2):  # however slow the machine, both now fall within one double tap
             dentist.touch((button["x"], button["y"]))
         assert dentist.wait()["page"] == "SymptomsPage"
         exam = "shell.open.store.follow_ups()[0].exam"
         assert dentist.ask(f"set(dict({exam}.red_flags).values()) == {{'not_recorded'}}")
-        dentist.ask("module.DOUBLE_TAP_S = 0\nNone")
+        dentist.ask("taps.DOUBLE_TAP_S = 0\nNone")
 
         dentist.tap("No to all", "Left buccal mucosa", "Normal", "Use white light only", "Take the photos")
         dentist.tap("Retake", "White light only", "Eyewear on, lights off", "Take the photos")

@@ -13,17 +13,17 @@ from mdoc.records.schema import Site
 from mdoc_app.exam import advice_words
 from mdoc_app.exam.ghost import Ghost
 from mdoc_app.exam.photos import PairPhotos, frame_width_mm
-from mdoc_app.exam.viewfinder import Sight, Viewfinder
+from mdoc_app.exam.viewfinder import LiveFrame, Viewfinder
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.hosts.rig import LightState, explain
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, HeldTool, IconButton, Shutter, Tool
-from mdoc_app.ui.dial import Dial
 from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow
 from mdoc_app.ui.notices import Tag, notice
 from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.slider import LabelledSlider
 from mdoc_app.wording import Message, Tone
 from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM, MOST_STOPS, Adjustment
 from mdoc_device.faults import DeviceError
@@ -51,16 +51,16 @@ class CapturePage(ExamPage):
         self._led = Tag(tr("Finding the LED"), icon="light")
         self._picture = PictureWidget(tr("Live view"))
         self._hint = Tag(tr("Starting the camera"), icon="camera")
-        self._picture.crown(self._hint)
+        self._picture.set_badge(self._hint)
         self._ring = Widget(size=(dp(64), dp(64)))
         Backdrop(self._ring, theme.ON_PHOTO, stroke=dp(2))
         self._picture.on_tap = self._focus
         times = "{:g}\N{MULTIPLICATION SIGN}"
-        self._zoom = Dial(
+        self._zoom = LabelledSlider(
             tr("Zoom"), (MIN_ZOOM, MAX_ZOOM), self._rig.zoom, times, partial(setattr, self._rig, "zoom")
         )
-        self._exposure = Dial(tr("Exposure"), (-MOST_STOPS, MOST_STOPS), 0, "{:+g}", self._expose)
-        self._dials = WidgetColumn(gap=0)
+        self._exposure = LabelledSlider(tr("Exposure"), (-MOST_STOPS, MOST_STOPS), 0, "{:+g}", self._expose)
+        self._sliders = WidgetColumn(gap=0)
         self._title = WidgetRow(Text(site.name, theme.STRONG), self._led)
         self._auto = Tool(tr("Hands-free"), lambda: self._set_hands_free(not self._hands_free), "hands-free")
         self._auto.mark(self._hands_free)
@@ -71,7 +71,7 @@ class CapturePage(ExamPage):
         self._ghost: Ghost | None = None
         self._ghosting = False
         self._controls = WidgetRow(self._sweep, self._shutter, self._auto)
-        self._adjusting = WidgetRow(self._dials)
+        self._adjusting = WidgetRow(self._sliders)
         self.body.spacing = theme.GAP
         self._adjustable = False
         self._arrange()
@@ -110,32 +110,32 @@ class CapturePage(ExamPage):
     def _usable(self) -> bool:
         return self._light is not None and self._light.usable
 
-    def _see(self, sight: Sight | MdocError) -> None:
+    def _see(self, live: LiveFrame | MdocError) -> None:
         if not self._viewfinder.running or self.shell.in_background:
             return
-        self._camera_error = explain(sight) if isinstance(sight, MdocError) else ""
+        self._camera_error = explain(live) if isinstance(live, MdocError) else ""
         self._arrange()
-        if isinstance(sight, MdocError):
+        if isinstance(live, MdocError):
             self._hint.say(tr("No picture"), Tone.CAUTION)
             return
-        size = sight.frame.shape[1], sight.frame.shape[0]
+        size = live.frame.shape[1], live.frame.shape[0]
         profile = self._light.profile if self._light else None
         width_mm = frame_width_mm(profile, self._rig.zoom, size)
-        if sight.light_left_s is not None:
-            self._picture.show(sight.frame, width_mm)
-            left = tr("Violet light on: {seconds} s", seconds=math.ceil(sight.light_left_s))
+        if live.light_left_s is not None:
+            self._picture.show(live.frame, width_mm)
+            left = tr("Violet light on: {seconds} s", seconds=math.ceil(live.light_left_s))
             self._hint.say(left, Tone.CAUTION, "light")
             return
         ghost = self._ghost if self._ghosting else None
-        self._picture.show(ghost.over(sight.frame) if ghost else sight.frame, width_mm)
-        hint = advice_words.hint(sight.problems, self._adjustable)
+        self._picture.show(ghost.over(live.frame) if ghost else live.frame, width_mm)
+        hint = advice_words.hint(live.problems, self._adjustable)
         self._hint.say(hint.title, hint.tone)
-        if sight.steady and self._hands_free and self.shell.unobstructed:
+        if live.steady and self._hands_free and self.shell.unobstructed:
             self.on_shutter_key()
 
     def _take_ghost(self, ghost: Ghost) -> None:
         self._ghost = ghost
-        self._adjusting.show(self._dials, self._ghost_switch)
+        self._adjusting.show(self._sliders, self._ghost_switch)
         self._zoom.set(ghost.zoom or self._rig.zoom)  # or the two would not be to one scale
         self._show_ghost(True)
 
@@ -165,7 +165,7 @@ class CapturePage(ExamPage):
         if self._arranged == (arranged := (warning, asking, declined, self._adjustable)):
             return
         self._arranged = arranged
-        self._dials.show(self._zoom, self._exposure if self._adjustable else None)
+        self._sliders.show(self._zoom, self._exposure if self._adjustable else None)
         undo = (
             notice(
                 Tone.NEUTRAL,
@@ -188,7 +188,7 @@ class CapturePage(ExamPage):
 
     def _set_eyewear(self, worn: bool | None) -> None:
         self._visit.eyewear = worn
-        self.shell.settle()
+        self.shell.taps.view_changed()
         self._viewfinder.start()
         self._arrange()
 

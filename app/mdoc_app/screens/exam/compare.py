@@ -68,5 +68,5 @@ class ComparePage(ExamPage):
 def _picture(name: str, shown: Shown) -> PictureWidget:
     exam, site, _ = shown
     picture = PictureWidget(name, zoomable=True)
-    picture.crown(Tag(wording.joined(day(exam.at.date()), size(site)), icon="today"))
+    picture.set_badge(Tag(wording.joined(day(exam.at.date()), size(site)), icon="today"))
     return picture

@@ -15,7 +15,8 @@ from mdoc_app.screens.parts.viewer import Drawn, draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.caliper_picture import CaliperPicture
-from mdoc_app.ui.controls import Button, Callback, Field
+from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text, aside
 
 
@@ -69,7 +70,7 @@ class MeasurePage(ExamPage):
             known_mm = typed.number(self._known.text, "known_mm")
             self._width_mm = width_by_reference(self._reference, known_mm, self._photo_size)
         except BadField as error:
-            self._known.refuse(error)
+            self._known.show_error(error)
         else:
             self._known.entry.focus = False
             self._measure(tr("The scale is from the length that you marked."))

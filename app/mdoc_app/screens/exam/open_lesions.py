@@ -13,8 +13,11 @@ from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage, leave
 from mdoc_app.screens.parts.lesion_item import lesion_facts, lesion_tag, lesion_thumbnail
 from mdoc_app.screens.shell import Shell
+from mdoc_app.storage.drafts import Bookmark
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Callback, Choice, Field
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card, lead, stretch
 
 _STILL_THERE = "still_there"
@@ -25,7 +28,7 @@ class OpenLesionsPage(ExamPage):
 
     def __init__(self, shell: Shell, visit: PatientVisit, then: Callback) -> None:
         super().__init__(shell, visit.patient, partial(self._save_sizes, partial(leave, shell, visit)))
-        self._visit = visit
+        self._visit, self.bookmark = visit, Bookmark("open_lesions", visit.exam.id)
         self._sizes: list[tuple[Lesion, Field]] = []
         self.body.show(
             lead(tr("Open lesions"), tr("Look at each one. Until you have, the patient is not cleared.")),

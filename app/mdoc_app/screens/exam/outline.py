@@ -9,7 +9,8 @@ from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Callback, Choice
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.layout import WidgetRow, lead
 from mdoc_app.ui.picture import PictureWidget
 
@@ -24,7 +25,7 @@ def open_editor(shell: Shell, visit: PatientVisit, site_id: str, photos: PairPho
     shell.run(lambda: Brush(photos.wl, photos.outline), edit)
 
 
-class _Easel(PictureWidget):
+class _OutlinePicture(PictureWidget):
     def __init__(self, brush: Brush) -> None:
         super().__init__(tr("Outline"))
         self._brush = brush
@@ -64,13 +65,15 @@ class OutlinePage(ExamPage):
         self, shell: Shell, visit: PatientVisit, brush: Brush, back: Callback, score: Callback
     ) -> None:
         super().__init__(shell, visit.patient, back, scroll=False)
-        easel = _Easel(brush)
+        picture = _OutlinePicture(brush)
         mode = Choice(
             {True: tr("Add mucosa"), False: tr("Erase")},
             True,
             lambda adding: setattr(brush, "adding", adding),
         )
-        self.body.show(lead(tr("Outline"), tr("Paint the mucosa. Leave out teeth, gloves and tools.")), easel)
+        self.body.show(
+            lead(tr("Outline"), tr("Paint the mucosa. Leave out teeth, gloves and tools.")), picture
+        )
         self.footer.show(
-            mode, WidgetRow(Button(tr("Undo"), easel.undo), Button(tr("Score again"), score, kind="main"))
+            mode, WidgetRow(Button(tr("Undo"), picture.undo), Button(tr("Score again"), score, kind="main"))
         )

@@ -20,7 +20,8 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.lesion_item import lesion_item
 from mdoc_app.screens.parts.site_list import site_list
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Callback, Field, Item
+from mdoc_app.ui.controls import Button, Callback, Item
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, heading
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone
@@ -58,7 +59,7 @@ class RecordPage(ExamPage):
             action=self._reconsider,
         )
         then = tr("mDOC advised: {advice}", advice=advice_words.of_advice(decision.recommended).title.lower())
-        details = partial(shell.go.referral_details, exam.id, partial(shell.go.exam, exam.id))
+        details = partial(shell.go.referral_details, visit)
         self.body.show(
             *alert,
             notice(tone, decision.action.text, why, large=True),

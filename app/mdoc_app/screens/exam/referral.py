@@ -10,7 +10,10 @@ from mdoc_app import typed, wording
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Choice, Field
+from mdoc_app.storage.drafts import Bookmark
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import labelled, lead
 
 
@@ -20,6 +23,7 @@ class ReferralPage(ExamPage):
         referral = visit.exam.referral
         assert referral
         self._visit, self._referral = visit, referral
+        self.bookmark = Bookmark("referral", visit.exam.id)
         statuses = {
             ReferralStatus.MADE: tr("Not yet"),
             ReferralStatus.ATTENDED: tr("Attended"),

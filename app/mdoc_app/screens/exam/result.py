@@ -87,7 +87,7 @@ class ResultPage(ExamPage):
                 self._show_photos(*loaded)
             self._advise()
             if loaded and visit.asks_to_look_again(self._site_id):
-                shell.hold_taps()
+                shell.taps.hold()
 
         shell.run(load, show, busy=None)
 
@@ -95,7 +95,7 @@ class ResultPage(ExamPage):
         self._photos = photos
         picture = PictureWidget(tr("Photo"), zoomable=True)
         picture.frame(photos.subject)
-        picture.crown(Tag(self._site.name, icon="camera"))
+        picture.set_badge(Tag(self._site.name, icon="camera"))
         viewer = Viewer(self.shell, {picture: photos}, [drawn])
         reasons = photos.assessment.reasons if photos.assessment else ()
         caveats = [tr(text) for reason, text in _CAVEATS.items() if reason in reasons]
@@ -136,7 +136,7 @@ class ResultPage(ExamPage):
             elif not lesion and visit.recommendation.look_again:
                 open_site(shell, visit, visit.recommendation.look_again[0])
             else:
-                shell.settle()
+                shell.taps.view_changed()
                 self._advise()
 
         shell.do(partial(visit.answer_look_again, self._site_id, lesion), answered)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from mdoc.language import tr
 from mdoc.records.schema import Observation, Site
@@ -14,7 +15,10 @@ from mdoc_app.screens.parts.consent import with_consent
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.lesion_item import lesion_facts
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Callback, Choice, Field, Item, side_by_side
+from mdoc_app.storage.drafts import Bookmark
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button, Callback, Item
+from mdoc_app.ui.fields import Field, side_by_side
 from mdoc_app.ui.layout import WidgetColumn, heading, lead
 from mdoc_app.ui.notices import notice, progress
 from mdoc_app.wording import Tone
@@ -29,6 +33,13 @@ def next_site(shell: Shell, visit: PatientVisit, skip: MouthPlace | None = None)
         (shell.go.finish if touring else shell.go.mouth)(visit)
 
 
+class _Details(NamedTuple):
+    size: Field
+    duration: Field
+    unit: Choice[int]  # of the duration, in days
+    note: Field
+
+
 class _DescribingPage(ExamPage):
     """The fields that describe a site, and the saving of them."""
 
@@ -37,7 +48,7 @@ class _DescribingPage(ExamPage):
     ) -> None:
         super().__init__(shell, visit.patient, back)
         self.visit, self.place, self.known = visit, place, known
-        self._fields: tuple[Field, ...] = ()
+        self._fields: _Details | None = None
 
     def side_choice(self, on_choice: Callable[[Side], object] = lambda _: None) -> Choice[Side]:
         sides = Side.RIGHT, Side.MIDLINE, Side.LEFT
@@ -45,30 +56,40 @@ class _DescribingPage(ExamPage):
         return Choice(offered, self.place.side, on_choice, tr("Side"))
 
     def details(self) -> WidgetColumn:
-        """Return new fields, with whatever was typed in those before them."""
-        (size, days, note), optional = self._texts(), tr("Optional")
-        self._fields = (
+        """Return new fields, filled with whatever was typed in the ones that they replace."""
+        (size, duration, unit, note), optional = self._typed(), tr("Optional")
+        units = {
+            typed.DAY: tr("Days"),
+            typed.WEEK: tr("Weeks"),
+            typed.MONTH: tr("Months"),
+            typed.YEAR: tr("Years"),
+        }
+        self._fields = fields = _Details(
             Field(tr("Size, mm"), size, optional, numeric=True, key="size_mm"),
-            Field(tr("Present for, days"), days, optional, numeric=True, key="duration_days"),
+            Field(tr("Present for"), duration, optional, numeric=True, key="duration_days"),
+            Choice(units, unit, lambda _: fields.duration.clear_error(), tick=False),
             Field(tr("Note"), note, optional, key="text"),
         )
-        return WidgetColumn(side_by_side(*self._fields[:2]), self._fields[2])
+        return WidgetColumn(side_by_side(fields.size, fields.duration), fields.unit, fields.note)
 
-    def _texts(self) -> list[str]:
-        """Return the size, the duration and the note as they were typed, or else as they are stored."""
-        if self._fields:
-            return [field.text for field in self._fields]
-        size, days = self.known.size_mm, self.known.duration_days
-        return [f"{size:g}" if size else "", "" if days is None else str(days), self.known.note.text]
+    def _typed(self) -> tuple[str, str, int | None, str]:
+        """Return the size, the duration, its unit and the note as typed, or else as they are stored."""
+        if fields := self._fields:
+            return fields.size.text, fields.duration.text, fields.unit.value, fields.note.text
+        size = f"{self.known.size_mm:g}" if self.known.size_mm else ""
+        return size, *typed.duration_as_typed(self.known.duration_days), self.known.note.text
 
     def save(self, place: MouthPlace, site_id: str, then: Callable[[Site], object], **chosen: object) -> None:
-        size, days, text = self._texts()
+        size, duration, unit, note = self._typed()
 
         def describe() -> Site:
-            size_mm, duration = typed.number(size, "size_mm"), typed.number(days, "duration_days")
-            note = dict(self.known.note, text=text)
             return self.visit.describe(
-                place, site_id, size_mm=size_mm, duration_days=duration, note=note, **chosen
+                place,
+                site_id,
+                size_mm=typed.number(size, "size_mm"),
+                duration_days=typed.duration(duration, unit, "duration_days"),
+                note=dict(self.known.note, text=note),
+                **chosen,
             )
 
         self.shell.run(describe, then)
@@ -80,6 +101,7 @@ class SitePage(_DescribingPage):
     def __init__(self, shell: Shell, visit: PatientVisit, place: MouthPlace) -> None:
         known = visit.site_at(place) or Site(anatomy=place.anatomy)
         super().__init__(shell, visit, place, known, partial(shell.go.mouth, visit))
+        self.bookmark = Bookmark("site", visit.exam.id, place.key)
         touring, plan = place in visit.tour, visit.tour_plan
         sided = place.paired or touring
         name = (place if sided else replace(place, side=Side.NOT_RECORDED)).name
@@ -99,6 +121,10 @@ class SitePage(_DescribingPage):
         if touring:
             self.footer.show(Button(tr("Skip this site"), lambda: next_site(shell, visit, skip=place)))
 
+    def before_refill(self, bookmark: Bookmark) -> None:
+        if bookmark.impression:
+            self._chosen(Impression(bookmark.impression))
+
     def _chosen(self, impression: Impression) -> None:
         shell, visit = self.shell, self.visit
 
@@ -113,11 +139,12 @@ class SitePage(_DescribingPage):
         with_photo = partial(self.save, self.place, "", photograph, impression=impression)
         without = partial(self.save, self.place, "", go_on, impression=impression)
         if not Observation(anatomy=self.place.anatomy, impression=impression).is_lesion:
-            self._fields = ()  # they described a lesion
+            self._fields = None  # what was typed in them was about a lesion
             with_photo()
             return
         # The sheet may be closed without saving, and then no tick must say that the lesion is recorded.
         self._impression.choose(self.known.impression)
+        self.bookmark = Bookmark("site", visit.exam.id, self.place.key, impression)
         details = self.details()
         if visit.patient.consent.imaging is Answer.NO:
             shell.sheet(impression.text, details, Button(tr("Save"), without, kind="main"))
@@ -133,6 +160,7 @@ class SitePage(_DescribingPage):
 class EditSitePage(_DescribingPage):
     def __init__(self, shell: Shell, visit: PatientVisit, site: Site, back: Callback) -> None:
         super().__init__(shell, visit, MouthPlace.of(site), site, back)
+        self.bookmark = Bookmark("edit_site", visit.exam.id, site.id)
         side = self.side_choice()
         impression = Choice(wording.options(Impression), site.impression, columns=2)
         biopsy = Choice(wording.options(Histopathology), site.histopathology, columns=2)

@@ -9,12 +9,15 @@ from mdoc.language import plural, tr
 from mdoc.records.terms import Action
 from mdoc_app import wording
 from mdoc_app.exam import advice_words
-from mdoc_app.exam.visit import DraftDecision, PatientVisit
+from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.clinicians import clinician_choice
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.site_list import open_site, site_list
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Choice, Field, Item
+from mdoc_app.storage.drafts import Bookmark, DraftDecision
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button, Item
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, heading, labelled
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone
@@ -26,6 +29,7 @@ class SummaryPage(ExamPage):
             shell, visit.patient, partial(shell.go.record if visit.exam.decision else shell.go.mouth, visit)
         )
         self._visit, visit.tour = visit, []
+        self.bookmark = Bookmark("summary", visit.exam.id)
         self._waiting = bool(visit.awaited)
         if self._waiting:
             self._wait()
@@ -34,12 +38,6 @@ class SummaryPage(ExamPage):
 
     def on_enter(self) -> None:
         self.refresh()
-
-    def on_leave(self) -> None:
-        if not self._waiting:
-            self._visit.draft = DraftDecision(
-                self._decision.value, self._reason.text, self._to.text, self._advised_because
-            )
 
     def refresh(self) -> None:
         """The decision is offered only once the large model has scored every photo."""
@@ -64,11 +62,16 @@ class SummaryPage(ExamPage):
         shell, visit, advised, exam = self.shell, self._visit, self._visit.recommendation, self._visit.exam
         to = exam.referral.to if exam.referral else shell.open.preferences.refer_to
         self._advised_because = advised.reasons
-        draft = visit.draft or DraftDecision(advised.action, "", to, advised.reasons)
+        draft = shell.open.draft_decision
+        if draft is None or draft.exam_id != exam.id:
+            draft = DraftDecision(exam.id, advised.action, "", to, advised.reasons)
         action = draft.action if draft.advised_because == advised.reasons else advised.action
         self._reason = Field(tr("Your reason"), draft.reason, key="reason")
         self._to = Field(tr("Refer to"), draft.to, tr("Clinic or specialist"), key="to")
         self._decision = Choice(wording.options(Action), action, self._chosen, tr("Decision"), columns=2)
+        self._decision.bind(value=self._note_draft)
+        for field in self._reason, self._to:
+            field.entry.bind(text=self._note_draft)
         self._confirm = Button(tr("Choose a decision"), self._decide, kind="main")
         self._fields = WidgetColumn()
         who = clinician_choice(shell, self._clinician_changed)
@@ -94,6 +97,12 @@ class SummaryPage(ExamPage):
             self.footer.show(Button(tr("Look again"), look, "look", "main"))
         else:
             self.footer.show(self._confirm)
+
+    def _note_draft(self, *_: object) -> None:
+        """Keep the decision so far, for when the user comes back from another page or from a lock."""
+        self.shell.open.draft_decision = DraftDecision(
+            self._visit.exam.id, self._decision.value, self._reason.text, self._to.text, self._advised_because
+        )
 
     def _open_questions(self) -> Iterator[Widget]:
         shell, visit = self.shell, self._visit
@@ -136,7 +145,7 @@ class SummaryPage(ExamPage):
         reason, to = (field.text if field.parent else "" for field in (self._reason, self._to))
         record = partial(shell.go.exam, visit.exam.id)
         newly_referred = action.refers and visit.exam.referral is None
-        then = partial(shell.go.referral_details, visit.exam.id, record) if newly_referred else record
+        then = partial(shell.go.referral_details, visit) if newly_referred else record
         shell.do(lambda: visit.decide(action, reason, to), then)
 
     def _offer_to_sign(self) -> Item | None:

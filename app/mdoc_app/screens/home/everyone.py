@@ -9,7 +9,8 @@ from mdoc.records.schema import Patient
 from mdoc_app.screens.parts.patient_item import examinable_item
 from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Field
+from mdoc_app.ui.controls import Button
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow
 from mdoc_app.ui.notices import hero
 

@@ -15,7 +15,9 @@ from mdoc_app.screens.parts import files
 from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Choice, Field, side_by_side
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button
+from mdoc_app.ui.fields import Field, side_by_side
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card
 from mdoc_app.ui.notices import fact
 
@@ -42,12 +44,14 @@ class FiguresPage(TabPage):
 
     def _chosen(self, kind: str) -> None:
         if kind == "camp":
-            self.shell.run(self._store.lists.camps, self._offer_camps)
+            self.shell.run(self._store.lists.camps, self._offer_camps, busy=None)
         else:
             self._options.show(self._dates if kind == "period" else None)
             self._count()
 
     def _offer_camps(self, camps: list[str]) -> None:
+        if self._kind.value != "camp":  # another period has been chosen meanwhile
+            return
         if camps:
             self._camps = Choice({camp: camp for camp in camps}, camps[0], lambda _: self._count(), columns=2)
             self._options.show(self._camps)
@@ -76,7 +80,7 @@ class FiguresPage(TabPage):
             )
 
         self._funnel.show()  # a wrong date must not leave the figures of another period on the screen
-        self.shell.run(count, lambda counted: self._fill(*counted))
+        self.shell.run(count, lambda counted: self._fill(*counted), busy=None)
 
     def _fill(self, label: str, funnel: Funnel) -> None:
         steps = {

@@ -18,7 +18,8 @@ from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import restoring
 from mdoc_app.storage.clinic import TodayOverview
-from mdoc_app.ui.controls import Button, Field, Item, Listing
+from mdoc_app.ui.controls import Button, Item, Listing
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, heading
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone
@@ -107,6 +108,11 @@ class TodayPage(TabPage):
         elif overview.waiting:
             title = plural("{n} exam waiting to be sent", "{n} exams waiting to be sent", overview.waiting)
             yield notice(Tone.NEUTRAL, title, "", shell.go.server, "server")
+        if overview.large_model_failed:
+            repair = partial(shell.go.large_model, shell.go.today)
+            yield notice(
+                Tone.CAUTION, tr("The large model has failed"), tr("The small model scores alone."), repair
+            )
         if overview.new_model:
             yield notice(Tone.NEUTRAL, tr("A new model is available"), "", shell.go.model, "model")
 

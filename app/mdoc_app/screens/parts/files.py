@@ -14,7 +14,8 @@ from mdoc.photo import PHOTO_SUFFIXES
 from mdoc_app.hosts.documents import ChosenFile, Disk
 from mdoc_app.screens.parts.thumbnail import thumbnail
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Field, Item, Listing
+from mdoc_app.ui.controls import Button, Item, Listing
+from mdoc_app.ui.fields import Field
 
 _AT_FIRST = 15
 Then = Callable[[ChosenFile], object]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from mdoc import language
 from mdoc.language import ENGLISH, speaking, tr
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Choice
+from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.layout import Text, WidgetColumn, aside
 
 
@@ -18,7 +18,7 @@ def language_choice(
     return WidgetColumn(choice, aside(warning), gap=theme.GAP / 2)
 
 
-def with_english(code: str, words: Callable[[], str], style: theme.Type = theme.STRONG) -> WidgetColumn:
+def with_english(code: str, words: Callable[[], str], style: theme.TextStyle = theme.STRONG) -> WidgetColumn:
     """Show `words` in a patient's language, with the English under them."""
     with speaking(code):
         theirs = words()

@@ -11,7 +11,8 @@ from mdoc.records.schema import Exam, Patient, now
 from mdoc_app import wording
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Callback, Field, IconButton, Item
+from mdoc_app.ui.controls import Callback, IconButton, Item
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn
 from mdoc_app.ui.notices import Tag, monogram
 from mdoc_app.wording import Tone

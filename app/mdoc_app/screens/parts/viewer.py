@@ -5,7 +5,7 @@ from mdoc.photo import Pixels
 from mdoc_app.exam.photos import PairPhotos, PhotoView
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Choice
+from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.layout import Text
 from mdoc_app.ui.picture import PictureWidget
 
@@ -49,6 +49,7 @@ class Viewer(Choice[PhotoView]):
         self._shell.run(
             lambda: [draw_view(self._shell, each, view, self._contours) for each in self._pairs.values()],
             lambda drawn: self._present(view, drawn),
+            busy=None,
         )
 
     def _present(self, view: PhotoView, drawn: list[Drawn]) -> None:

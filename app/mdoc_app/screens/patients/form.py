@@ -11,7 +11,10 @@ from mdoc_app import typed, wording
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts.patient_item import patient_item
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Callback, Choice, Field, Listing, side_by_side
+from mdoc_app.storage.drafts import Bookmark
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button, Callback, Listing
+from mdoc_app.ui.fields import Field, side_by_side
 from mdoc_app.ui.layout import heading, labelled
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone
@@ -21,7 +24,7 @@ class PatientForm(FramedPage):
     def __init__(self, shell: Shell, patient: Patient | None = None) -> None:
         back = partial(shell.go.patient, patient.id) if patient else shell.go.home
         super().__init__(shell, tr("Edit patient") if patient else tr("New patient"), back=back)
-        self._patient = patient
+        self._patient, self.bookmark = patient, Bookmark("patient", patient.id if patient else "")
 
         def text(key: str, label: str, hint: str = "", then: Callback = self._check) -> Field:
             return Field(label, getattr(patient, key, ""), hint, on_enter=then, key=key)

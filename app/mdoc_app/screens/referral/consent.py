@@ -11,7 +11,9 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.languages import language_choice, with_english
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Callback, Choice, Field
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, card, labelled
 from mdoc_app.ui.notices import notice
 from mdoc_app.ui.signature import SignaturePad

@@ -4,32 +4,28 @@ from functools import partial
 
 from mdoc.errors import BadField
 from mdoc.language import number, tr
-from mdoc.records.schema import MAX_AGE, Amount, Exam, Patient, titled
+from mdoc.records.schema import MAX_AGE, Amount, titled
 from mdoc.records.terms import Habit, NeckNodes, Symptom
-from mdoc_app import typed
+from mdoc_app import typed, wording
+from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Callback, Checkbox, Choice, Field, side_by_side
+from mdoc_app.storage.drafts import Bookmark
+from mdoc_app.ui.choices import Checkbox, Choice
+from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.fields import Field, side_by_side
 from mdoc_app.ui.layout import WidgetColumn, heading, labelled, lead
-
-
-def open_details(shell: Shell, exam_id: str, then: Callback) -> None:
-    store = shell.open.store
-
-    def read() -> tuple[Exam, Patient]:
-        exam = store.exam(exam_id)
-        return exam, store.patient(exam.patient_id)
-
-    shell.run(read, lambda found: shell.show(DetailsPage(shell, *found, then)))
 
 
 class DetailsPage(ExamPage):
     """Back and the idle lock save too, so that nothing typed is lost."""
 
-    def __init__(self, shell: Shell, exam: Exam, patient: Patient, then: Callback) -> None:
-        save = partial(self._save, then)
+    def __init__(self, shell: Shell, visit: PatientVisit) -> None:
+        exam, patient = visit.exam, visit.patient
+        save = partial(self._save, partial(shell.go.exam, exam.id))
         super().__init__(shell, patient, save)
         self._exam, self._saved = exam, False
+        self.bookmark = Bookmark("referral_details", exam.id)
         self._phone = Field(tr("Phone"), patient.phone, key="phone")
         self._address = Field(tr("Address or village"), patient.address, key="address")
         self._note = Field(
@@ -44,10 +40,7 @@ class DetailsPage(ExamPage):
             each: Checkbox(each.text, "", each in (exam.symptoms or ()), lambda _: self._none.set(False))
             for each in Symptom
         }
-        nodes: dict[NeckNodes, str] = {
-            each: each.text for each in NeckNodes if each is not NeckNodes.NOT_RECORDED
-        }
-        self._nodes = Choice(nodes, exam.neck_nodes, name=tr("Neck nodes"), columns=1)
+        self._nodes = Choice(wording.options(NeckNodes), exam.neck_nodes, name=tr("Neck nodes"), columns=1)
         self._neck = Field(tr("Which nodes: side, level and size"), exam.neck_note, key="neck_note")
         self._allergies = Field(tr("Allergies"), exam.allergies, key="allergies")
         self._opening = _number_field(tr("Mouth opening, in mm"), exam.mouth_opening_mm, "mouth_opening_mm")

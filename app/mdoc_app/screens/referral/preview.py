@@ -17,7 +17,8 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.languages import language_choice
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Callback, Choice, IconButton
+from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.controls import Button, Callback, IconButton
 from mdoc_app.ui.layout import Text, WidgetRow, aside, labelled
 from mdoc_app.ui.picture import PictureWidget
 
@@ -78,7 +79,8 @@ class _Preview(ExamPage):
         self._page, last = self._page + step, len(self._document.pages) - 1
         self._count.text = tr("Page {page} of {pages}", page=self._page + 1, pages=last + 1)
         self._before.disabled, self._after.disabled = self._page == 0, self._page == last
-        self.shell.run(lambda: np.asarray(self._document.to_image(self._page, _PAGE_WIDTH)), show)
+        draw = partial(self._document.to_image, self._page, _PAGE_WIDTH)
+        self.shell.run(lambda: np.asarray(draw()), show, busy=None)
 
     def _paper_choice(self, reopen: Callback) -> Widget:
         def choose(paper: str) -> None:

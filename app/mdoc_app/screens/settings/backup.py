@@ -55,7 +55,7 @@ class BackupPage(FramedPage):
         self.footer.show(Button(tr("Back up now"), self._back_up, "backup", "main"))
 
     def on_enter(self) -> None:
-        self.shell.run(self.shell.open.store.not_backed_up, self._fill)
+        self.shell.run(self.shell.open.store.not_backed_up, self._fill, busy=None)
 
     def _back_up(self) -> None:
         back_up(self.shell, self.on_enter, self.shell.open.preferences.backup_folder)

@@ -8,14 +8,15 @@ from kivy.uix.widget import Widget
 from mdoc.errors import BadField, MdocError
 from mdoc.language import N_, tr
 from mdoc.photo import Photo
-from mdoc_app.exam.viewfinder import Sight, Viewfinder
+from mdoc_app.exam.viewfinder import LiveFrame, Viewfinder
 from mdoc_app.hosts.calibration import GuidedCalibration
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts import files
 from mdoc_app.screens.parts.marks import figure_row, mark
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Field
+from mdoc_app.ui.controls import Button
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card
 from mdoc_app.ui.notices import hero, notice, progress
 from mdoc_app.ui.picture import PictureWidget
@@ -97,9 +98,9 @@ class StepPage(_CalibrationPage):
         if self._step.check is Check.DEPTH:
             self.repeat(Check.DEPTH)
 
-    def _see(self, sight: Sight | MdocError) -> None:
-        if isinstance(sight, Sight):
-            self._picture.show(sight.frame)
+    def _see(self, live: LiveFrame | MdocError) -> None:
+        if isinstance(live, LiveFrame):
+            self._picture.show(live.frame)
 
     def _shine(self) -> None:
         def ask(shown: str) -> None:

@@ -12,7 +12,9 @@ from mdoc_app.hosts.simulation import Simulation
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts import files
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button, Checkbox, Field
+from mdoc_app.ui.choices import Checkbox
+from mdoc_app.ui.controls import Button
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, card, heading
 from mdoc_app.ui.notices import fact, hero
 from mdoc_app.wording import Tone
@@ -24,9 +26,10 @@ class DevicePage(FramedPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, tr("Device"), back=shell.go.settings)
         self._rig = shell.host.rig
+        self.body.show(hero("light", tr("Looking for the light…"), ""))
 
     def on_enter(self) -> None:
-        self.shell.run(self._rig.light, self._fill, busy=tr("Looking for the light…"))
+        self.shell.run(self._rig.light, self._fill, busy=None)
 
     def _fill(self, light: LightState) -> None:
         status, profile, warning = light.status, light.profile, light.warning

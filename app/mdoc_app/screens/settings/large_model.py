@@ -1,4 +1,4 @@
-"""The offer to download the large model, at the first run and under Settings."""
+"""The offer to download the large model, or to repair it after it has failed."""
 
 from kivy.clock import Clock
 
@@ -20,6 +20,7 @@ class LargeModelPage(FramedPage):
     def __init__(self, shell: Shell, then: Callback) -> None:
         super().__init__(shell)
         self._then = self.back = then
+        self._models = shell.open.models
         self._shown: object = None
         self._state = WidgetColumn()
         self._poll = Clock.create_trigger(lambda _: self._follow(), _POLL_S, interval=True)
@@ -37,23 +38,36 @@ class LargeModelPage(FramedPage):
         self._poll.cancel()
 
     def _start(self) -> None:
-        self.shell.download.start()
+        self.shell.download.start(self._models.retry_large)
         self._follow()
 
     def _follow(self) -> None:
         download = self.shell.download
         running, percent = download.running, int(100 * download.fraction)
-        state = running, download.error, weights.is_fetched()
+        state = running, download.error, weights.is_fetched(), self._models.large_failed
         if running:
             said = tr("{percent}% has arrived. You can examine patients meanwhile.", percent=percent)
             self._state.show(progress(percent * _STEPS // 100, _STEPS), aside(said, "center"))
         if self._shown == state:
             return
         self._shown = state
-        self.shell.settle()
+        self.shell.taps.view_changed()
         onward = Button(tr("Continue"), self._then, kind="main")
         if running:
             self.footer.show(Button(tr("Stop"), download.stop, kind="quiet"), onward)
+        elif self._models.large_failed:
+            why = tr("Its file may be damaged, or this device may be short of memory.")
+            self._state.show(
+                notice(
+                    Tone.CAUTION,
+                    tr("The large model has failed"),
+                    explain(download.error) if download.error else why,
+                )
+            )
+            self.footer.show(
+                Button(tr("Go on with the small model"), self._then),
+                Button(tr("Repair it"), self._start, "retake", "main"),
+            )
         elif weights.is_fetched():
             self._state.show(notice(Tone.GOOD, tr("It is ready, and scores from now on.")))
             self.footer.show(onward)

@@ -13,6 +13,7 @@ from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts import files
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
+from mdoc_app.ui.choices import Checkbox
 from mdoc_app.ui.controls import Button
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, lead
 from mdoc_app.ui.notices import notice
@@ -42,7 +43,7 @@ class ModelPage(FramedPage):
                 return error, offer, bool(models.sha256)
 
         self.shell.close_sheet()
-        self.shell.run(load, lambda loaded: self._fill(*loaded))
+        self.shell.run(load, lambda loaded: self._fill(*loaded), busy=None)
 
     def _fill(self, manifest: Manifest | MdocError, offer: Offer | None, can_go_back: bool) -> None:
         self.body.show()
@@ -60,12 +61,19 @@ class ModelPage(FramedPage):
         self.footer.show(WidgetRow(back, Button(tr("Import"), self._import, "folder")))
 
     def _large_model(self, manifest: Manifest) -> WidgetRow | None:
+        shell, models = self.shell, self._clinic.models
         if manifest.large is None:
             return None
-        if is_fetched():
-            return notice(Tone.GOOD, tr("The large model takes part"))
-        offer = partial(self.shell.go.large_model, self.shell.go.model)
-        return notice(Tone.CAUTION, tr("Get the large model"), tr("The small model scores alone."), offer)
+        if is_fetched() and not models.large_failed:
+            return Checkbox(
+                tr("Use the large model"),
+                tr("Switch it off only if this device has too little memory for it."),
+                not models.small_only,
+                lambda used: shell.do(partial(models.use_large, used), self.on_enter),
+            )
+        title = tr("The large model has failed") if models.large_failed else tr("Get the large model")
+        offer = partial(shell.go.large_model, shell.go.model)
+        return notice(Tone.CAUTION, title, tr("The small model scores alone."), offer)
 
     def _ask_to_go_back(self) -> None:
         text = tr("The model before this one scores from now on. Results so far stay as they are.")

@@ -14,7 +14,9 @@ from mdoc_app.screens.parts.backup_words import SET_ASIDE
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import backups, restoring
 from mdoc_app.storage.clinic import Clinic
-from mdoc_app.ui.controls import Button, Checkbox, Field
+from mdoc_app.ui.choices import Checkbox
+from mdoc_app.ui.controls import Button
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone
@@ -69,7 +71,7 @@ def _replace(shell: Shell, prepare: Callable[[str], Path], field: Field) -> None
 
     def failed(error: Exception) -> None:
         if isinstance(error, WrongSecret):
-            field.refuse(error)
+            field.show_error(error)
         else:
             shell.fail(error)
 

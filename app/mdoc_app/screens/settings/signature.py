@@ -8,7 +8,8 @@ from mdoc.records.schema import Clinician
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.controls import Button, Callback, Field
+from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text, WidgetRow, aside
 from mdoc_app.ui.signature import SignaturePad
 

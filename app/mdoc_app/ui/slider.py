@@ -10,7 +10,7 @@ from mdoc_app.ui import textures, theme
 from mdoc_app.ui.layout import UNSTYLED, Text, WidgetRow
 
 
-class Dial(WidgetRow):
+class LabelledSlider(WidgetRow):
     """A slider in steps of a half, between its name and its value."""
 
     def __init__(
