@@ -15,6 +15,7 @@ from mdoc_app.hosts.host import Host
 from mdoc_app.screens.parts import drafts
 from mdoc_app.screens.router import routes
 from mdoc_app.screens.shell import Shell
+from mdoc_app.ui.warm_up import warm_up
 
 _BACK = 27  # Escape, and Android's back button
 _SHUTTER = (32, 1073741952, 1073741953)  # space, volume up, volume down
@@ -36,6 +37,7 @@ class Mdoc(App):
         Window.bind(on_touch_down=lambda *_: self.shell.stay_awake())
         Window.bind(on_minimize=lambda _: self.on_pause(), on_restore=lambda _: self.on_resume())
         Clock.schedule_interval(self._lock_if_idle, _IDLE_CHECK_S)
+        warm_up()
         self.shell.go.start()
         return self.shell
 

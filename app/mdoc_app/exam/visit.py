@@ -10,7 +10,7 @@ from mdoc.errors import MdocError
 from mdoc.language import tr
 from mdoc.photo import Pixels
 from mdoc.records.schema import SYMPTOM_FLAGS, Exam, Pair, RedFlags, Site, now
-from mdoc.records.terms import Action, Advice, Answer, Ending, Impression
+from mdoc.records.terms import Action, Advice, Answer, Ending, Impression, NeckNodes
 from mdoc.records.visits import next_exam
 from mdoc.scoring.decision import Outcome
 from mdoc_app.exam.photos import PairPhotos
@@ -106,6 +106,10 @@ class PatientVisit:
 
     def set_whole_mouth(self, examined: bool) -> None:
         self._store.update_exam(self._id, whole_mouth=examined)
+        self.reload()
+
+    def set_neck_nodes(self, nodes: NeckNodes) -> None:
+        self._store.update_exam(self._id, neck_nodes=nodes)
         self.reload()
 
     # Lesions from earlier visits

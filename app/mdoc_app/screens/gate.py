@@ -75,7 +75,7 @@ def _load(shell: Shell) -> None:
         clinic.sync.start(refresh)
         proceed(shell)
 
-    shell.collector.collect_now()
+    shell.collector.collect()
     shell.do(read_lists, start, tr("Opening…"))
 
 

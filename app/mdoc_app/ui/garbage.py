@@ -12,24 +12,32 @@ import gc
 
 from kivy.animation import Animation
 from kivy.clock import Clock
+from kivy.core.window import Window
 
-_AFTER_DRAWING_S = 0.12
+_YOUNG_OBJECTS = 100_000  # before Python collects by itself; a page has about 20,000
+_BEFORE_DRAWING = -1  # to Kivy's clock: after this frame's taps, and before it is drawn
 
 
 class PageCollector:
     def __init__(self) -> None:
-        self._collect_soon = Clock.create_trigger(lambda _: gc.collect(), _AFTER_DRAWING_S)
+        check = Clock.create_trigger(self._collect_if_quiet, _BEFORE_DRAWING)
+        self._each_frame = Clock.create_trigger(lambda _: check(), 0, interval=True, release_ref=False)
+        gc.set_threshold(_YOUNG_OBJECTS)
         self.freeze()  # the libraries
 
     def page_changed(self) -> None:
+        """Collect in the next frame that has nothing to draw."""
         Animation.cancel_all(None)  # a scroll bar that is fading would keep its page alive
-        self._collect_soon.cancel()
-        self._collect_soon()
+        self._each_frame()
 
-    def collect_now(self) -> None:
-        self._collect_soon.cancel()
+    def collect(self) -> None:
+        self._each_frame.cancel()
         gc.collect()
 
     def freeze(self) -> None:
         """Leave all that exists now out of later collections. Every page must have been collected first."""
         gc.freeze()
+
+    def _collect_if_quiet(self, _: float) -> None:
+        if not Window.canvas.needs_redraw:
+            self.collect()

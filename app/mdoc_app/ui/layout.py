@@ -139,6 +139,10 @@ class WidgetColumn(BoxLayout):
             child.pos_hint = {"center_x" if self.direction == "vertical" else "center_y": 0.5}
             self.add_widget(child)
 
+    def do_layout(self, *_: object) -> None:
+        if self.width or self._snug:  # without a width from its parent, the work would only be done again
+            super().do_layout()
+
     def on_minimum_size(self, *_: object) -> None:
         if self.size_hint_y is None:
             self.height = max(self._least, self.minimum_height)

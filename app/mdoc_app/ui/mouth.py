@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
+from kivy.clock import Clock
 from kivy.graphics import Color, Rectangle
+from kivy.graphics.texture import Texture
 from kivy.input import MotionEvent
 from kivy.metrics import dp, sp
 from kivy.uix.widget import Widget
@@ -18,6 +20,7 @@ from mdoc_app.ui.controls import Tappable
 from mdoc_app.ui.icons import Icon
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow
 from mdoc_app.ui.mouth_art import HEIGHT, MIDDLE, REGIONS, WIDTH, MouthRegion, painting, region_at
+from mdoc_app.ui.theme import Colour
 from mdoc_app.wording import Tone
 
 _MIDLINE = 30  # a tap this near the middle of the drawing is on neither side
@@ -29,24 +32,31 @@ class Mark(NamedTuple):
     icon: str = ""  # by default, the tone's own
 
 
+@cache
+def drawing(background: Colour) -> Texture:
+    ground = tuple(round(255 * part) for part in background[:3])
+    return textures.texture_of(painting(2 if dp(1) < 2 else 4, ground))
+
+
 class MouthChart(Widget):
     """Each region is a labelled 48 dp target, and shows the first of `marks` that lies in it."""
 
     def __init__(self, on_place: Callable[[MouthPlace], object], marks: Sequence[Mark] = ()) -> None:
         super().__init__()
         self._on_place = on_place
-        ground = tuple(round(255 * part) for part in theme.palette.background[:3])
         with self.canvas:
             Color(1, 1, 1)
-            self._sheet = Rectangle(texture=textures.texture_of(painting(2 if dp(1) < 2 else 4, ground)))
+            self._sheet = Rectangle(texture=drawing(theme.palette.background))
         self._pinned = [(self._target(region, marks), region.middle) for region in REGIONS]
         for side, x in (tr("Patient's\nright"), 26), (tr("Patient's\nleft"), WIDTH - 26):
             label = Text(side, theme.CAPTION, theme.palette.muted, "center", snug=True)
             self._pinned.append((label, (x, 18)))
+        self._place_soon = Clock.create_trigger(self._place, -1)
         for widget, _ in self._pinned:
             self.add_widget(widget)
-            widget.bind(size=self._place)
-        self.bind(pos=self._place, size=self._place)
+            widget.bind(size=self._place_soon)
+        self.bind(pos=self._place_soon, size=self._place_soon)
+        self._scale = 1.0
 
     def _target(self, region: MouthRegion, marks: Sequence[Mark]) -> Tappable:
         place = region.place

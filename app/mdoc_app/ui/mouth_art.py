@@ -1,7 +1,6 @@
 """The drawing of an open mouth, as the dentist faces it: the patient's right is on the left."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import cv2
 import numpy as np
@@ -156,8 +155,8 @@ def _teeth() -> list[Outline]:
     return teeth
 
 
-@cache
 def painting(scale: int, ground: tuple[int, ...]) -> NDArray[np.uint8]:
+    """Return the drawing at `scale` pixels to the dp, on the RGB colour `ground`."""
     sheet = np.full((HEIGHT * scale, WIDTH * scale, 3), ground, np.uint8)
     shapes = [(region.outline, region.colour) for region in REGIONS]
     shapes.insert(6, (_THROAT, 0x25101A))

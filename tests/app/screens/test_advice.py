@@ -140,6 +140,25 @@ def test_a_referred_site_that_looked_normal_can_be_given_its_biopsy(display, tmp
         assert dentist.ask("shell.open.store.lists.figures().cancers") == 1
 
 
+def test_a_referral_on_a_neck_lump_gets_its_biopsy_and_the_neck_is_felt_again(display, tmp_path):
+    with Dentist(display, "simulate", tmp_path, PHONE) as dentist:
+        dentist.tap("Examine Simulated patient 2", "Never to all", "Persistent unexplained neck lump: Yes")
+        dentist.tap("No to the rest", "Whole mouth examined, nothing seen", "Confirm: refer urgently")
+        dentist.tap("Neck nodes: Hard or fixed", "Continue", "Referral", "Referral: Attended")
+        dentist.tap("Biopsy: Cancer", "Save")
+        dentist.see("Biopsy: Cancer")
+        assert dentist.ask("counts = shell.open.store.lists.figures()\ncounts.biopsied, counts.cancers") == [
+            1,
+            1,
+        ]
+
+        dentist.tap(
+            "Done", "Simulated patient 2", "New exam", "No to all", "Whole mouth examined, nothing seen"
+        )
+        dentist.tap("Feel the neck again", "Neck nodes: None felt")
+        assert "Feel the neck again" not in dentist.see("The biopsy showed cancer")["texts"]
+
+
 def test_a_finding_settles_its_flag_and_moves_whole_to_the_right_patient(display, tmp_path):
     with Dentist(display, "simulate", tmp_path, PHONE) as dentist:
         dentist.tap("Examine Simulated patient 1", "Never to all", "No to all", "Midline hard palate")

@@ -67,7 +67,10 @@ def test_a_camp_is_screened_called_and_counted(display, tmp_path):
         dentist.tap("To call", "Write to Simulated chewer")
         message = next(text for text in dentist.see("555 0100")["texts"] if text.startswith("Hello"))
         assert not {"cancer", "leukoplakia", "lesion", "referral"} & set(message.lower().split())
+        calls = "[call.result for call in shell.open.store.follow_ups()[0].calls]"
+        assert dentist.ask(calls) == ["tried"]
         dentist.tap("No answer")
+        assert dentist.ask(calls) == ["no_answer"]
         dentist.see("The next try is on")
         assert "no answer" in "".join(dentist.see("Nobody to call today")["texts"])
         dentist.tap("Simulated chewer: Referral", "Referral", "Referral: Outcome known")

@@ -139,7 +139,12 @@ class RecordPage(ExamPage):
             ReferralStatus.ATTENDED: tr("Attended; outcome awaited"),
             ReferralStatus.OUTCOME: ReferralStatus.OUTCOME.text,
         }
-        detail = wording.joined(states[referral.status], referral.to, referral.outcome.text, by="\n")
+        biopsy = (
+            tr("Biopsy: {result}", result=referral.histopathology.text)
+            if referral.histopathology.taken
+            else ""
+        )
+        detail = wording.joined(states[referral.status], referral.to, referral.outcome.text, biopsy, by="\n")
         return Item(tr("Referral"), detail, partial(self.shell.go.referral, self._visit), "route")
 
     def _recheck(self) -> Item | None:

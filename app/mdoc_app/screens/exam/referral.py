@@ -49,6 +49,12 @@ class ReferralPage(ExamPage):
             labelled(tr("Biopsy: {site}", site=last.site.name.lower()), choice)
             for last, choice in self._biopsies
         ]
+        # For a referral on a red flag alone, such as a neck lump, or a biopsy that was taken somewhere else.
+        title = tr("Biopsy of another place") if self._biopsies else tr("Biopsy")
+        self._other_biopsy = Choice(
+            wording.options(Histopathology), referral.histopathology, name=title, columns=2
+        )
+        self._biopsy_fields.append(labelled(title, self._other_biopsy))
         self._arrange(referral.status)
         self.footer.show(Button(tr("Save"), self._save, kind="main"))
 
@@ -61,13 +67,20 @@ class ReferralPage(ExamPage):
     def _save(self) -> None:
         visit, store, status = self._visit, self.shell.open.store, self._status.value
         on, outcome = self._on.text, dict(self._referral.outcome, text=self._outcome.text)
+        other_biopsy = self._other_biopsy.value
         biopsies = [(last, choice.value) for last, choice in self._biopsies]
 
         def save() -> None:
             attended_on = (
                 typed.day_month_year(on, "attended_on") if on and status is not ReferralStatus.MADE else None
             )
-            store.update_referral(visit.exam.id, status=status, attended_on=attended_on, outcome=outcome)
+            store.update_referral(
+                visit.exam.id,
+                status=status,
+                attended_on=attended_on,
+                outcome=outcome,
+                histopathology=other_biopsy,
+            )
             for last, result in biopsies:
                 if result is not last.site.histopathology:
                     store.update_site(last.exam.id, last.site.id, histopathology=result)

@@ -5,8 +5,9 @@ from functools import partial
 
 from kivy.uix.widget import Widget
 
+from mdoc.advice.grounds import Criterion
 from mdoc.language import plural, tr
-from mdoc.records.terms import Action
+from mdoc.records.terms import Action, NeckNodes
 from mdoc_app import wording
 from mdoc_app.exam import advice_words
 from mdoc_app.exam.visit import PatientVisit
@@ -109,10 +110,22 @@ class SummaryPage(ExamPage):
         if flags := len(visit.recommendation.unanswered):
             title = plural("{n} red flag not answered", "{n} red flags not answered", flags)
             yield notice(Tone.CAUTION, title, action=partial(shell.go.signs, visit))
+        if any(
+            each.criterion is Criterion.HARD_NODE and each.earlier for each in visit.recommendation.grounds
+        ):
+            yield notice(Tone.DANGER, tr("Feel the neck again"), action=self._ask_about_nodes)
         ask = partial(shell.go.open_lesions, visit, partial(shell.go.summary, visit))
         for lesion in visit.lesions_not_looked_at:
             title = tr("Not looked at: {site}", site=lesion.name.lower())
             yield notice(wording.lesion_state(lesion).tone, title, action=ask, icon="lesion")
+
+    def _ask_about_nodes(self) -> None:
+        shell, visit, title = self.shell, self._visit, tr("Neck nodes")
+
+        def felt(nodes: NeckNodes) -> None:
+            shell.do(partial(visit.set_neck_nodes, nodes), partial(shell.go.summary, visit))
+
+        shell.sheet(title, Choice(wording.options(NeckNodes), None, felt, title, columns=1))
 
     def _ways_out(self) -> WidgetRow | None:
         shell, visit = self.shell, self._visit

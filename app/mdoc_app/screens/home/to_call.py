@@ -26,6 +26,7 @@ class ToCallPage(TabPage):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell, tr("To call"), "call")
         shell.home_tab = shell.go.to_call
+        self._clinic = shell.open
         self._shown: object = None
 
     def refresh(self) -> None:
@@ -74,7 +75,8 @@ class ToCallPage(TabPage):
         """Hand the number to the phone, and ask how it went. A desktop shows what to dial or send."""
         shell, one, phone = self.shell, each.patient, self.shell.host.phone
         message = wording.reminder(one, shell.open.preferences.clinic)
-        results = Choice(wording.options(CallResult), None, partial(self._record, each), columns=2)
+        outcomes = {result: result.text for result in CallResult if result is not CallResult.TRIED}
+        results = Choice(outcomes, None, partial(self._note_result, each), columns=2)
         add_number = Button(tr("Add a phone number"), partial(shell.go.edit_patient, one), "add")
         shell.sheet(
             one.name,
@@ -84,17 +86,25 @@ class ToCallPage(TabPage):
             Button(tr("Copy the message"), partial(_copy, message)) if by_message and not phone else None,
             labelled(tr("How did it go?"), results),
         )
-        if phone and one.phone:
-            number = dialled(one.phone)
-            shell.run(partial(phone.compose, number, message) if by_message else partial(phone.dial, number))
+        number = dialled(one.phone)
 
-    def _record(self, each: FollowUp, result: CallResult) -> None:
-        shell, clinic = self.shell, self.shell.open
+        def reach() -> None:
+            if phone and by_message:
+                phone.compose(number, message)
+            elif phone:
+                phone.dial(number)
+            self._record(each, CallResult.TRIED)  # at once, since the dentist may never come back to say more
 
-        def record() -> Call:
-            call = clinic.store.record_call(each, result, clinician=clinic.preferences.clinician)
-            clinic.sync.wake()
-            return call
+        if number:
+            shell.do(reach, self.refresh, busy=None)
+
+    def _record(self, each: FollowUp, result: CallResult) -> Call:
+        call = self._clinic.store.record_call(each, result, clinician=self._clinic.preferences.clinician)
+        self._clinic.sync.wake()
+        return call
+
+    def _note_result(self, each: FollowUp, result: CallResult) -> None:
+        shell = self.shell
 
         def recorded(call: Call) -> None:
             shell.close_sheet()
@@ -106,7 +116,7 @@ class ToCallPage(TabPage):
                 else tr("Recorded. The next try is on {date}.", date=call.next_try)
             )
 
-        shell.run(record, recorded)
+        shell.run(partial(self._record, each, result), recorded)
 
 
 def _copy(text: str) -> None:

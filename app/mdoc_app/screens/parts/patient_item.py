@@ -8,6 +8,7 @@ from kivy.uix.widget import Widget
 from mdoc.advice.follow_up import FollowUp
 from mdoc.language import tr
 from mdoc.records.schema import Exam, Patient, now
+from mdoc.records.terms import CallResult
 from mdoc_app import wording
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
@@ -44,7 +45,8 @@ def follow_up_item(shell: Shell, each: FollowUp, trail: Widget | None = None) ->
     detail = wording.joined(tr("Urgent") if each.urgent else "", wording.born(each.patient))
     if each.calls:
         last = each.calls[-1]
-        detail += "\n" + tr("Tried {date}: {result}", date=last.at.date(), result=last.result.text.lower())
+        result = tr("result not noted") if last.result is CallResult.TRIED else last.result.text.lower()
+        detail += "\n" + tr("Tried {date}: {result}", date=last.at.date(), result=result)
         if each.call_on and each.call_on > now().date():
             detail += "\n" + tr("Next try {date}", date=each.call_on)
     item = Item(each.patient.name, detail, partial(shell.go.exam, each.exam.id), tag=tag, trail=trail)
