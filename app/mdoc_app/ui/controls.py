@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, TypeVar
 
+from kivy.input import MotionEvent
 from kivy.metrics import dp
 from kivy.uix.behaviors import ButtonBehavior
 from kivy.uix.widget import Widget
@@ -31,6 +32,12 @@ class Tappable(ButtonBehavior, WidgetRow):
         self.opacity = 0.4 if self.disabled else 0.7 if self.state == "down" else 1
 
     on_disabled = on_state
+
+    def on_touch_up(self, touch: MotionEvent) -> Any:
+        handled = super().on_touch_up(touch)
+        if touch.grab_current is self:
+            touch.ud.pop(self, None)  # Kivy keeps the last touch, which would keep this page from being freed
+        return handled
 
     def on_release(self) -> None:
         self._action()

@@ -9,7 +9,7 @@ from kivy.uix.widget import Widget
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Callback
 from mdoc_app.ui.icons import Icon
-from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, labelled
+from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow
 from mdoc_app.wording import Tone, sentence
 
 _LAYOUT_S = 0.05  # time for the layout to place a new message
@@ -35,7 +35,7 @@ class Field(WidgetColumn):
     ) -> None:
         self.key = key
         self.error_holder: WidgetColumn = self
-        self._error = Text("", theme.LABEL, theme.palette.looks[Tone.DANGER].ink)
+        self._error: Text | None = None
         self.entry = TextInput(
             text=text,
             hint_text=label if icon else hint,
@@ -61,7 +61,7 @@ class Field(WidgetColumn):
         sign = Icon(icon, theme.palette.muted, dp(20)) if icon else None
         box = WidgetRow(sign, self.entry, pad=(dp(14), 0), fill=theme.palette.surface)
         self._edge = Backdrop(box, theme.palette.line, stroke=dp(1))
-        super().__init__(box if icon else labelled(label, box), gap=dp(4))
+        super().__init__(None if icon else Text(label, theme.LABEL, theme.palette.muted), box, gap=dp(5))
         self.entry.bind(
             focus=self._draw_edge,
             text=self.clear_error,
@@ -75,9 +75,9 @@ class Field(WidgetColumn):
 
     def show_error(self, error: Exception) -> None:
         """Say under the field what is wrong with it, until its text is changed."""
-        self._error.text = sentence(error)
-        if self._error.parent is None:
-            self.error_holder.add_widget(self._error)
+        self.clear_error()
+        self._error = Text(sentence(error), theme.LABEL, theme.palette.looks[Tone.DANGER].ink)
+        self.error_holder.add_widget(self._error)
         self._draw_edge()
         Clock.schedule_once(lambda _: scroll_to(self.error_holder), _LAYOUT_S)
 
@@ -95,12 +95,14 @@ class Field(WidgetColumn):
         self.entry.height = dp(52) + (self._lines - 1) * self.entry.line_height
 
     def clear_error(self, *_: object) -> None:
-        self.error_holder.remove_widget(self._error)
-        self._draw_edge()
+        if self._error:
+            self.error_holder.remove_widget(self._error)
+            self._error = None
+            self._draw_edge()
 
     def _draw_edge(self, *_: object) -> None:
         plain = theme.palette.accent if self.entry.focus else theme.palette.line
-        self._edge.colour.rgba = self._error.color if self._error.parent else plain
+        self._edge.colour.rgba = self._error.color if self._error else plain
 
 
 def side_by_side(*fields: Field) -> WidgetColumn:

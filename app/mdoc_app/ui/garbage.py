@@ -27,11 +27,11 @@ class PageCollector:
 
     def page_changed(self) -> None:
         """Collect in the next frame that has nothing to draw."""
-        Animation.cancel_all(None)  # a scroll bar that is fading would keep its page alive
         self._each_frame()
 
     def collect(self) -> None:
         self._each_frame.cancel()
+        Animation.cancel_all(None)  # a scroll bar's fading would keep its page alive
         gc.collect()
 
     def freeze(self) -> None:

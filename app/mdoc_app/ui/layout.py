@@ -156,7 +156,8 @@ class WidgetRow(WidgetColumn):
 
 def scrolling(content: Widget, **options: Any) -> ScrollView:
     view = ScrollView(do_scroll_x=False, effect_cls=ScrollEffect, scroll_wheel_distance=dp(60), **options)
-    view.bar_width, view.bar_color, view.bar_inactive_color = dp(3), theme.palette.muted, theme.palette.line
+    view.bar_width = dp(3)
+    view.bar_color = view.bar_inactive_color = theme.palette.line  # a fade would redraw the page 30 times
     view.add_widget(content)
     return view
 

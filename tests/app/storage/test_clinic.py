@@ -100,8 +100,9 @@ def test_a_doubtful_birth_date_is_refused(fields):
 
 
 def test_dates_and_numbers_are_read_as_people_type_them():
-    assert typed.birth("9", "03", "4", "1960") == {"birth_date": date(1960, 4, 3)}
-    assert [typed.birth("५२", "", "", year) for year in ("", "1960")] == [{"age": 52}, {"birth_year": 1960}]
+    assert typed.birth("", "03", "4", "1960") == {"birth_date": date(1960, 4, 3)}
+    assert typed.birth("५२", "", "", "") == {"age": 52}
+    assert typed.birth("", "", "", "1960") == {"birth_year": 1960}
     assert [typed.number(text, "size") for text in ("2,5", "2.5", "")] == [2.5, 2.5, None]
     with pytest.raises(MdocError, match="thousands mark"):
         typed.number("1,000", "number of days")
