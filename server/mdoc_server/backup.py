@@ -30,24 +30,24 @@ _MODEL_OR_KEY = re.compile(r"models/[0-9a-f]{64}\.mdoc|keys/[0-9a-f]{32}")
 
 
 def back_up(server: Server, path: Path) -> int:
-    """Return the number of exams. The server may go on running.
+    """Write a backup, while the server runs, and return the number of exams.
 
     If any of its data is damaged, the rest is backed up and MdocError is raised. Such a backup goes
     beside an earlier one and never over it, since that may hold the last sound copy.
     """
     remove_partial_files(path.parent)
     try:
-        return _write(server, path, may_lack=not path.exists())
+        return _write(server, path, allow_damage=not path.exists())
     except _Incomplete:
         path = path.with_stem(f"{path.stem}-incomplete")
-        return _write(server, path, may_lack=True)
+        return _write(server, path, allow_damage=True)
 
 
 class _Incomplete(Exception):
-    """Damage was found, so the file at the path stays."""
+    """Damage was found, so the earlier backup must not be replaced."""
 
 
-def _write(server: Server, path: Path, may_lack: bool) -> int:
+def _write(server: Server, path: Path, allow_damage: bool) -> int:
     inspection = Inspection(server)
     with atomic_file(path, PRIVATE_FILE) as file, server.database.snapshot() as db:
         _note_export(server, path.name)
@@ -60,7 +60,7 @@ def _write(server: Server, path: Path, may_lack: bool) -> int:
             for name, content in inspection.sound_files(db):
                 archive.write(name, content)
             archive.finish()
-        if inspection.damage and not may_lack:
+        if inspection.damage and not allow_damage:
             raise _Incomplete
         exams = _count_exams(db)
     if inspection.damage:
@@ -139,7 +139,7 @@ def _unpack(server: Server, db: Connection, archive: Reader) -> None:
 
 @contextmanager
 def _upgraded(server: Server, archive: Reader) -> Iterator[Connection]:
-    """Format 1's tables, encrypted in a temporary database, so that the server's never holds them plain."""
+    """Upgrade format 1's tables in a temporary database, so that the real one never holds plain text."""
     with closing(sqlite3.connect("")) as temporary:
         engine = create_engine("sqlite://", creator=lambda: temporary)
         server.ciphers.use_for(engine)
@@ -150,7 +150,7 @@ def _upgraded(server: Server, archive: Reader) -> Iterator[Connection]:
 
 
 def _stored_tables(db: Connection) -> list[Table]:
-    """The tables as the database describes them, so that encrypted columns are copied as they are."""
+    """Return the tables without their column types' decryption, so that values are copied as stored."""
     schema = MetaData()
     schema.reflect(db, only=lambda name, _: name != "alembic_version")
     return schema.sorted_tables

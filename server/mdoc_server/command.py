@@ -33,14 +33,13 @@ app.command(redcap)
 
 @Parameter(name="*")
 @dataclass(frozen=True)
-class Place:
+class ServerOptions:
     data: Path | None = None
     """The server's folder. By default, one in your user data folder."""
     database: Annotated[str | None, Parameter(env_var="MDOC_DATABASE_URL")] = None
     """A postgresql:// URL. By default, SQLite in the folder."""
     simulate: bool = False
     """A server for simulated exams, which takes no real ones."""
-
     key_file: Annotated[Path | None, Parameter(env_var="MDOC_KEY_FILE")] = None
     """The file of the key that encrypts the data. By default, one in your user configuration folder."""
     recovery_code: Annotated[str | None, Parameter(env_var="MDOC_RECOVERY_CODE")] = None
@@ -63,14 +62,14 @@ class Place:
         return server.prepare()
 
 
-DEFAULT = Place()
+DEFAULT = ServerOptions()
 Clinic = Annotated[str | None, Parameter(help="The clinic's name, if the server has several.")]
 
 
 @app.command
 def run(
     *,
-    place: Place = DEFAULT,
+    options: ServerOptions = DEFAULT,
     port: Annotated[int, Parameter(validator=validators.Number(gte=0, lte=65535))] = 8000,
     host: str = "127.0.0.1",
     workers: Annotated[int, Parameter(validator=validators.Number(gte=1, lte=64))] = 1,
@@ -100,9 +99,9 @@ def run(
     """
     if not (is_loopback(host) or certificate or proxy):
         raise MdocError(f"--host {host} would send patients' data unencrypted: add --certificate or --proxy")
-    if workers > 1 and not place.database:
+    if workers > 1 and not options.database:
         raise MdocError("several workers need PostgreSQL: add --database, or leave out --workers")
-    with listen(host, port) as listener, place.server(calculator) as server:
+    with listen(host, port) as listener, options.server(calculator) as server:
         server.prepare().check_kind()
         config = configure(server.settings, workers, certificate, key, proxy)
         name = f"[{host}]" if ":" in host else host
@@ -119,33 +118,33 @@ def run(
 
 
 @app.command
-def invite(user: str | None = None, *, place: Place = DEFAULT, clinic: Clinic = None) -> None:
+def invite(user: str | None = None, *, options: ServerOptions = DEFAULT, clinic: Clinic = None) -> None:
     """Print a one-time link that sets up another clinic or, given a user, resets their password."""
-    with place.existing() as server, server.database.writing(ACCOUNTS) as db:
+    with options.existing() as server, server.database.writing(ACCOUNTS) as db:
         token = users.reset(db, command_line(db, clinic), user) if user else users.invite(db, None)
     print("Open this after the server's address, within 3 days:", file=sys.stderr)
     print(f"/setup?token={token}")
 
 
 @app.command(name="backup")
-def back_up(file: Path, *, place: Place = DEFAULT, overwrite: bool = False) -> None:
+def back_up(file: Path, *, options: ServerOptions = DEFAULT, overwrite: bool = False) -> None:
     """Write everything to one encrypted file, while the server runs."""
     refuse_to_overwrite(file, overwrite)
-    with place.existing() as server:
+    with options.existing() as server:
         print(f"{file}: {backup.back_up(server, file)} exams, encrypted")
         _urge_to_keep_recovery_code(server)
 
 
 @app.command
-def restore(file: Path, *, place: Place = DEFAULT) -> None:
+def restore(file: Path, *, options: ServerOptions = DEFAULT) -> None:
     """Unpack a backup into a new folder and an empty database. A new machine asks for the recovery code."""
-    with place.server() as server:
+    with options.server() as server:
         try:
             exams = backup.restore(server, file)
         except KeyMissing:
-            if place.recovery_code is not None or not sys.stdin.isatty():
+            if options.recovery_code is not None or not sys.stdin.isatty():
                 raise
-            restore(file, place=replace(place, recovery_code=getpass("The server's recovery code: ")))
+            restore(file, options=replace(options, recovery_code=getpass("The server's recovery code: ")))
             return
         print(f"{server.settings.data}: {exams} exams")
         for line in damage.check(server):
@@ -154,7 +153,7 @@ def restore(file: Path, *, place: Place = DEFAULT) -> None:
 
 
 @app.command
-def check(*, place: Place = DEFAULT, heal_from: Path | None = None) -> None:
+def check(*, options: ServerOptions = DEFAULT, heal_from: Path | None = None) -> None:
     """Read every record, photo and model. The phones are asked for the exams that are damaged.
 
     Parameters
@@ -162,7 +161,7 @@ def check(*, place: Place = DEFAULT, heal_from: Path | None = None) -> None:
     heal_from
         A backup to take damaged photos from.
     """
-    with place.existing() as server:
+    with options.existing() as server:
         damaged = damage.check(server)
         if damaged and heal_from:
             print(f"{backup.heal(server, heal_from)} pictures taken from {heal_from}")
@@ -173,9 +172,9 @@ def check(*, place: Place = DEFAULT, heal_from: Path | None = None) -> None:
 
 
 @app.command
-def scrub(*, place: Place = DEFAULT) -> None:
+def scrub(*, options: ServerOptions = DEFAULT) -> None:
     """Rewrite the database's files and its log, so that no trace of a deleted row is left in them."""
-    with place.existing() as server:
+    with options.existing() as server:
         server.database.scrub()
         if not server.database.overwrite_log():
             raise MdocError(LOG_NOT_OVERWRITTEN)
@@ -183,16 +182,16 @@ def scrub(*, place: Place = DEFAULT) -> None:
 
 
 @app.command
-def recovery_code(*, place: Place = DEFAULT) -> None:
+def recovery_code(*, options: ServerOptions = DEFAULT) -> None:
     """Print the code that opens this server's backups on another machine."""
-    with place.existing() as server, server.database.writing(ACCOUNTS) as db:
+    with options.existing() as server, server.database.writing(ACCOUNTS) as db:
         recovery.mark_kept(db)
     print("Print this or write it down, and keep it away from the backups:", file=sys.stderr)
     print(server.key.recovery_code)
 
 
 def _urge_to_keep_recovery_code(server: Server) -> None:
-    """The code itself goes only to a terminal, never into a log."""
+    """Print a reminder until the code is kept. The code itself goes only to a terminal, never to a log."""
     with server.database.reading() as db:
         if db.scalar(select(tables.installation.c.recovery_code_kept)):
             return
@@ -209,17 +208,17 @@ def dictionary(file: Path, *, overwrite: bool = False) -> None:
 
 
 @redcap.command
-def push(url: str, *, place: Place = DEFAULT, clinic: Clinic = None) -> None:
+def push(url: str, *, options: ServerOptions = DEFAULT, clinic: Clinic = None) -> None:
     """Pull, then send what is new and delete what is withdrawn. The token is read from MDOC_REDCAP_TOKEN."""
-    pull(url, place=place, clinic=clinic)  # or a record that is deleted would take its decision with it
-    with _project(url) as project, place.existing() as server:
+    pull(url, options=options, clinic=clinic)  # first, since a push may delete a decided record
+    with _project(url) as project, options.existing() as server:
         print(transfer.push(server, clinic, project))
 
 
 @redcap.command
-def pull(url: str, *, place: Place = DEFAULT, clinic: Clinic = None) -> None:
+def pull(url: str, *, options: ServerOptions = DEFAULT, clinic: Clinic = None) -> None:
     """Fetch the decisions that were entered in REDCap. The API token is read from MDOC_REDCAP_TOKEN."""
-    with _project(url) as project, place.existing() as server:
+    with _project(url) as project, options.existing() as server:
         pulled, skipped = transfer.pull(server, clinic, project)
     for reason in skipped:
         print(reason, file=sys.stderr)

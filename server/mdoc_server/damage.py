@@ -15,7 +15,7 @@ _EXAMS = select(*exams.c["id", "clinic_id", "uid", "study_code", "pictures", "pe
 
 
 class Inspection:
-    """It may run beside the server. `damage` grows as the files are read."""
+    """Reads every file, while the server runs, and lists in `damage` what is wrong."""
 
     def __init__(self, server: Server) -> None:
         self._server = server
@@ -57,7 +57,7 @@ class Inspection:
             self.damage.append(f"patient {exam.study_code}, exam {exam.uid}: {share} pictures are damaged")
 
     def _is_unchanged(self, exam: AnyRow) -> bool:
-        """What is gone from an exam that was edited or deleted meanwhile is not damage."""
+        """Return False if the exam was edited or deleted meanwhile, which explains a missing picture."""
         with self._server.database.reading() as db:
             return db.execute(_EXAMS.where(exams.c.id == exam.id)).first() == exam
 

@@ -4,7 +4,7 @@ from mdoc.errors import MdocError
 
 
 class Refused(MdocError):
-    """With the HTTP status that says why."""
+    """A refusal, with its HTTP status."""
 
     def __init__(self, status: int, message: str, retry_after_s: int | None = None) -> None:
         super().__init__(message)

@@ -1,4 +1,4 @@
-"""One installation: its settings, its database, its folder and its key. A process holds nothing else."""
+"""One installation: its settings, its database, its folder and its key."""
 
 import logging
 from collections.abc import Iterable
@@ -74,6 +74,7 @@ class Server:
         return self
 
     def unlock(self) -> Self:
+        """Load the key of a server that is prepared already."""
         with self.database.reading() as db:
             self._take_key_of(db)
         return self
@@ -99,7 +100,7 @@ class Server:
         self.take_key(key_id, key_file)
 
     def _encrypt_plain_files(self) -> None:
-        """The second half of an upgrade from format 1. Killed, it starts again at the next `prepare`."""
+        """Finish an upgrade from format 1. If it is killed, the next `prepare` runs it again."""
         log.warning("Encrypting the photos in %s, this once.", self.settings.data)
         with self.database.setting_up() as db:
             if db.scalar(select(installation.c.plain_files_left)):  # or another command has done it
@@ -112,7 +113,7 @@ class Server:
             db.execute(update(installation).values(plain_files_left=False))
 
     def check_kind(self) -> None:
-        """Simulated and real patients never share a database."""
+        """Refuse a wrong --simulate: simulated and real patients never share a database."""
         with self.database.reading() as db:
             simulated = db.scalar(select(installation.c.simulated))
         if simulated != self.settings.simulated:
@@ -125,11 +126,14 @@ class Server:
         return Pictures(self.settings.data, clinic_id, exam_uid, self.ciphers.pictures)
 
     def exams_to_resend(self, clinic_id: int) -> set[str]:
-        """The ids of the exams in which damage was found."""
+        """Return the ids of the exams in which damage was found."""
         return {uid for clinic, uid, _ in damaged_pictures(self.settings.data) if clinic == clinic_id}
 
     def erase(self, db: Connection, clinic_id: int, study_code: str, exam_uids: Iterable[str]) -> None:
-        """Call it in the transaction that deletes a patient's rows, and `finish_erasing` after the commit."""
+        """Note that a patient's files must go, in the transaction that deletes their rows.
+
+        Call `finish_erasing` after the commit.
+        """
         row = {"clinic_id": clinic_id, "study_code": study_code, "exam_uids": " ".join(exam_uids)}
         db.execute(insert(erasures).values(row))
 
@@ -146,7 +150,7 @@ class Server:
                     self.pictures(clinic_id, uid).delete()
                 db.execute(delete(erasures).where(erasures.c.id == erasure.id))
         if waiting:
-            self.database.purge()
+            self.database.empty_sqlite_log()
 
     def destroy_unused_key(self, db: Connection, clinic_id: int, study_code: str) -> None:
         """Destroy a patient's key unless an exam of theirs is here. Call it under the clinic's write lock."""

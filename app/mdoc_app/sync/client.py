@@ -15,15 +15,17 @@ from mdoc_app.sync.counts import Counts
 from mdoc_app.sync.orphans import OrphanAlerts
 from mdoc_app.sync.receiving import receive
 from mdoc_app.sync.remote import Rejected, Remote
-from mdoc_app.sync.state import Link, Memory, Refusal, TwoCopies
-from mdoc_app.sync.telling import Attempt, Telling, is_for_sending
+from mdoc_app.sync.sending import Attempt, Sender, is_for_sending
+from mdoc_app.sync.state import Link, Refusal, SyncState, TwoCopies
 
 INTERVAL_S = 60
-_PATIENCE_S = 2
+_STOP_WAIT_S = 2
 
 
 @dataclass(frozen=True)
 class SyncStatus:
+    """What the Server page shows."""
+
     paired: bool = False
     url: str = ""
     clinic: str = ""
@@ -36,31 +38,33 @@ class SyncStatus:
 
 
 class Sync:
+    """Keeps one store in step with the clinic's server, in rounds: first it receives, then it sends."""
+
     def __init__(self, store: Store) -> None:
-        self._store, self._memory = store, Memory(store)
+        self._store, self._state = store, SyncState(store)
         self.orphan_alerts = OrphanAlerts(store)
         self._counts = Counts(store)
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._error: str | None = None
         self._for_sending: dict[Attempt, bool] = {}
-        self._hopeless: set[Attempt] = set()  # each gets one more try after an unlock
+        self._given_up: set[Attempt] = set()  # refused uploads, tried again after the next unlock
         self._thread: threading.Thread | None = None
         self._woken, self._stopping = threading.Event(), threading.Event()
 
     def pair(self, url: str, code: str) -> None:
-        with self._turn:
+        with self._lock:
             try:
                 with closing(Remote(url)) as remote:
                     pairing = remote.pair(code)
             except MdocError as error:
                 raise BadField("code" if isinstance(error, Rejected) else "address", str(error)) from error
-            self._memory.save_link(Link(url=remote.url, token=pairing.token, clinic=pairing.clinic))
+            self._state.save_link(Link(url=remote.url, token=pairing.token, clinic=pairing.clinic))
             self._error = None
         self.wake()
 
     def unpair(self) -> None:
-        with self._turn:
-            self._memory.save_link(None)
+        with self._lock:
+            self._state.save_link(None)
             self._error = None
 
     def status(self) -> SyncStatus:
@@ -77,19 +81,19 @@ class Sync:
             waiting=len(link.waiting.union(key for (key, _), yes in self._for_sending.items() if yes)),
             error=self._error,
             refused=tuple(link.refused.values()),
-            to_settle=tuple(each for key, each in link.to_settle.items() if not self._memory.settlement(key)),
+            to_settle=tuple(each for key, each in link.to_settle.items() if not self._state.settlement(key)),
             offer=link.offer,
             notices=tuple(link.notices.values()),
         )
 
     def run_once(self) -> bool:
         """Run one round, and return whether anything may have changed. What goes wrong is in `status`."""
-        with self._turn:
+        with self._lock:
             try:
                 if self._stopping.is_set() or (link := self._load()) is None:
                     return False
                 if link.to_settle:  # a deleted patient's copies go, whether or not the server answers
-                    self._memory.keep_to_settle(link, [key for key, _ in self._store.sync.revisions()])
+                    self._state.keep_to_settle(link, [key for key, _ in self._store.sync.revisions()])
                 with closing(Remote(link.url, link.token)) as remote:
                     self._error = self._round(remote, link)
             except MdocError as error:
@@ -98,12 +102,12 @@ class Sync:
 
     def send_again(self, exam_id: str) -> None:
         """Try a refused exam again in the next round."""
-        self._hopeless -= {attempt for attempt in tuple(self._hopeless) if attempt[0] == exam_id}
+        self._given_up -= {attempt for attempt in tuple(self._given_up) if attempt[0] == exam_id}
         self.wake()
 
     def keep_my_answers(self, copies: TwoCopies) -> None:
         """Let this phone's answers replace those of the copy that was shown. Its photos are kept."""
-        self._memory.save_settlement(copies.exam_id, copies)
+        self._state.save_settlement(copies.exam_id, copies)
         self.wake()
 
     def take_their_answers(self, copies: TwoCopies) -> None:
@@ -112,7 +116,7 @@ class Sync:
         self.wake()
 
     def fetch_model(self) -> bytes:
-        """The published bundle. `Models` verifies it."""
+        """Download the published bundle. `Models` verifies it."""
         link = self._load()
         if link is None or link.offer is None:
             raise MdocError(tr("The server has published no model."))
@@ -148,20 +152,20 @@ class Sync:
         self._stopping.set()
         self.wake()
         if self._thread:
-            self._thread.join(_PATIENCE_S)
+            self._thread.join(_STOP_WAIT_S)
 
     def _round(self, remote: Remote, link: Link) -> str | None:
-        """Return the server's own failure, if it had one. What was told counts once the server lists it."""
-        telling = Telling(self._store, remote, link, self._hopeless, self._stopping)
+        """Receive, send, and receive again to confirm. Return an error on the server's side, if any."""
+        sender = Sender(self._store, remote, link, self._given_up, self._stopping)
         damaged = receive(self._store, remote, link, self.orphan_alerts)
         self.orphan_alerts.report(remote.acknowledge)
-        if telling.tell(damaged) and not self._stopping.is_set():
+        if sender.send_all(damaged) and not self._stopping.is_set():
             receive(self._store, remote, link, self.orphan_alerts)
-            telling.tell()
+            sender.send_all()
         if not self._stopping.is_set():
             self._counts.report(remote, link)
-            self._memory.save_link(link)
-        return next(iter(telling.failures.values()), None)
+            self._state.save_link(link)
+        return next(iter(sender.failures.values()), None)
 
     def _is_for_sending(self, exam_id: str) -> bool:
         try:
@@ -172,7 +176,7 @@ class Sync:
 
     def _load(self) -> Link | None:
         try:
-            return self._memory.link()
+            return self._state.link()
         except Damaged:
             self._error = tr("The link to the server is damaged: pair this device again.")
             return None

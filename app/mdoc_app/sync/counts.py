@@ -6,19 +6,19 @@ from mdoc.records.figures import ExamFacts, funnel
 from mdoc.records.store import Store
 from mdoc.records.terms import Answer
 from mdoc.records.vault.database import Damaged
-from mdoc.sync.wire import MonthCounts, Report
+from mdoc.sync.wire import CountsReport, MonthCounts
 from mdoc_app.sync.remote import Remote
 from mdoc_app.sync.state import Link
 
 
 class Counts:
-    """Reports them after each unlock, after each change, and to a server that was restored."""
+    """Reports the counts after each unlock, after each change, and to a server that was restored."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._looked_at = 0
         self._consenting: dict[str, bool] = {}  # by patient
-        self._reported: tuple[str, Report] | None = None  # with the comparison that it was part of
+        self._reported: tuple[str, CountsReport] | None = None  # with the comparison that it was part of
         self._counted_at: tuple[str, int, int] | None = None
 
     def report(self, remote: Remote, link: Link) -> None:
@@ -32,8 +32,8 @@ class Counts:
             link.counted = {(each.month, each.camp) for each in report.counts}
         self._counted_at = state
 
-    def _current(self, counted: set[tuple[str, str]]) -> Report:
-        """A row that was reported before is named even if it is now empty, so that the server empties it."""
+    def _current(self, counted: set[tuple[str, str]]) -> CountsReport:
+        """Return today's counts. Rows in `counted` are sent even if empty, so that the server clears them."""
         for patient_id, revision in self._store.sync.changed_patients(self._looked_at):
             try:
                 self._consenting[patient_id] = self._store.patient(patient_id).consent.review is Answer.YES
@@ -51,4 +51,4 @@ class Counts:
             MonthCounts(month=month, camp=camp, counts=funnel(exams).replace(days_to_attendance=()))
             for (month, camp), exams in sorted(rows.items())
         )
-        return Report(store=self._store.values.store_id, counts=tuple(counts))
+        return CountsReport(store=self._store.values.store_id, counts=tuple(counts))

@@ -22,9 +22,11 @@ _STORED = TypeAdapter(dict[str, _Orphan])  # by review; format 1 kept them by si
 
 
 class OrphanAlerts:
+    """Keeps these alerts in the store until a person has acknowledged them."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def alerts(self) -> list[tuple[Delivery, Patient | None]]:
         """Return those that nobody has acknowledged, each with its patient if this phone knows them."""
@@ -32,7 +34,7 @@ class OrphanAlerts:
         return [(each, self._store.sync.patient_with_code(each.study_code)) for each in waiting]
 
     def acknowledge(self, delivery: Delivery) -> None:
-        with self._turn:
+        with self._lock:
             orphans = self._load()
             for orphan in orphans.values():  # a later decision may have taken its place
                 if (orphan.delivery.site_id, orphan.delivery.id) == (delivery.site_id, delivery.id):
@@ -41,7 +43,7 @@ class OrphanAlerts:
 
     def receive(self, deliveries: Collection[Delivery]) -> None:
         """Raise the alerts that are this phone's, and close those that are acknowledged or taken back."""
-        with self._turn:
+        with self._lock:
             orphans = self._load()
             before = dict(orphans)
             for delivery in deliveries:
@@ -54,7 +56,7 @@ class OrphanAlerts:
         acknowledged = (each for each in self._load().values() if each.acknowledged and not each.reported)
         if review_ids := [each.delivery.id for each in acknowledged if each.delivery.id]:
             tell(review_ids)
-            with self._turn:
+            with self._lock:
                 orphans = self._load()
                 for orphan in orphans.values():
                     orphan.reported |= orphan.delivery.id in review_ids
@@ -69,7 +71,7 @@ class OrphanAlerts:
 
 
 def _take_in(orphans: dict[str, _Orphan], delivery: Delivery) -> None:
-    """Put a delivery in the place of those that it names.
+    """Add a delivery, and remove the earlier ones that it replaces.
 
     The site's other alerts stay: the server has lost or deleted them, so this decision knows nothing of them.
     """

@@ -10,7 +10,7 @@ from mdoc.records.terms import Answer
 from mdoc.sync.wire import Delivery, Holding
 from mdoc_app.sync.orphans import OrphanAlerts
 from mdoc_app.sync.remote import Remote
-from mdoc_app.sync.state import Held, Known, Link, Memory
+from mdoc_app.sync.state import Link, OnServer, PatientSync, SyncState
 
 _WITHDRAWN = {
     "review": N_("Patient {code} withdrew consent to review elsewhere, so it was set to No on this device."),
@@ -22,7 +22,7 @@ _WITHDRAWN = {
 
 def receive(store: Store, remote: Remote, link: Link, orphans: OrphanAlerts) -> frozenset[str]:
     """File decisions and withdrawals, and return the ids of the exams that are damaged on the server."""
-    memory = Memory(store)
+    state = SyncState(store)
     while True:
         inbox = remote.inbox(link.bookmark)
         if inbox.from_start:
@@ -36,21 +36,21 @@ def receive(store: Store, remote: Remote, link: Link, orphans: OrphanAlerts) -> 
                 _add_withdrawals(store, link, patient, holding)
             link.due.update(patients)
             for code in deleted.intersection(found).union(code for code in found if found[code]):
-                known = memory.known(code) or Known()
+                known = state.known(code) or PatientSync()
                 known.held = _held(link, holding)
-                memory.save_known(code, known)
+                state.save_known(code, known)
             for delivery in holding.reviews:
                 if not (patients and _file(store, delivery)):
                     unfiled.append(delivery.replace(yours=delivery.yours or bool(patients)))
         orphans.receive(unfiled)
         link.bookmark, link.offer = inbox.bookmark, inbox.offer
-        memory.save_link(link)
+        state.save_link(link)
         if not inbox.more:
             return inbox.damaged
 
 
-def _held(link: Link, holding: Holding) -> Held:
-    return Held(
+def _held(link: Link, holding: Holding) -> OnServer:
+    return OnServer(
         comparison=link.comparison,
         digests=holding.exams,
         withdrawal_ids={each.id for each in holding.withdrawals},
@@ -59,14 +59,14 @@ def _held(link: Link, holding: Holding) -> Held:
 
 
 def _add_withdrawals(store: Store, link: Link, patient: Patient, holding: Holding) -> None:
-    """One that is new to this phone ends the consent, so that only a consent recorded afterwards counts."""
+    """Add the withdrawals that are new to this phone. One that is in force sets the consent to No."""
     for each in holding.withdrawals:
         if each not in patient.withdrawals:
             in_force = each.scope in holding.withdrawn
             if in_force and getattr(patient.consent, each.scope) is Answer.YES:
                 notice = tr(_WITHDRAWN[each.scope], code=patient.study_code)
                 link.notices[f"{patient.study_code} {each.scope}"] = notice
-                Memory(store).save_link(link)
+                SyncState(store).save_link(link)
             store.sync.add_withdrawal(patient.id, each, in_force)
 
 
@@ -86,13 +86,13 @@ def _file(store: Store, delivery: Delivery) -> bool:
 
 
 def _has_unread_before(site: Site, review: Review) -> bool:
-    """Return whether an unread review came first, which the server had lost or deleted by this one's time."""
+    """Return whether the site has an earlier, unread review that `review` does not replace."""
     earlier = takewhile(lambda each: each.id != review.id, site.reviews)
     return any(not each.acknowledged and each.id not in ("", *review.replaces) for each in earlier)
 
 
 def _is_same_without_id(stored: Review, review: Review) -> bool:
-    """Format 1 gave a review no id. The server's first advice after its upgrade is that same review."""
+    """Return whether `review` is the upgraded server's copy of a format-1 review, which had no id."""
     return not (stored.id or review.replaces) and (stored.category, stored.note) == (
         review.category,
         review.note,

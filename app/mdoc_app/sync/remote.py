@@ -23,12 +23,14 @@ class Unavailable(MdocError):
 class Rejected(MdocError):
     """The server will not take this one request."""
 
-    def __init__(self, reason: str, passing: bool = False) -> None:
+    def __init__(self, reason: str, is_temporary: bool = False) -> None:
         super().__init__(reason)
-        self.passing = passing  # the fault is the server's own, so trying again may work
+        self.is_temporary = is_temporary  # the fault is the server's own, so trying again may work
 
 
 class Remote:
+    """A connection to the clinic's server."""
+
     def __init__(self, url: str, token: str = "") -> None:
         self.url = wire.secure_url(url).rstrip("/")
         self._token = token
@@ -41,20 +43,20 @@ class Remote:
         self._http.close()
 
     def pair(self, code: str) -> wire.Pairing:
-        return self._ask(wire.Pairing, "POST", "/pair", json={"code": code})
+        return self._fetch(wire.Pairing, "POST", "/pair", json={"code": code})
 
     def inbox(self, bookmark: str = "") -> wire.Inbox:
-        return self._ask(wire.Inbox, "GET", "/api/inbox", params={"bookmark": bookmark})
+        return self._fetch(wire.Inbox, "GET", "/api/inbox", params={"bookmark": bookmark})
 
     def acknowledge(self, review_ids: Sequence[str]) -> None:
-        self._tell("POST", "/api/acknowledgements", json={"review_ids": review_ids})
+        self._submit("POST", "/api/acknowledgements", json={"review_ids": review_ids})
 
-    def report(self, report: wire.Report) -> None:
-        self._tell("PUT", "/api/counts", json=report.model_dump())
+    def report(self, report: wire.CountsReport) -> None:
+        self._submit("PUT", "/api/counts", json=report.model_dump())
 
     def withdraw(self, study_code: str, withdrawals: Sequence[Withdrawal]) -> wire.Withdrawn:
         told = wire.Withdrawals(withdrawals=tuple(withdrawals)).model_dump()
-        return self._ask(wire.Withdrawn, "POST", f"/api/patients/{study_code}/withdrawals", json=told)
+        return self._fetch(wire.Withdrawn, "POST", f"/api/patients/{study_code}/withdrawals", json=told)
 
     def send(self, exam: SharedExam, pictures: Mapping[str, bytes]) -> wire.Receipt:
         """Send the record, then whichever pictures the server lacks."""
@@ -63,9 +65,9 @@ class Remote:
         if len(record) > wire.MAX_EXAM_BYTES or largest > wire.MAX_PICTURE_BYTES:
             raise Rejected(tr("The exam is larger than a server takes: send a letter instead."))
         headers = {"Content-Type": "application/json"}
-        receipt = self._ask(wire.Receipt, "PUT", path, content=record, headers=headers)
+        receipt = self._fetch(wire.Receipt, "PUT", path, content=record, headers=headers)
         for name in sorted(exam.pictures.intersection(receipt.missing)):
-            self._tell("PUT", f"{path}/pictures/{name}", content=pictures[name])
+            self._submit("PUT", f"{path}/pictures/{name}", content=pictures[name])
         return receipt
 
     def model(self, offer: wire.Offer) -> bytes:
@@ -82,15 +84,15 @@ class Remote:
             trust_env=self.url.startswith("https"),  # a proxy must never get plain HTTP
         )
 
-    def _ask(self, kind: type[_Answer], method: str, path: str, **options: Any) -> _Answer:
+    def _fetch(self, kind: type[_Answer], method: str, path: str, **options: Any) -> _Answer:
         try:
             return kind.model_validate_json(self._request(method, path, **options).content)
         except ValidationError:
-            raise self._stranger() from None
+            raise self._not_an_mdoc_server() from None
 
-    def _tell(self, method: str, path: str, **options: Any) -> None:
+    def _submit(self, method: str, path: str, **options: Any) -> None:
         if self._request(method, path, **options).status_code != httpx.codes.NO_CONTENT:
-            raise self._stranger()
+            raise self._not_an_mdoc_server()
 
     def _request(self, method: str, path: str, **options: Any) -> httpx.Response:
         try:
@@ -112,15 +114,15 @@ class Remote:
             if status == httpx.codes.CONFLICT:  # it comes with a receipt
                 return answer
             if status not in (413, 500):  # a proxy, or a crash, answers in its own words
-                raise self._stranger() from None
+                raise self._not_an_mdoc_server() from None
             self.close()  # either may then hang up without saying so
             self._http = self._connect()
             reason = tr("The server answered {answer}: tell its administrator.", answer=answer.reason_phrase)
         if status in (401, 429, 503):
             raise Unavailable(reason)
-        raise Rejected(reason, passing=status == 404 or status >= 500)
+        raise Rejected(reason, is_temporary=status == 404 or status >= 500)
 
-    def _stranger(self) -> Unavailable:
+    def _not_an_mdoc_server(self) -> Unavailable:
         return Unavailable(
             tr(
                 "No mDOC server answers at {url}, or only an older one: check the address, or sign in to "

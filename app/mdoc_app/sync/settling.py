@@ -15,7 +15,7 @@ _ENTERED = Observation.model_fields.keys() - {"id", "series", "second_look", "fi
 
 
 def take_answers(store: Store, theirs: SharedExam) -> None:
-    """Take its coded answers. A decision is the clinician's to make again, and shared notes lack names."""
+    """Enter the other copy's coded answers. Its decision and notes are left for the clinician to enter."""
     exam = store.exam(theirs.id)
     store.update_exam(
         exam.id,

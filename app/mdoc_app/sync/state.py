@@ -1,4 +1,4 @@
-"""What a phone remembers of its server. It lies in the store, so a restored store has the memory to match."""
+"""What a phone remembers of its server. It is kept in the store, so it is restored with the exams."""
 
 from collections.abc import Collection
 from typing import TypeVar
@@ -59,7 +59,7 @@ class Link(BaseModel):
     clinic: str
     offer: Offer | None = None
     bookmark: str = ""  # in the server's journal
-    comparison: str = ""  # a new name whenever all that was known of the server is void
+    comparison: str = ""  # a random id, renewed whenever everything must be compared again
     looked_at: int = 0  # the store's own revision up to which changed patients have been put in `due`
     due: set[str] = set()  # the ids of patients on whom the server may not agree with this phone
     waiting: set[str] = set()  # the ids of their exams that are to be sent
@@ -69,7 +69,7 @@ class Link(BaseModel):
     notices: dict[str, str] = {}  # by study code
 
 
-class Held(BaseModel):
+class OnServer(BaseModel):
     """What the server last said that it holds of a patient."""
 
     comparison: str
@@ -78,7 +78,7 @@ class Held(BaseModel):
     open_alerts: set[str]  # the ids of reviews
 
 
-class Sent(BaseModel):
+class SentExam(BaseModel):
     """The last version of an exam that this phone made. It is saved before it is sent."""
 
     content: str = ""  # the digest of the exam without `replaces`
@@ -92,15 +92,15 @@ class Sent(BaseModel):
     digest: str = ""  # of the server's record
 
 
-class Known(BaseModel):
-    """All that is remembered under one study code. The server is told of no patient who has none."""
+class PatientSync(BaseModel):
+    """What is remembered under one study code. A patient without it is unknown to the server."""
 
-    held: Held | None = None
-    sent: dict[str, Sent] = {}  # by exam
+    held: OnServer | None = None
+    sent: dict[str, SentExam] = {}  # by exam
 
 
-class Memory:
-    """Reads and writes the above. Whatever is damaged, but for the link, is found again by comparing."""
+class SyncState:
+    """Reads and writes these records. A damaged one counts as absent, except for the link."""
 
     def __init__(self, store: Store) -> None:
         self._values = store.values
@@ -112,14 +112,14 @@ class Memory:
     def save_link(self, link: Link | None) -> None:
         self._write(_LINK, link)
 
-    def known(self, study_code: str) -> Known | None:
-        return self._read(f"sync/patient/{study_code}", Known)
+    def known(self, study_code: str) -> PatientSync | None:
+        return self._read(f"sync/patient/{study_code}", PatientSync)
 
-    def save_known(self, study_code: str, known: Known) -> None:
+    def save_known(self, study_code: str, known: PatientSync) -> None:
         self._write(f"sync/patient/{study_code}", known)
 
     def settlement(self, exam_id: str) -> TwoCopies | None:
-        """Return the copies of which the clinician has chosen this phone's, until a round takes it up."""
+        """Return the two copies, if the clinician chose this phone's answers and they are not yet sent."""
         return self._read(f"sync/settled/{exam_id}", TwoCopies)
 
     def save_settlement(self, exam_id: str, settled: TwoCopies | None) -> None:

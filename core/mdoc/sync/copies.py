@@ -59,8 +59,8 @@ def join(held: SharedExam, sent: SharedExam, damaged: Collection[str] = ()) -> S
     `damaged` are pictures of `held` that the server can no longer read.
     """
     known = sent.version in held.versions
-    stands = not known and (held.version in sent.replaces or not differences(sent, held))
-    first, second = (sent, held) if stands else (held, sent)
+    sent_wins = not known and (held.version in sent.replaces or not differences(sent, held))
+    first, second = (sent, held) if sent_wins else (held, sent)
     moved = {*first.moved_pairs, *held.moved_pairs} - first.pairs.keys()
     placed = moved | first.pairs.keys()
     sites = {site.id: site for site in first.sites}
@@ -73,9 +73,9 @@ def join(held: SharedExam, sent: SharedExam, damaged: Collection[str] = ()) -> S
     joined = first.replace(
         sites=[site.replace(pairs=[shared.get(p.id, p) for p in site.pairs]) for site in sites.values()],
         moved_pairs=sorted(moved),
-        replaces=sorted({*held.versions, *sent.replaces}) if stands else held.replaces,
+        replaces=sorted({*held.versions, *sent.replaces}) if sent_wins else held.replaces,
     )
-    if extra_photos(first, joined) or not (known or stands):  # the second copy knew of something more
+    if extra_photos(first, joined) or not (known or sent_wins):  # the second copy knew of something more
         advised = [each.advice for each in (held, sent) if each.advice]
         joined = joined.replace(advice=min(advised, key=lambda advice: advice.rank, default=None))
     return joined
@@ -113,7 +113,7 @@ def extra_photos(mine: SharedExam, theirs: SharedExam) -> list[ExtraPhoto]:
 
 
 def _join_pair(held: SharedPair, sent: SharedPair, damaged: Collection[str]) -> SharedPair:
-    """Keep the pictures that reviewers have marked, unless a new outline has changed the crop."""
+    """Return a pair with both copies' results. Its pictures change only if the sent ones add something."""
     new = _new_results(held, sent)
     whole = bool(sent.af) or not held.af  # a phone leaves out a photo that is damaged in its store
     improves = bool(new or (sent.af and not held.af) or held.pictures.intersection(damaged))

@@ -1,6 +1,7 @@
 """What the phone and the clinic server say to each other, beside the exam itself."""
 
 import ipaddress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field
@@ -27,6 +28,8 @@ class Pairing(BaseModel):
 
 
 class Problem(BaseModel):
+    """The body of a refusal."""
+
     detail: str
 
 
@@ -35,7 +38,7 @@ class Receipt(BaseModel):
 
     missing: tuple[Sha256, ...]
     digest: Digest  # of the record that the server will then hold
-    joined: SharedExam | None = None  # that record, where another copy of the exam has a part in it
+    joined: SharedExam | None = None  # that record, if it includes parts of another copy of the exam
 
 
 class Withdrawals(BaseModel):
@@ -43,7 +46,9 @@ class Withdrawals(BaseModel):
 
 
 class Withdrawn(BaseModel):
-    exports: tuple[str, ...]  # those that already hold the patient, as a person reads them
+    """The server's answer to a withdrawal."""
+
+    exports: tuple[str, ...]  # a description of each export that already holds the patient
 
 
 class Acknowledgements(BaseModel):
@@ -56,7 +61,7 @@ class MonthCounts(BaseModel):
     counts: Funnel
 
 
-class Report(BaseModel):
+class CountsReport(BaseModel):
     """The figures of the patients whose exams are not sent, as counts alone."""
 
     store: Id  # the same in every copy of a phone's store, so that nobody is counted twice
@@ -89,7 +94,7 @@ class Delivery(Review):
 
 
 class Holding(BaseModel):
-    """All that the server holds of one patient, in the terms in which a phone compares it with its own."""
+    """The ids and digests of what the server holds of one patient, for a phone to compare with its own."""
 
     study_codes: tuple[StudyCode, ...]  # more than one after a merge
     exams: dict[Id, str] = {}  # the digest of each record; empty until the exam has arrived whole
@@ -102,13 +107,14 @@ class Inbox(BaseModel):
     """The patients that have changed on the server since a bookmark."""
 
     bookmark: str
-    from_start: bool  # the bookmark given is none of this server's, as after a restore: compare everything
+    from_start: bool  # the server does not know the bookmark, as after a restore: compare everything
     more: bool  # ask again, with the new bookmark
     patients: tuple[Holding, ...]
     damaged: frozenset[Id] = frozenset()  # exams with a damaged photo, which sending again heals
     offer: Offer | None
 
 
+@lru_cache  # the server asks at every request
 def is_loopback(host: str | None) -> bool:
     try:
         return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
@@ -117,7 +123,7 @@ def is_loopback(host: str | None) -> bool:
 
 
 def secure_url(typed: str) -> str:
-    """The address of a server that patients' data may go to: HTTPS, or plain HTTP on this very machine."""
+    """Return a typed address in full. Only HTTPS is accepted, or plain HTTP to this machine."""
     url = typed.strip() if "://" in typed else f"https://{typed.strip()}"
     try:
         parts = urlsplit(url)

@@ -36,10 +36,10 @@ class Actor:
     lacks_second_factor: bool = False  # the clinic requires one, and this user has yet to set it up
 
     def log(self, db: Connection, action: str, subject: str = "", detail: str = "") -> None:
-        """Call it inside the transaction of the change, so that neither exists without the other.
+        """Add an entry to the audit log. Call it in the transaction of the change that it records.
 
-        A study code in `subject` files the entry under that patient. `detail` is for what is clinical:
-        it needs such a code, and goes when the patient is deleted.
+        A study code in `subject` files the entry under that patient. Put whatever is clinical in
+        `detail`, which needs such a code, and is unreadable once the patient is deleted.
         """
         code = found[0] if (found := _STUDY_CODE.search(subject)) else None
         entry = {"clinic_id": self.clinic_id, "actor": self.name, "action": action, "subject": subject}
@@ -51,7 +51,7 @@ _LOG = insert(audit)
 
 
 def command_line(db: Connection, clinic: str | None) -> Actor:
-    """Whoever runs a command, for the clinic of that name, or the only one."""
+    """Return the actor for a command, in the clinic of that name or else in the only clinic."""
     known = db.execute(select(clinics.c.id, clinics.c.name).order_by(clinics.c.id)).all()
     if not known:
         raise MdocError("this server has no clinic yet: check --data, or open the link from mdoc server run")
@@ -62,5 +62,5 @@ def command_line(db: Connection, clinic: str | None) -> Actor:
 
 
 def hashed(token: str) -> str:
-    """Random tokens are stored as their hash, so that a copy of the database lets nobody in."""
+    """Return a token's SHA-256. Only that is stored, so a copy of the database lets nobody in."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()

@@ -7,7 +7,7 @@ from mdoc_server.storage.tables import clinics, installation
 
 
 def code_to_keep(server: Server, db: Connection, clinic_id: int) -> str | None:
-    """Other clinics never see it, since it opens the data of all."""
+    """Return the code if it is still to be shown. It opens every clinic's data, so only the first sees it."""
     kept = db.scalar(select(installation.c.recovery_code_kept))
     is_first = clinic_id == db.scalar(select(func.min(clinics.c.id)))
     return server.key.recovery_code if is_first and not kept else None

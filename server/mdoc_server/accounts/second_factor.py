@@ -23,7 +23,7 @@ def address_for_app(actor: Actor, secret: str) -> str:
 
 
 def switch_on(db: Connection, actor: Actor, secret: str, code: str) -> None:
-    """The code shows that the user's app holds the secret. Only `switch_off` makes room for another."""
+    """Store the secret, if `code` proves that the user's app has it. It never replaces another secret."""
     if stored := db.scalar(select(users.c.totp_secret).filter_by(id=actor.id)):
         if stored == secret:
             return
@@ -48,7 +48,7 @@ def require(db: Connection, actor: Actor, required: bool) -> None:
 
 
 def passes(db: Connection, user: AnyRow, code: str) -> bool:
-    """Whether the user has no second factor, or this is its code. A code that passes is used up."""
+    """Return whether the code is right, or none is needed. A code that passes is used up."""
     if not user.totp_secret:
         return True
     if (step := _step_of(user.totp_secret, code)) is None:

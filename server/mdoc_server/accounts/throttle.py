@@ -30,5 +30,5 @@ def count_attempt(database: ServerDatabase, limits: Mapping[str, int]) -> list[i
 
 
 def forgive(db: Connection, counted: list[int]) -> None:
-    """An attempt that succeeded does not count."""
+    """Take back the counts of an attempt that succeeded."""
     db.execute(delete(attempts).where(attempts.c.id.in_(counted)))

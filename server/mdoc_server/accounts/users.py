@@ -18,7 +18,10 @@ IDLE_S = 3600
 
 
 def invite(db: Connection, user_id: int | None) -> str:
-    """A one-time token that sets a user's password or, with no user, founds a clinic. It voids the last."""
+    """Return a one-time token that sets a user's password or, with no user, sets up a clinic.
+
+    It replaces any earlier one.
+    """
     token = secrets.token_urlsafe(32)
     db.execute(delete(invitations).where(invitations.c.user_id == user_id))
     expires = time.time() + INVITATION_S
@@ -38,7 +41,7 @@ def invitation(db: Connection, token: str) -> AnyRow:
 
 
 def accept(database: ServerDatabase, token: str, password: str, name: str = "", clinic: str = "") -> str:
-    """Take up an invitation, and give the new session's token."""
+    """Use an invitation, and return the new session's token."""
     with database.reading() as db:
         invitation(db, token)
     password_hash = passwords.hash_new(password)
@@ -46,7 +49,7 @@ def accept(database: ServerDatabase, token: str, password: str, name: str = "", 
         invited = invitation(db, token)
         db.execute(delete(invitations).where(invitations.c.id == invited.id))
         if invited.user_id is None:
-            actor = Actor(_found_clinic(db, clinic), _user_name(name))
+            actor = Actor(_add_clinic(db, clinic), _user_name(name))
             user_id = add_user(db, actor, name, Role.ADMINISTRATOR)
         else:
             actor, user_id = Actor(invited.clinic_id, invited.name), invited.user_id
@@ -75,12 +78,12 @@ def invite_new(db: Connection, actor: Actor, name: str, role: Role) -> str:
 
 
 def password_version(user: AnyRow) -> str:
-    """A text that changes with the password, and gives nothing of it away."""
+    """Return a text that changes with the password, and reveals nothing about it."""
     return hashed(user.password_hash or "")[:12]
 
 
 def reset(db: Connection, actor: Actor, name: str, version: str = "") -> str:
-    """End a user's password and all that lets them in, and return a new link's token.
+    """Remove a user's password, sessions and tokens, and return the token of a new link.
 
     With the `password_version` that the form showed, an old form cannot wipe a password chosen since.
     """
@@ -89,7 +92,7 @@ def reset(db: Connection, actor: Actor, name: str, version: str = "") -> str:
         raise Refused(409, f"{user.name} is disabled: an administrator must enable them first, under Users.")
     if user.password_hash and version not in ("", password_version(user)):
         raise Refused(409, f"{user.name} has chosen a new password since, so nothing was done.")
-    _shut_out(db, user)
+    _remove_access(db, user)
     actor.log(db, "reset password" if user.password_hash else "made a new link", user.name)
     return invite(db, user.id)
 
@@ -97,7 +100,7 @@ def reset(db: Connection, actor: Actor, name: str, version: str = "") -> str:
 def disable(db: Connection, actor: Actor, name: str) -> None:
     user = _colleague(db, actor, name)
     if not user.disabled:
-        _shut_out(db, user)
+        _remove_access(db, user)
         db.execute(update(users).filter_by(id=user.id).values(disabled=True))
         actor.log(db, "disabled user", user.name)
 
@@ -123,7 +126,7 @@ def sign_in(database: ServerDatabase, name: str, password: str, address: str, co
 
 
 def change_password(database: ServerDatabase, actor: Actor, old: str, new: str, address: str) -> str:
-    """End the user's sessions everywhere, and give a new one's token."""
+    """Set the password, end all of the user's sessions, and return a new session's token."""
     authenticate(database, actor.name, old, address)
     password_hash = passwords.hash_new(new)
     with database.writing(ACCOUNTS) as db:
@@ -196,7 +199,7 @@ def _colleague(db: Connection, actor: Actor, name: str) -> AnyRow:
     return user
 
 
-def _shut_out(db: Connection, user: AnyRow) -> None:
+def _remove_access(db: Connection, user: AnyRow) -> None:
     """End a user's password, second factor, sessions, links, scoring tokens and unused pairing codes."""
     db.execute(update(users).filter_by(id=user.id).values(password_hash=None, totp_secret=None))
     for table in (sessions, invitations, score_tokens):
@@ -211,7 +214,7 @@ def _set_password(db: Connection, actor: Actor, user_id: int, password_hash: str
     return start_session(db, user_id)
 
 
-def _found_clinic(db: Connection, name: str) -> int:
+def _add_clinic(db: Connection, name: str) -> int:
     if not name:
         raise Refused(422, "Give the clinic's name.")
     if name.casefold() in (known.casefold() for known in db.scalars(select(clinics.c.name))):

@@ -41,7 +41,7 @@ def adapt(server: Server, actor: Actor) -> str:
 
 
 def is_kept_back(study_code: str) -> bool:
-    """The same patients every time, so that no adapted model has seen those that it is compared on."""
+    """Return whether a patient is kept for the comparison. It never changes, so no model learns them."""
     return zlib.crc32(study_code.encode()) % _KEPT_BACK == 0
 
 

@@ -13,14 +13,14 @@ from mdoc.records.shared import SharedPair
 from mdoc.tables import csv_bytes
 from mdoc_server.accounts.actors import Actor
 from mdoc_server.errors import Refused
-from mdoc_server.review.filing import FILED, Filed, all_filed
+from mdoc_server.review.filing import SITES_WITH_PHOTOS, StoredSite, stored_sites
 from mdoc_server.review.readings import readings_of, standing_marks
 from mdoc_server.server import Server
 from mdoc_server.storage.pictures import DamagedPicture, Pictures
 from mdoc_server.storage.tables import exams, sites
 from mdoc_server.sync import consent
 
-LABELLED = FILED.where(sites.c.category.is_not(None), ~sites.c.all_failed, exams.c.research)
+LABELLED = SITES_WITH_PHOTOS.where(sites.c.category.is_not(None), ~sites.c.all_failed, exams.c.research)
 _MANIFEST_COLUMNS = ("patient", "site", "visit", "wl", "af", "wl_mask", "label", "anatomy")
 
 
@@ -28,7 +28,7 @@ _MANIFEST_COLUMNS = ("patient", "site", "visit", "wl", "af", "wl_mask", "label",
 class UsablePair:
     """A pair that no reader failed. Its pictures are read only when they are needed."""
 
-    found: Filed
+    found: StoredSite
     pair: SharedPair  # without an autofluorescence photo that a reader failed
     outline: str | None  # a reader's, as a base64 PNG
     pictures: Pictures
@@ -39,7 +39,7 @@ class UsablePair:
         return self.pictures.read(self.pair.wl), af, base64.b64decode(self.outline) if self.outline else mask
 
 
-def usable(server: Server, db: Connection, found: Filed) -> Iterator[UsablePair]:
+def usable(server: Server, db: Connection, found: StoredSite) -> Iterator[UsablePair]:
     pictures = server.pictures(found.row.clinic_id, found.exam.id)
     marks = standing_marks(readings_of(db, found.row.id))
     for pair in found.site.pairs:
@@ -48,12 +48,12 @@ def usable(server: Server, db: Connection, found: Filed) -> Iterator[UsablePair]
             yield UsablePair(found, kept, marks.outlines.get(pair.wl), pictures)
 
 
-def latest_labelled(db: Connection, clinic_id: int, wanted: Callable[[str], bool]) -> Iterator[Filed]:
+def latest_labelled(db: Connection, clinic_id: int, wanted: Callable[[str], bool]) -> Iterator[StoredSite]:
     """Return the dataset's sites whose study code is `wanted`, the newest first. Each is read on demand."""
     labelled = LABELLED.where(sites.c.clinic_id == clinic_id).order_by(sites.c.id.desc())
     for number, study_code in db.execute(labelled.with_only_columns(sites.c.id, exams.c.study_code)).all():
         if wanted(study_code):
-            yield from all_filed(db.execute(labelled.where(sites.c.id == number)).all())
+            yield from stored_sites(db.execute(labelled.where(sites.c.id == number)).all())
 
 
 def counts(db: Connection, clinic_id: int) -> dict[str, int]:
@@ -84,7 +84,7 @@ def zipped(server: Server, site_ids: Sequence[int]) -> Iterator[bytes]:
     with ZipFile(written, "w") as archive:
         for site_id in site_ids:
             with server.database.reading() as db:
-                still_labelled = all_filed(db.execute(LABELLED.where(sites.c.id == site_id)).all())
+                still_labelled = stored_sites(db.execute(LABELLED.where(sites.c.id == site_id)).all())
                 pairs = [each for found in still_labelled for each in usable(server, db, found)]
             for each in pairs:
                 try:

@@ -23,7 +23,7 @@ from mdoc_server.accounts.actors import Actor
 from mdoc_server.errors import Refused
 from mdoc_server.research import datasets
 from mdoc_server.review.agreement import Agreement, Judged
-from mdoc_server.review.filing import Filed, all_filed, gravest
+from mdoc_server.review.filing import StoredSite, gravest, stored_sites
 from mdoc_server.server import Server
 from mdoc_server.storage.database import AnyRow
 from mdoc_server.storage.encrypted import OfPatient
@@ -31,7 +31,7 @@ from mdoc_server.storage.tables import clinics, exams, models, readings, sites
 
 COMPARED_SITES = 200
 
-_Site = tuple[Filed, list[datasets.UsablePair]]
+_Site = tuple[StoredSite, list[datasets.UsablePair]]
 
 
 class Comparison(BaseModel):
@@ -52,7 +52,7 @@ class Comparison(BaseModel):
 
 
 def shipped(server: Server) -> Path:
-    """The model that the phones came with."""
+    """Return the bundle that comes with mDOC."""
     return MODELS / f"{'phantom' if server.settings.simulated else 'starter'}.mdoc"
 
 
@@ -103,7 +103,7 @@ def published(db: Connection, clinic_id: int) -> Offer | None:
 
 
 def in_use(db: Connection, clinic_id: int) -> str:
-    """The published bundle's checksum; "" while the phones have the one that they came with."""
+    """Return the published bundle's checksum, or "" if none is published."""
     offer = published(db, clinic_id)
     return offer.sha256 if offer else ""
 
@@ -113,7 +113,7 @@ def name_in_use(server: Server, db: Connection, clinic_id: int) -> str:
     return offer.name if offer else shipped(server).stem
 
 
-def compare(server: Server, actor: Actor, sha256: str, suspects: Sequence[Filed] = ()) -> Comparison:
+def compare(server: Server, actor: Actor, sha256: str, suspects: Sequence[StoredSite] = ()) -> Comparison:
     """Score the latest decided sites with both models, leaving out every patient that either has learned.
 
     Without `suspects`, those of its last comparison stay.
@@ -146,11 +146,13 @@ def compare(server: Server, actor: Actor, sha256: str, suspects: Sequence[Filed]
     return comparison
 
 
-def labels_to_check(server: Server, db: Connection, model: AnyRow) -> list[Filed]:
+def labels_to_check(server: Server, db: Connection, model: AnyRow) -> list[StoredSite]:
     """Return the model's suspects that are still in the dataset as healthy."""
     numbers = [int(text) for text in map(server.ciphers.patient_text, _suspects_of(model)) if text]
     suspects = datasets.LABELLED.where(sites.c.id.in_(numbers)).order_by(sites.c.id)
-    return [found for found in all_filed(db.execute(suspects)) if found.row.category == Category.NO_REFERRAL]
+    return [
+        found for found in stored_sites(db.execute(suspects)) if found.row.category == Category.NO_REFERRAL
+    ]
 
 
 def _suspects_of(model: AnyRow) -> tuple[str, ...]:
@@ -165,7 +167,7 @@ def decisions_digest(db: Connection, clinic_id: int) -> str:
 
 
 def publish(server: Server, actor: Actor, sha256: str, accept_misses: bool) -> None:
-    """If sites were decided since its comparison, the model is compared again first."""
+    """Offer a model to the phones. If sites were decided since its comparison, compare it again first."""
     with server.database.reading() as db:
         model, current = find(db, actor, sha256), in_use(db, actor.clinic_id)
         digest = decisions_digest(db, actor.clinic_id)
@@ -189,7 +191,7 @@ def publish(server: Server, actor: Actor, sha256: str, accept_misses: bool) -> N
 
 
 def _unseen(server: Server, db: Connection, clinic_id: int, learned: set[str]) -> tuple[list[_Site], int]:
-    """The latest decided sites of patients with no photo in `learned`, and how many the others have."""
+    """Return the latest decided sites of patients with no photo in `learned`, and the others' number."""
     everyone = db.execute(select(exams.c.study_code, exams.c.pictures).where(exams.c.clinic_id == clinic_id))
     known = {exam.study_code for exam in everyone if not learned.isdisjoint(exam.pictures.split())}
     labelled = datasets.LABELLED.where(sites.c.clinic_id == clinic_id).with_only_columns(exams.c.study_code)

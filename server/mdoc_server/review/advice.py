@@ -88,15 +88,15 @@ def open_alerts(db: Connection, clinic_id: int) -> list[AnyRow]:
 
 def acknowledge(db: Connection, actor: Actor, alert_id: int) -> None:
     """Close an alert that a person has read on the overview."""
-    _close(db, actor, advice.c.id == alert_id)
+    _close_alerts(db, actor, advice.c.id == alert_id)
 
 
 def acknowledge_reviews(db: Connection, phone: Actor, review_ids: Collection[str]) -> None:
     """Close the alerts that a person has read on a phone. Advice that has changed since stays open."""
-    _close(db, phone, advice.c.uid.in_(review_ids))
+    _close_alerts(db, phone, advice.c.uid.in_(review_ids))
 
 
-def hand_on(db: Connection, phone_id: int) -> None:
+def pass_alerts_on(db: Connection, phone_id: int) -> None:
     """Make the other phones look again at the open alerts of one that is being revoked."""
     theirs = select(exams.c.clinic_id, exams.c.study_code).select_from(_WITH_PHONE)
     for clinic_id, study_code in db.execute(
@@ -105,7 +105,7 @@ def hand_on(db: Connection, phone_id: int) -> None:
         journal.note(db, clinic_id, study_code)
 
 
-def _close(db: Connection, actor: Actor, chosen: ColumnElement[bool]) -> None:
+def _close_alerts(db: Connection, actor: Actor, chosen: ColumnElement[bool]) -> None:
     alerts = select(advice.c.id, advice.c.site_id, exams.c.study_code).select_from(_WITH_PHONE)
     for row in db.execute(alerts.where(advice.c.clinic_id == actor.clinic_id, advice.c.alert, chosen)).all():
         db.execute(update(advice).filter_by(id=row.id).values(alert=False, acknowledged=time.time()))

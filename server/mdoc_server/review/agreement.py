@@ -25,7 +25,7 @@ class Judged:
 
 
 class Agreement(BaseModel):
-    """Retakes and uncertain results stay in every denominator but the AUC's."""
+    """A model's results against the specialists'. Retakes count in every denominator but the AUC's."""
 
     model: str
     counts: dict[Category, dict[Outcome, int]]
@@ -65,7 +65,7 @@ class Agreement(BaseModel):
 
 
 def kappa(first: Sequence[Category], second: Sequence[Category], patients: Sequence[str]) -> Estimate:
-    """Cohen's kappa, unweighted, over the three categories."""
+    """Return Cohen's kappa, unweighted, over the three categories."""
     one, other = (np.eye(len(Category))[[given.rank for given in reader]] for reader in (first, second))
 
     def weighted(weights: Floats) -> Floats:

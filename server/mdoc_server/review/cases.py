@@ -11,7 +11,7 @@ from mdoc.scoring.decision import Assessment
 from mdoc_server.accounts.actors import Actor
 from mdoc_server.review import triage
 from mdoc_server.review.decisions import version_for
-from mdoc_server.review.filing import FILED, Filed, assessments, gravest
+from mdoc_server.review.filing import SITES_WITH_PHOTOS, StoredSite, assessments, gravest
 from mdoc_server.review.readings import Marks, Reading, latest_by_reader, readings_of
 from mdoc_server.review.verdict import Verdict, verdict
 from mdoc_server.storage.tables import sites
@@ -19,15 +19,19 @@ from mdoc_server.storage.tables import sites
 
 @dataclass(frozen=True)
 class Unblinded:
+    """What a reviewer sees only after deciding."""
+
     result: Assessment | None
     impression: Impression  # the clinician's, after they had seen the result
     action: Action | None  # the clinician's, who had seen every site's result
     reason: str
-    withheld: bool = False  # the action and the reason are
+    withheld: bool = False  # the exam has unread sites, so `action` and `reason` are left out
 
 
 @dataclass(frozen=True)
 class Case:
+    """All that one reviewer may see of one site."""
+
     id: int
     version: str  # comes back with the decision, to show what it was made on
     study_code: str
@@ -43,11 +47,11 @@ class Case:
     mine: Reading | None
     marks: Marks  # this reviewer's own, also from an earlier round
     others: list[Reading]  # empty for an independent reader who has yet to decide
-    verdict: Verdict | None  # this and the next, only once this reviewer has decided
+    verdict: Verdict | None  # None until this reviewer has decided, as is `unblinded`
     unblinded: Unblinded | None
 
 
-def case_for(db: Connection, reviewer: Actor, found: Filed) -> Case:
+def case_for(db: Connection, reviewer: Actor, found: StoredSite) -> Case:
     exam, site = found.exam, found.site
     everyone = readings_of(db, found.row.id)
     given = [reading for reading in everyone if reading.round == found.row.round]
@@ -87,10 +91,10 @@ def case_for(db: Connection, reviewer: Actor, found: Filed) -> Case:
     )
 
 
-def _unblinded(db: Connection, reviewer: Actor, found: Filed) -> Unblinded:
-    """The clinician's decision is on the whole exam, so it would give away the sites that are unread."""
+def _unblinded(db: Connection, reviewer: Actor, found: StoredSite) -> Unblinded:
+    """Return the model's result. The clinician's decision would give unread sites away, so it may wait."""
     result = gravest(assessments(found.site))
-    unread = FILED.where(sites.c.exam_id == found.row.exam_id, ~triage.read_by(reviewer.name))
+    unread = SITES_WITH_PHOTOS.where(sites.c.exam_id == found.row.exam_id, ~triage.read_by(reviewer.name))
     if db.execute(unread.with_only_columns(sites.c.id).limit(1)).first():
         return Unblinded(result, found.site.impression, None, "", withheld=True)
     return Unblinded(result, found.site.impression, found.exam.action, found.exam.reason)

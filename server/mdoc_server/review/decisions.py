@@ -15,7 +15,7 @@ from mdoc.scoring.mask import encode_mask, read_mask
 from mdoc_server.accounts.actors import Actor, Role
 from mdoc_server.errors import Refused
 from mdoc_server.review import triage
-from mdoc_server.review.filing import FILED, Filed, all_filed, settle
+from mdoc_server.review.filing import SITES_WITH_PHOTOS, StoredSite, stored_sites, update_verdict
 from mdoc_server.review.readings import Marks, Reading, category_text, latest_by_reader, readings_of
 from mdoc_server.review.triage import OPEN, State
 from mdoc_server.server import Server
@@ -27,8 +27,8 @@ MAX_NOTE = 2000
 CANNOT_JUDGE: Final = "cannot_judge"  # on a form, for no category
 
 
-def read_marks(server: Server, found: Filed, failed: Iterable[str], outlines: Iterable[str]) -> Marks:
-    """From a form's values, "PAIR:wl" or "PAIR:af" and "PAIR:BASE64"."""
+def read_marks(server: Server, found: StoredSite, failed: Iterable[str], outlines: Iterable[str]) -> Marks:
+    """Read a form's failed photos ("PAIR:wl" or "PAIR:af") and outlines ("PAIR:BASE64")."""
     pairs = {pair.id: pair for pair in found.site.pairs}
     lights: tuple[Light, ...] = ("wl", "af")
     photos = {f"{pair}:{light}": (pair, light) for pair in pairs for light in lights}
@@ -44,7 +44,7 @@ def read_marks(server: Server, found: Filed, failed: Iterable[str], outlines: It
 
 
 def version_for(reviewer: Actor, site: AnyRow, everyone: Sequence[Reading]) -> str:
-    """Name what a decision rests on: the round's evidence and, for an adjudicator, the others' answers."""
+    """Return a text that changes with the site's evidence and, for an adjudicator, the others' answers."""
     given = [reading for reading in everyone if reading.round == site.round]
     mine = latest_by_reader(given).get(reviewer.name)
     if not (mine.adjudicates if mine else site.state == State.DISPUTED):
@@ -55,7 +55,7 @@ def version_for(reviewer: Actor, site: AnyRow, everyone: Sequence[Reading]) -> s
 def decide(
     db: Connection,
     reader: Actor,
-    found: Filed,
+    found: StoredSite,
     category: Category | None,
     note: str,
     marks: Marks | None,
@@ -63,8 +63,8 @@ def decide(
 ) -> None:
     """Record a reader's decision, or amend it. Their first, blind answer is kept for the statistics.
 
-    Without `marks`, their earlier ones stay. Saving the same again changes nothing. `version` is that of
-    the page that they decided on.
+    Without `marks`, their earlier ones stay. Saving the same again changes nothing. `version` comes from
+    the page that they decided on, and is refused if the site has changed since.
     """
     site, everyone = found.row, readings_of(db, found.row.id)
     earlier = latest_by_reader(everyone).get(reader.name)
@@ -73,8 +73,10 @@ def decide(
     if category is Category.NO_REFERRAL and marks.fail_all(found.site):
         raise Refused(422, "Every white-light photo is failed, so nothing clears this site: choose again.")
     disputed = site.state == State.DISPUTED
-    answers = not mine or (category, note) != (mine.category, mine.note) or (mine.adjudicates and disputed)
-    if mine and not answers and marks == mine.marks:
+    is_new_answer = (
+        not mine or (category, note) != (mine.category, mine.note) or (mine.adjudicates and disputed)
+    )
+    if mine and not is_new_answer and marks == mine.marks:
         return
     if version not in (None, version_for(reader, site, everyone)):
         raise Refused(409, "This site changed while you were looking, so nothing was saved: look again.")
@@ -85,7 +87,7 @@ def decide(
     label = of_patient(category.value) if category else None
     values = {"category": label, "note": of_patient(note), "marks": of_patient(marks.model_dump_json())}
     # The order of the answers decides who is overruled, so it must hold even if the clock is set back.
-    times = {"at": max([time.time(), *(each.at + 0.001 for each in everyone)])} if answers else {}
+    times = {"at": max([time.time(), *(each.at + 0.001 for each in everyone)])} if is_new_answer else {}
     key = {"site_id": site.id, "round": site.round, "reader": reader.name}
     if mine:
         db.execute(update(readings).filter_by(**key).values(values | times))
@@ -95,7 +97,7 @@ def decide(
     detail = f"Visit {found.exam.visit}, {found.site.name}: {_change(mine, category, note)}"
     reader.log(db, "amended decision" if mine else "decided", found.subject, detail)
     triage.release(db, reader)
-    settle(db, site.id, found.exam.study_code, found.site)
+    update_verdict(db, site.id, found.exam.study_code, found.site)
 
 
 def set_readers(db: Connection, actor: Actor, readers: int) -> None:
@@ -105,9 +107,9 @@ def set_readers(db: Connection, actor: Actor, readers: int) -> None:
     db.execute(update(clinics).filter_by(id=actor.clinic_id).values(readers=readers))
     still_open = (sites.c.clinic_id == actor.clinic_id) & sites.c.state.in_(OPEN)
     db.execute(update(sites).where(still_open).values(readers=readers))
-    half_read = FILED.where(still_open, sites.c.id.in_(select(readings.c.site_id)))
-    for found in all_filed(db.execute(half_read).all()):
-        settle(db, found.row.id, found.exam.study_code, found.site)
+    half_read = SITES_WITH_PHOTOS.where(still_open, sites.c.id.in_(select(readings.c.site_id)))
+    for found in stored_sites(db.execute(half_read).all()):
+        update_verdict(db, found.row.id, found.exam.study_code, found.site)
     actor.log(db, "set the number of readers", str(readers))
 
 

@@ -1,4 +1,4 @@
-"""An exam's sites as rows: filing them, keeping them in line with their readings, and finding one again."""
+"""Storing an exam's sites as rows, updating them from their readings, and finding one again."""
 
 import hashlib
 import time
@@ -33,7 +33,7 @@ _WAS_READ = select(readings.c.id).where(readings.c.site_id == sites.c.id).exists
 
 
 @dataclass(frozen=True)
-class Filed:
+class StoredSite:
     """A site's row with its record, the model's result included."""
 
     row: AnyRow
@@ -55,19 +55,23 @@ class Filed:
         return f"{self.exam.study_code}, visit {self.exam.visit}, {self.site.name} (site {self.row.id})"
 
 
-FILED = select(sites, exams.c.record).join_from(sites, exams).where(sites.c.state != State.NO_PHOTOS.value)
+SITES_WITH_PHOTOS = (
+    select(sites, exams.c.record).join_from(sites, exams).where(sites.c.state != State.NO_PHOTOS.value)
+)
 
 
-def filed(db: Connection, actor: Actor, site_id: int) -> Filed:
-    row = db.execute(FILED.where(sites.c.id == site_id, sites.c.clinic_id == actor.clinic_id)).first()
+def find_site(db: Connection, actor: Actor, site_id: int) -> StoredSite:
+    row = db.execute(
+        SITES_WITH_PHOTOS.where(sites.c.id == site_id, sites.c.clinic_id == actor.clinic_id)
+    ).first()
     if row is None or row.record is None:
         raise Refused(404, "There is no such site. Its patient may have withdrawn consent.")
-    return Filed.of(row)
+    return StoredSite.of(row)
 
 
-def all_filed(rows: Iterable[AnyRow]) -> Iterator[Filed]:
-    """Skip the rows of a patient who has just been deleted: their record can no longer be read."""
-    return (Filed.of(row) for row in rows if row.record)
+def stored_sites(rows: Iterable[AnyRow]) -> Iterator[StoredSite]:
+    """Return the sites of these rows, except those whose patient's key is destroyed or damaged."""
+    return (StoredSite.of(row) for row in rows if row.record)
 
 
 def file_sites(db: Connection, row: AnyRow, exam: SharedExam) -> None:
@@ -103,19 +107,19 @@ def file_sites(db: Connection, row: AnyRow, exam: SharedExam) -> None:
                 values["reopened_because"] = OfPatient(row.clinic_id, row.study_code, change)
         db.execute(update(sites).filter_by(id=old.id).values(values))
         if old.was_read:
-            settle(db, old.id, row.study_code, site)
+            update_verdict(db, old.id, row.study_code, site)
     if new:
         db.execute(_INSERT, new)
 
 
 def forget_readings(db: Connection, exam_id: int) -> None:
-    """For an exam whose patient's key is damaged. Its sites will be read again, and its alerts stay open."""
+    """Delete the readings under a damaged key, so that the sites are read again. Alerts stay open."""
     theirs = select(sites.c.id).filter_by(exam_id=exam_id)
     db.execute(delete(readings).where(readings.c.site_id.in_(theirs)))
     db.execute(update(sites).filter_by(exam_id=exam_id).values(evidence=""))
 
 
-def settle(db: Connection, site_id: int, study_code: str, site: SharedSite) -> None:
+def update_verdict(db: Connection, site_id: int, study_code: str, site: SharedSite) -> None:
     """Bring a site's state, its label and the phone's advice into line with its readings."""
     row, everyone = db.execute(select(sites).filter_by(id=site_id)).one(), readings_of(db, site_id)
     now = verdict(everyone, row.round, row.readers)
@@ -130,7 +134,7 @@ def settle(db: Connection, site_id: int, study_code: str, site: SharedSite) -> N
 
 
 def refile_all(db: Connection) -> None:
-    """After an upgrade: work out every site's columns and advice again, by today's rules."""
+    """Work out every site's columns and advice again. An upgrade ends with this."""
     for exam_id in db.scalars(select(exams.c.id).where(exams.c.record.is_not(None))).all():
         row = db.execute(EXAM_ROWS.where(exams.c.id == exam_id)).one()
         try:
@@ -149,7 +153,7 @@ def gravest(results: list[Assessment]) -> Assessment | None:
 
 
 def _evidence(exam: SharedExam, site: SharedSite) -> dict[str, object]:
-    """What a decision rests on, each part under the sentence that says that it has changed."""
+    """Return what a decision rests on. Each key is the sentence to show when that part changes."""
     return {
         "Its photos have changed.": sorted((pair.id, pair.af is not None) for pair in site.pairs),
         "The red flags have changed.": [name for name, answer in exam.red_flags if answer is Answer.YES],

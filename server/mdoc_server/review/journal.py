@@ -1,7 +1,7 @@
 """The journal of changes, which spares a phone from comparing every patient in every round.
 
 Each entry has a random mark, and a phone's bookmark names the last entry that the server had at the time.
-A server that was put back from any earlier copy lacks that mark, and so says that it cannot be trusted.
+A server that was put back from any earlier copy lacks that mark, so the phone compares everything.
 """
 
 import re
@@ -41,7 +41,7 @@ def read(db: Connection, clinic_id: int, bookmark: str) -> ChangedPatients:
     reached = entries[-1].id if entries else position or 0
     return ChangedPatients(
         study_codes=list(dict.fromkeys(entry.study_code for entry in entries)),
-        # A phone is told of patients as they are now, so it relies on the last entry, read or not.
+        # The phone gets each patient's present state, which rests on every entry up to the last.
         bookmark=f"{reached}.{last.id}.{last.mark}" if last else "empty",
         from_start=position is None,
         more=last is not None and reached < last.id,

@@ -52,7 +52,7 @@ def overview(db: Connection, clinic_id: int) -> Overview:
 
 
 def _latest(query: AnyQuery, clinic_id: int) -> AnyQuery:
-    """Straight down an index of the exams, however many older ones there are."""
+    """Order a query by the newest exam. That follows an index, so older exams cost nothing."""
     return query.where(exams.c.clinic_id == clinic_id).order_by(exams.c.id.desc())
 
 
@@ -82,7 +82,7 @@ def _models(db: Connection, clinic_id: int) -> list[Agreement]:
 
 
 def _read_twice(db: Connection, clinic_id: int) -> tuple[list[Category], list[Category], list[str]]:
-    """The blind answers of each site's first two readers, and its patient."""
+    """Return the blind answers of each site's first two readers, and its patient."""
     blind = (
         select(readings.c.site_id, readings.c.reader, readings.c.blind_category, exams.c.study_code)
         .select_from(readings.join(sites).join(exams))

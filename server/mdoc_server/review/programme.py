@@ -65,6 +65,8 @@ Screened = tuple[Origin, SharedVisit | Funnel]
 
 @dataclass(frozen=True)
 class Figures:
+    """The counts and waiting times of a group of patients."""
+
     funnel: Funnel
     counts_only: int  # patients of whom the server has nothing else
     days_to_review: tuple[float, ...]  # one for each reviewed patient, of their first reviewed exam

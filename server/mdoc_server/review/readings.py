@@ -21,7 +21,7 @@ class Marks(BaseModel):
     outlines: dict[str, str] = {}  # a base64 PNG, by the checksum of the WL photo that it was drawn on
 
     def fail_all(self, site: SharedSite) -> bool:
-        """Whether no white-light photo of the site is left to judge."""
+        """Return whether no white-light photo of the site is left to judge."""
         return all((pair.id, "wl") in self.failed for pair in site.pairs)
 
 
@@ -59,7 +59,7 @@ def latest_by_reader(everyone: Sequence[Reading]) -> dict[str, Reading]:
 
 
 def standing_marks(everyone: Sequence[Reading]) -> Marks:
-    """Marks belong to the photos, so they outlast a round. Of two outlines, the later reader's stands."""
+    """Return all readers' marks, also from earlier rounds. Of two outlines, the later reader's counts."""
     latest = sorted(latest_by_reader(everyone).values(), key=everyone.index)
     return Marks(
         failed=frozenset(photo for reading in latest for photo in reading.marks.failed),

@@ -47,14 +47,14 @@ class Queue:
 
 
 def priority(site: SharedSite, red_flags: RedFlags) -> int:
-    """The lowest comes first: by the clinical rule's advice, then red flags, then whatever is not normal."""
+    """Return a site's rank, the most urgent lowest: by the rule's advice, then red flags, then lesions."""
     seen, unflagged = unswayed(site), not red_flags.answered(Answer.YES)
     advice = site.clinical_advice or clinical_advice(seen, red_flags)  # the phone's knows earlier visits too
     return _GRADES * advice.rank + 2 * unflagged + seen.looks_normal
 
 
 def read_by(reader: str | ColumnElement[str], *where: ColumnElement[bool]) -> ColumnElement[bool]:
-    """Whether this reader has decided on a site in its present round."""
+    """Return the condition that this reader has decided on a site in its present round."""
     return (
         select(readings)
         .where(_PRESENT, readings.c.reader == reader, *where)
@@ -64,7 +64,7 @@ def read_by(reader: str | ColumnElement[str], *where: ColumnElement[bool]) -> Co
 
 
 def queue(db: Connection, reviewer: Actor) -> Queue:
-    """Return what waits for this reviewer. Each state is fetched alone, straight down its index.
+    """Return what waits for this reviewer. Each state has its own query, which follows an index.
 
     A disputed site goes to a reviewer who has not read it, and back to its adjudicator if it has one.
     With neither, it is deadlocked: it stays with its readers until they agree.
@@ -114,7 +114,7 @@ def take_next(db: Connection, reviewer: Actor) -> int | None:
 
 
 def claim(db: Connection, reviewer: Actor, site_id: int) -> None:
-    """A reviewer has one site at a time. A claim locks nobody out: it only steers the others past."""
+    """Note the one site that a reviewer has open. Others can still open it, but are not given it."""
     release(db, reviewer)
     db.execute(insert(claims).values(site_id=site_id, reader=reviewer.name, at=time.time()))
 

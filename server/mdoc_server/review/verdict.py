@@ -1,4 +1,4 @@
-"""What a site's readings come to. `verdict` is the only place where that is worked out."""
+"""Working out a site's state and advice from its readings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ _MOST_NOTES = 4  # what a phone's record has room for
 
 @dataclass(frozen=True)
 class Verdict:
+    """A site's state of review, and the advice for the phone."""
+
     state: State
     advisers: tuple[Reading, ...]  # whose answer goes to the phone; none while there is nothing to tell
 

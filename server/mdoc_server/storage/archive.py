@@ -37,6 +37,8 @@ class Header(BaseModel):
 
 
 class Writer:
+    """Writes a backup. It is whole only after `finish`."""
+
     def __init__(self, file: BinaryIO, key: ServerKey, revision: str, key_file: Path | None) -> None:
         named, salt = str(key_file) if key_file else None, secrets.token_hex(16)
         header = Header(format=FORMAT, schema=revision, key_id=key.id, key_file=named, salt=salt)
@@ -100,7 +102,7 @@ class Reader:
                     yield json.loads(zlib.decompress(self.read(name)))
 
     def _check_plain_directory(self) -> None:
-        """Format 1 has no list. But a zip ends with a count of its entries, and each repeats its name."""
+        """Format 1 has no list of entries, so check the zip's own count, and each entry's second header."""
         with self._explained():
             self._file.seek(-12, 2)
             (count,) = struct.unpack("<H", self._file.read(2))

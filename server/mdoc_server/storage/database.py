@@ -25,9 +25,11 @@ ACCOUNTS = 0  # the lock of writes that belong to no one clinic
 
 
 class ServerDatabase:
+    """SQLite in the data folder or, given a URL, PostgreSQL."""
+
     def __init__(self, url: str | None, folder: Path) -> None:
         self.is_sqlite = url is None
-        # On both, a transaction starts only where this class says so: a lone read needs none.
+        # Both run in autocommit mode, and `writing` and `snapshot` begin their transactions themselves.
         if url is None:
             file = URL.create("sqlite", database=str(folder / SQLITE_FILE))
             self.engine = create_engine(file, pool_size=40, max_overflow=-1, hide_parameters=True)
@@ -40,7 +42,7 @@ class ServerDatabase:
                 max_overflow=0,  # a connection beyond the pool would start a process for each query
                 hide_parameters=True,
             )
-        self._turn = threading.Lock()
+        self._write_lock = threading.Lock()
 
     def close(self) -> None:
         self.engine.dispose()
@@ -59,12 +61,15 @@ class ServerDatabase:
 
     @contextmanager
     def writing(self, clinic_id: int, exam_uid: str | None = None) -> Iterator[Connection]:
-        """A clinic's writes take turns, across workers too, so what one has read stays true until it ends.
+        """Run a transaction under the clinic's write lock, so that what it reads stays true until it ends.
 
-        On PostgreSQL, uploads name their exam, and those of different exams go side by side.
+        With `exam_uid`, PostgreSQL locks that exam alone, so that uploads of different exams run at once.
         """
         if self.is_sqlite:
-            with self._turn, self.engine.begin() as db:  # SQLite's own wait for its lock sleeps and polls
+            with (
+                self._write_lock,
+                self.engine.begin() as db,
+            ):  # SQLite's own wait for its lock sleeps and polls
                 db.exec_driver_sql("BEGIN IMMEDIATE")
                 yield db
         else:
@@ -79,16 +84,16 @@ class ServerDatabase:
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
-        """Reads that all see one moment, while writes go on."""
+        """Give a connection whose reads all see one moment, while writes go on."""
         with self.reading() as db:
             db.exec_driver_sql("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ")
             yield db
 
-    def purge(self) -> None:
+    def empty_sqlite_log(self) -> None:
         """Leave no copy of deleted rows in SQLite's write-ahead log."""
         if self.is_sqlite:
-            with self._turn, self.reading() as db:
-                # Briefly: behind a long backup, a later checkpoint does it.
+            with self._write_lock, self.reading() as db:
+                # Wait only briefly. If a backup is reading, a later checkpoint empties the log.
                 for pragma in ("busy_timeout=2000", "wal_checkpoint(TRUNCATE)", f"busy_timeout={_WAIT_MS}"):
                     db.exec_driver_sql(f"PRAGMA {pragma}")
 
@@ -98,7 +103,7 @@ class ServerDatabase:
             # PostgreSQL's statistics quote values, so they are renewed first.
             for statement in ("VACUUM",) if self.is_sqlite else ("ANALYZE", "VACUUM FULL"):
                 db.exec_driver_sql(statement)
-        self.purge()
+        self.empty_sqlite_log()
 
     def overwrite_log(self) -> bool:
         """Overwrite PostgreSQL's write-ahead log. Return False if the role is not allowed to.
@@ -120,7 +125,7 @@ class ServerDatabase:
 
     @contextmanager
     def setting_up(self) -> Iterator[Connection]:
-        """A command's first write, which is where a wrong address or a damaged file shows."""
+        """Run a command's first transaction. A wrong address or a damaged file raises MdocError."""
         try:
             with self.writing(ACCOUNTS) as db:
                 yield db
@@ -130,7 +135,7 @@ class ServerDatabase:
 
 
 def revision(db: Connection) -> str | None:
-    """The schema's version, or None in an empty database."""
+    """Return the schema's version, or None in an empty database."""
     from alembic.migration import MigrationContext  # slow to import, and no worker needs it
 
     return MigrationContext.configure(db).get_current_revision()

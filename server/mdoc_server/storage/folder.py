@@ -21,15 +21,15 @@ class DataFolder:
         self._database = database
         self._parts = (path / "pictures", path / "models", self.patient_keys)
         self._restoring = path / "restore-unfinished"
-        # Neither a PostgreSQL database nor its folder is whole without the other, so both hold the epoch.
+        # A PostgreSQL database and its folder hold the same random id, the epoch, to detect a mix-up.
         self._epoch = path / "postgresql-epoch"
-        self._new_epoch = path / "postgresql-epoch.new"  # binds to nothing until its database has committed
+        self._new_epoch = path / "postgresql-epoch.new"  # renamed once the database has committed
 
     def has_server(self) -> bool:
         return (self.path / SQLITE_FILE).exists() or self._epoch.exists()
 
     def make(self) -> None:
-        """Patients' data is for this user alone, also in a folder that others can read or that was copied."""
+        """Make the folder and its parts, and close them to other users, even if they were copied here."""
         data, sqlite = self.path, self.path / SQLITE_FILE
         if self._database.is_sqlite and self._epoch.exists():
             raise MdocError(f"{data} belongs to a PostgreSQL database: add --database, or use other --data")
@@ -62,14 +62,14 @@ class DataFolder:
             )
 
     def tie_to(self, db: Connection) -> None:
-        """Give the folder and a new database one epoch. It holds once `note_commit` has run."""
+        """Give the folder and a new database the same epoch. Call `note_commit` after the commit."""
         epoch = secrets.token_hex(8)
         db.execute(update(installation).values(epoch=epoch))
         if not self._database.is_sqlite:
             write_atomically(self._new_epoch, epoch.encode(), PRIVATE_FILE)
 
     def note_commit(self) -> None:
-        """Call it once the database is known to be whole, and this folder's."""
+        """Record that set-up or a restore has finished, once the database is known to be this folder's."""
         if self._new_epoch.exists() and not self._epoch.exists():
             self._new_epoch.replace(self._epoch)
         self._restoring.unlink(missing_ok=True)
@@ -77,7 +77,7 @@ class DataFolder:
 
     @contextmanager
     def restoring(self) -> Iterator[None]:
-        """Mark a new folder, so that after a kill it takes another restore and starts no empty clinic."""
+        """Mark the folder during a restore. After a kill, the mark allows a retry and stops the server."""
         is_retry = self._restoring.exists()
         has_files = any(next(part.glob("*"), None) for part in self._parts)
         if self._epoch.exists() or (has_files and not is_retry):

@@ -18,19 +18,19 @@ _GROUPS = 8  # of 20 random bits each, which need no stretching
 
 
 class KeyMissing(MdocError):
-    """This machine does not have the key, so it takes the recovery code."""
+    """The key is not on this machine, so the recovery code is needed."""
 
 
 class ServerKey:
-    """All that the server encrypts goes back to this one code."""
+    """The server's key. Every key that it encrypts with is derived from the recovery code."""
 
     def __init__(self, recovery_code: str) -> None:
         self.recovery_code = recovery_code.strip()
         self._secret = bare_code(recovery_code).encode()
-        self.id = self.derive(b"id")[:8].hex()  # which data and backups carry in clear, to name their key
+        self.id = self.derive(b"id")[:8].hex()  # stored in clear, to say which key is needed
 
     def derive(self, purpose: bytes) -> bytes:
-        """Return 32 bytes that are of no help in finding those for any other purpose."""
+        """Return a key of 32 bytes for one purpose, with HMAC-SHA-256."""
         return hmac.digest(self._secret, purpose, "sha256")
 
     def cipher(self, purpose: bytes) -> Cipher:
@@ -45,13 +45,13 @@ class KeyFiles:
     named: Path | None
 
     def create(self) -> ServerKey:
-        """The key for data that has none yet: the named file's, or else a new one."""
+        """Return the key for data that has none yet: the one in the named file, or else a new one."""
         if self.named and self.named.exists():
             return self._read(self.named)
-        return self._keep(ServerKey(random_code(_GROUPS)))
+        return self._save(ServerKey(random_code(_GROUPS)))
 
     def find(self, key_id: str, recovery_code: str | None) -> ServerKey:
-        """The key with this id. If it is not here, the recovery code brings it back, and it is kept."""
+        """Return the key with this id. If its file is missing, write it anew from the recovery code."""
         path = self._path(key_id)
         if path.exists() and (self.named or not recovery_code):
             key = self._read(path)
@@ -62,7 +62,7 @@ class KeyFiles:
             raise KeyMissing(f"the server's key is not at {path}: pass --key-file, or --recovery-code")
         if (key := ServerKey(recovery_code)).id != key_id:
             raise MdocError("that is not this server's recovery code: check it and try again")
-        return self._keep(key)
+        return self._save(key)
 
     def _path(self, key_id: str) -> Path:
         return self.named or user_config_path("mdoc", False) / "server-keys" / f"{key_id}.key"
@@ -75,7 +75,7 @@ class KeyFiles:
             raise MdocError(f"{path} holds no key: write the server's recovery code into it")
         return ServerKey(code)
 
-    def _keep(self, key: ServerKey) -> ServerKey:
+    def _save(self, key: ServerKey) -> ServerKey:
         path = self._path(key.id)
         self._refuse_inside_data(path)
         try:
@@ -91,7 +91,7 @@ class KeyFiles:
 
 
 def named_key_file(option: Path | None, last_named: str | None) -> Path | None:
-    """The option's file, or systemd's credential, or the file named last time, if that is still there."""
+    """Return the option's file, or else systemd's credential or the file named last time, if one exists."""
     if option:
         return option
     candidates = [Path(last_named)] if last_named else []

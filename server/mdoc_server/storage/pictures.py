@@ -1,6 +1,7 @@
 """An exam's pictures: a folder of encrypted files, each named by the SHA-256 of the picture."""
 
 import hashlib
+import os
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -23,24 +24,23 @@ class DamagedPicture(Refused):
 
 
 class Pictures:
+    """The pictures of one exam."""
+
     def __init__(self, data: Path, clinic_id: int, exam_uid: str, cipher: Cipher) -> None:
         self.folder = data / f"pictures/{clinic_id}/{exam_uid[:2]}/{exam_uid}"
         self._data = data
         self._exam = f"{clinic_id}-{exam_uid}"
         self._cipher = cipher
 
-    def __contains__(self, sha256: str) -> bool:
-        return (self.folder / sha256).exists()
-
     def held(self) -> set[str]:
-        """The names of the files, sound or not, and of any that are half written."""
+        """Return the names of all files in the folder, also of damaged and half-written ones."""
         try:
-            return {path.name for path in self.folder.iterdir()}
+            return set(os.listdir(self.folder))  # noqa: PTH208 (each upload calls this, and needs no paths)
         except FileNotFoundError:
             return set()
 
     def missing(self, named: Collection[str]) -> set[str]:
-        """Those of an exam's pictures that are damaged or not here. It reads each one that is here."""
+        """Return those of `named` that are absent or damaged. It reads each one that is present."""
         held = self.held()
         lacking = {name for name in named if name not in held or self._decrypted(name) is None}
         self.forget_damage(but=lacking)
@@ -63,7 +63,7 @@ class Pictures:
             self._damage_note(name).touch()
 
     def keep_only(self, wanted: Collection[str]) -> None:
-        """This also clears away what a killed server had half written, but not what is being written now."""
+        """Delete all other pictures, and half-written files that are over an hour old."""
         for name in self.held().difference(wanted):
             path = self.folder / name
             with suppress(FileNotFoundError):
@@ -71,7 +71,7 @@ class Pictures:
                     shred(path)
 
     def delete(self) -> None:
-        """Pictures are written without a lock, so names may come and go meanwhile."""
+        """Delete the folder. An upload that writes into it meanwhile then deletes its own picture."""
         for name in self.held():
             shred(self.folder / name)
         self.forget_damage()
@@ -80,7 +80,7 @@ class Pictures:
             sync_folder(self.folder.parent)
 
     def write_checked(self, name: str, content: bytes) -> None:
-        """Store a picture that may be damaged. Then it is kept in a form that never reads as sound."""
+        """Store a picture from a backup or from format 1. One with a wrong checksum is kept as damaged."""
         if hashlib.sha256(content).hexdigest() == name:
             self.write(name, content)
         else:
@@ -113,7 +113,7 @@ class Pictures:
 
 
 def damaged_pictures(data: Path) -> set[tuple[int, str, str]]:
-    """The clinic, the exam and the name of each picture that was found damaged and is not yet mended."""
+    """Return the clinic, the exam and the name of each picture that is known to be damaged."""
     try:
         notes = [path.name.split("-") for path in (data / _DAMAGED).iterdir()]
     except FileNotFoundError:

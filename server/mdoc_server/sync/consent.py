@@ -1,4 +1,4 @@
-"""Withdrawn consent: deleting a patient's copies, and naming the exports that are beyond recall.
+"""Withdrawn consent: deleting a patient's copies, and listing the exports that already hold them.
 
 Each withdrawal has an id, and acts once, when the server first hears of it. From then on an exam is taken
 only if it names that id, which shows that the patient consented again afterwards.
@@ -62,17 +62,17 @@ def admit(db: Connection, phone: Actor, exam: SharedExam, codes: Sequence[str]) 
     if {row.uid for row in recorded} - {each.id for each in exam.withdrawals}:
         raise Refused(403, "The patient has withdrawn consent since this device recorded it.")
     for each in _unknown(exam.withdrawals, recorded):
-        if getattr(exam.consent, each.scope) is Answer.YES:  # it was given again before the server heard
+        if getattr(exam.consent, each.scope) is Answer.YES:  # the patient has consented again since
             _record(db, phone, codes[0], each)
         else:
             _end_research(db, phone, codes, each)
 
 
-def withdraw(server: Server, actor: Actor, study_code: str, told: Collection[Withdrawal]) -> Withdrawn:
-    """Carry out those that are new. One is recorded even if nothing is held: an exam may be on its way."""
+def withdraw(server: Server, actor: Actor, study_code: str, reported: Collection[Withdrawal]) -> Withdrawn:
+    """Carry out the withdrawals that are new. Each is recorded, since an exam may still be on its way."""
     with server.database.writing(actor.clinic_id) as db:
         codes = merges.codes_of(db, actor.clinic_id, study_code)
-        for each in _unknown(told, db.execute(_RECORDED, {"clinic": actor.clinic_id, "codes": codes})):
+        for each in _unknown(reported, db.execute(_RECORDED, {"clinic": actor.clinic_id, "codes": codes})):
             if each.scope == "review":
                 _delete_exams(server, db, actor, codes, each)
             else:
@@ -106,14 +106,14 @@ def new_export(db: Connection, actor: Actor, kind: ExportKind, place: str = "") 
 
 
 def note_exported(db: Connection, export_id: int, study_codes: Iterable[str]) -> None:
-    """Call it before the patients leave the server."""
+    """Record which patients an export holds. Call it before their data leaves the server."""
     noted = db.scalars(select(exported.c.study_code).where(exported.c.export_id == export_id))
     if new := set(study_codes).difference(noted):
         db.execute(insert(exported), [{"export_id": export_id, "study_code": code} for code in new])
 
 
 def exports_holding(db: Connection, clinic_id: int, study_code: str) -> tuple[str, ...]:
-    """Return the exports that hold a patient, each as a person reads it."""
+    """Return a description of each export that holds a patient."""
     codes = merges.codes_of(db, clinic_id, study_code)
     named = exports.c.id.in_(select(exported.c.export_id).where(exported.c.study_code.in_(codes)))
     # A backup holds everyone who was on the server at the time.
@@ -135,9 +135,9 @@ def exports_holding(db: Connection, clinic_id: int, study_code: str) -> tuple[st
     )
 
 
-def _unknown(told: Iterable[Withdrawal], recorded: Iterable[AnyRow]) -> list[Withdrawal]:
+def _unknown(reported: Iterable[Withdrawal], recorded: Iterable[AnyRow]) -> list[Withdrawal]:
     known = {row.uid for row in recorded}
-    return [each for each in dict.fromkeys(told) if each.id not in known]
+    return [each for each in dict.fromkeys(reported) if each.id not in known]
 
 
 def _delete_exams(

@@ -16,7 +16,7 @@ from mdoc_server.sync import consent, merges
 
 
 def read(server: Server, phone: Actor, bookmark: str, offer: Offer | None) -> Inbox:
-    """Fetching settles nothing: the server notes only when it last saw the phone."""
+    """Return the patients who have changed since `bookmark`. Reading them closes no alert."""
     with server.database.writing(phone.clinic_id) as db:
         db.execute(update(phones).filter_by(id=phone.id).values(seen=time.time()))
         page = journal.read(db, phone.clinic_id, bookmark)

@@ -36,12 +36,12 @@ _UPDATE = update(exams).where(_THIS)
 
 def receive_exam(server: Server, phone: Actor, uid: str, body: bytes) -> Receipt:
     """Join the exam to the copy that the server holds, if any, and say which pictures it lacks."""
-    sent = _admit(server, uid, body)
+    sent = _validated(server, uid, body)
     this, pictures = {"clinic": phone.clinic_id, "exam": uid}, server.pictures(phone.clinic_id, uid)
-    reaches_other_exams = sent.former_codes or sent.withdrawals
+    may_change_other_exams = sent.former_codes or sent.withdrawals
     with (
-        _with_key(server, phone.clinic_id, sent.study_code),
-        server.database.writing(phone.clinic_id, None if reaches_other_exams else uid) as db,
+        _with_patient_key(server, phone.clinic_id, sent.study_code),
+        server.database.writing(phone.clinic_id, None if may_change_other_exams else uid) as db,
     ):
         phones.count_exam(db, phone)
         code = _file_patient(db, phone, sent)
@@ -57,16 +57,16 @@ def receive_exam(server: Server, phone: Actor, uid: str, body: bytes) -> Receipt
             filing.forget_readings(db, known.id)
         text, wanted = exam.model_dump_json(), exam.pictures & sent.pictures
         missing = wanted & lacking
-        # The phone that sent an exam last is the one that answers for its alerts.
+        # An exam's alerts go to the phone that sent it last.
         values: dict[str, object] = {"phone_id": phone.id}
         if exam.version == sent.version:
             values["research"] = sent.consent.research is Answer.YES
-        if is_news := not known or text != known.record or bool(missing):
+        if has_changed := not known or text != known.record or bool(missing):
             values |= {
                 "pending": OfPatient(phone.clinic_id, code, text),
                 "pictures": " ".join(sorted(wanted)),
             }
-        if is_news or (known and known.phone_id != phone.id):
+        if has_changed or (known and known.phone_id != phone.id):
             journal.note(db, phone.clinic_id, code)
         if known:
             db.execute(_UPDATE, this | values)
@@ -74,13 +74,13 @@ def receive_exam(server: Server, phone: Actor, uid: str, body: bytes) -> Receipt
             first = {"clinic_id": phone.clinic_id, "uid": uid, "study_code": code, "received": time.time()}
             db.execute(_INSERT, values | first)
     make_folder(pictures.folder)
-    if is_news and not missing:
+    if has_changed and not missing:
         _complete(server, phone, uid)
     return Receipt(missing=tuple(sorted(missing)), digest=digest(text), joined=None if exam == sent else exam)
 
 
 def receive_picture(server: Server, phone: Actor, uid: str, sha256: str, content: bytes) -> None:
-    """Return only once the picture is durable."""
+    """Store a picture, and show its exam if that is now whole. It returns once the picture is on the disk."""
     pictures = server.pictures(phone.clinic_id, uid)
     if not pictures.folder.is_dir():
         raise _not_wanted(server, phone)
@@ -97,7 +97,7 @@ def receive_picture(server: Server, phone: Actor, uid: str, sha256: str, content
     if sha256 not in wanted:
         _complete(server, phone, uid)
         raise _not_wanted(server, phone)
-    if all(name in pictures for name in reversed(wanted)):  # phones send them in order
+    if pictures.held().issuperset(wanted):
         _complete(server, phone, uid)
 
 
@@ -108,7 +108,7 @@ def _not_wanted(server: Server, phone: Actor) -> Refused:
 
 
 @contextmanager
-def _with_key(server: Server, clinic_id: int, study_code: str) -> Iterator[None]:
+def _with_patient_key(server: Server, clinic_id: int, study_code: str) -> Iterator[None]:
     """Make the patient's key while other uploads can still write. A refused exam leaves no key behind."""
     is_new = server.ciphers.patients.make(clinic_id, study_code)
     try:
@@ -162,16 +162,16 @@ def _complete(server: Server, phone: Actor, uid: str) -> None:
         journal.note(db, phone.clinic_id, row.study_code)
         if shown is None or _as_entered(shown) != _as_entered(exam):
             phone.log(db, "changed exam" if shown else "sent exam", f"{row.study_code} {uid}")
-    if held - exam.pictures:  # only now that the commit has made them spare
+    if held - exam.pictures:  # the old record's pictures can go only after the commit
         _complete(server, phone, uid)
 
 
 def _as_entered(exam: SharedExam) -> dict[str, object]:
-    """Leave out what changes by itself when a specialist's decision reaches the phone."""
+    """Return the exam without the fields that change when a specialist's decision reaches the phone."""
     return exam.model_dump(exclude={"advice", "version", "replaces"})
 
 
-def _admit(server: Server, uid: str, body: bytes) -> SharedExam:
+def _validated(server: Server, uid: str, body: bytes) -> SharedExam:
     try:
         exam = SharedExam.model_validate_json(body)
     except ValidationError as error:

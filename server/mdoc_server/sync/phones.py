@@ -68,6 +68,7 @@ def pair(database: ServerDatabase, code: str, address: str) -> Pairing:
 
 
 def paired(database: ServerDatabase, token: str) -> Actor | None:
+    """Return the phone that has this token, unless it is revoked."""
     if found := database.look_up(_BY_TOKEN, token=hashed(token)):
         clinic_id, name, phone_id = found
         return Actor(clinic_id, f"phone {name}", phone_id)
@@ -80,12 +81,12 @@ def revoke(db: Connection, actor: Actor, phone_id: int) -> None:
         raise Refused(404, "This clinic has no such phone.")
     if phone.code_hash or phone.token_hash:  # or it is revoked already, and its alerts would be repeated
         db.execute(update(phones).filter_by(id=phone_id).values(code_hash=None, token_hash=None))
-        advice.hand_on(db, phone_id)
+        advice.pass_alerts_on(db, phone_id)
         actor.log(db, "revoked phone", phone.name)
 
 
 def count_exam(db: Connection, phone: Actor) -> None:
-    """Pictures need no count of their own: only those that an exam names are kept."""
+    """Refuse a phone that sends too many exams. That limits pictures too: only an exam's are kept."""
     minute, second = divmod(int(time.time()), 60)
     if db.execute(_COUNT, {"phone": phone.id, "now": minute}).scalar_one() > EXAMS_A_MINUTE:
         raise Refused(

@@ -29,7 +29,7 @@ from mdoc_server.web import (
     sync,
 )
 from mdoc_server.web.gate import Gate, area_of
-from mdoc_server.web.pages import COOKIE, Visiting, see
+from mdoc_server.web.pages import COOKIE, ThisCall, redirect
 
 _MENU = {
     "/review": "Queue",
@@ -74,8 +74,8 @@ def create_app(server: Server) -> FastAPI:
     }
 
     @app.get("/", status_code=303)
-    async def home(visit: Visiting) -> Response:
-        return see(app.state.menus[visit.actor.role][0][0])
+    async def home(call: ThisCall) -> Response:
+        return redirect(app.state.menus[call.actor.role][0][0])
 
     @app.get("/health")
     def health() -> dict[str, str]:

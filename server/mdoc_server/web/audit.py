@@ -11,7 +11,7 @@ from mdoc.records.schema import Line, Revision
 from mdoc.tables import csv_bytes
 from mdoc_server.storage.database import AnyQuery
 from mdoc_server.storage.tables import audit, phones, users
-from mdoc_server.web.pages import Visit, Visiting, attachment, local_time
+from mdoc_server.web.pages import Call, ThisCall, attachment, local_time
 
 router = APIRouter(prefix="/audit", tags=["administration"])
 
@@ -28,10 +28,10 @@ class AuditFilter(BaseModel):
     last: _Day = None
     before: Revision = Field(default=0, description="List the rows older than this one.")
 
-    def entries(self, visit: Visit) -> AnyQuery:
-        query = select(audit).filter_by(clinic_id=visit.actor.clinic_id)
+    def entries(self, call: Call) -> AnyQuery:
+        query = select(audit).filter_by(clinic_id=call.actor.clinic_id)
         if self.patient:
-            query = query.where(visit.code_starts(audit, self.patient))
+            query = query.where(call.code_starts(audit, self.patient))
         if self.who:
             query = query.where(audit.c.actor.in_((self.who, self.who.lower())))
         if self.first:
@@ -42,26 +42,26 @@ class AuditFilter(BaseModel):
 
 
 @router.get("")
-def show_audit(visit: Visiting, wanted: Annotated[AuditFilter, Query()]) -> Response:
-    visit.log("viewed audit log")
-    entries, older = visit.latest(wanted.entries(visit), audit.c.id, wanted.before)
-    with visit.database.reading() as db:
+def show_audit(call: ThisCall, wanted: Annotated[AuditFilter, Query()]) -> Response:
+    call.log("viewed audit log")
+    entries, older = call.latest(wanted.entries(call), audit.c.id, wanted.before)
+    with call.database.reading() as db:
         names = [
             f"{prefix}{name}"
             for prefix, table in (("", users), ("phone ", phones))
-            for name in db.scalars(select(table.c.name).filter_by(clinic_id=visit.actor.clinic_id).distinct())
+            for name in db.scalars(select(table.c.name).filter_by(clinic_id=call.actor.clinic_id).distinct())
         ]
     chosen = {name: value or "" for name, value in wanted if name != "before"}
-    return visit.page("audit", entries=entries, older=older, chosen=chosen, names=names)
+    return call.page("audit", entries=entries, older=older, chosen=chosen, names=names)
 
 
 @router.post("", response_class=Response)
-def download_audit(visit: Visiting, wanted: Annotated[AuditFilter, Form()]) -> Response:
-    visit.log("exported audit log")
-    query = wanted.entries(visit).with_only_columns(
+def download_audit(call: ThisCall, wanted: Annotated[AuditFilter, Form()]) -> Response:
+    call.log("exported audit log")
+    query = wanted.entries(call).with_only_columns(
         *audit.c["at", "actor", "action", "subject", "study_code", "detail"]
     )
-    with visit.database.snapshot() as db:
+    with call.database.snapshot() as db:
         entries = db.execute(query.order_by(audit.c.id).execution_options(yield_per=1000))
         rows = ((local_time(int(at)).isoformat(), *(text or "" for text in rest)) for at, *rest in entries)
         table = csv_bytes(("time", "who", "action", "subject", "patient", "detail"), rows)

@@ -12,45 +12,45 @@ from mdoc_server.review.verdict import verdict
 from mdoc_server.storage import tables
 from mdoc_server.storage.tables import exams, sites
 from mdoc_server.sync import phones
-from mdoc_server.web.pages import Before, LineField, LineQuery, Number, Visiting, as_study_code
+from mdoc_server.web.pages import Before, LineField, LineQuery, Number, ThisCall, as_study_code
 
 router = APIRouter(tags=["clinic"])
 
 
 @router.get("/overview")
-def show_overview(visit: Visiting) -> Response:
+def show_overview(call: ThisCall) -> Response:
     """A researcher gets counts alone: the lists name patients who may have refused research."""
-    visit.log("viewed overview")
-    with visit.database.reading() as db:
-        shown = overview.overview(db, visit.actor.clinic_id)
-        code = recovery.code_to_keep(visit.server, db, visit.actor.clinic_id)
-    return visit.page(
+    call.log("viewed overview")
+    with call.database.reading() as db:
+        shown = overview.overview(db, call.actor.clinic_id)
+        code = recovery.code_to_keep(call.server, db, call.actor.clinic_id)
+    return call.page(
         "overview",
         overview=shown,
-        names_patients=visit.actor.role is not Role.RESEARCHER,
-        recovery_code=code if visit.actor.role is Role.ADMINISTRATOR else None,
+        names_patients=call.actor.role is not Role.RESEARCHER,
+        recovery_code=code if call.actor.role is Role.ADMINISTRATOR else None,
         latest=overview.LATEST,
     )
 
 
 @router.post("/alerts/{alert_id}/acknowledge", status_code=303)
-def acknowledge_alert(visit: Visiting, alert_id: Number) -> Response:
+def acknowledge_alert(call: ThisCall, alert_id: Number) -> Response:
     """Advice that has changed since the page was drawn has another number, and stays open."""
-    with visit.writing() as db:
-        advice.acknowledge(db, visit.actor, alert_id)
-    return visit.done("/overview", "The alert is acknowledged.")
+    with call.writing() as db:
+        advice.acknowledge(db, call.actor, alert_id)
+    return call.done("/overview", "The alert is acknowledged.")
 
 
 @router.get("/exams")
-def list_exams(visit: Visiting, code: LineQuery = "", before: Before = 0) -> Response:
+def list_exams(call: ThisCall, code: LineQuery = "", before: Before = 0) -> Response:
     """Each visit with its sites, the model's results and the specialists' advice, the newest first."""
-    visit.log("viewed exams", as_study_code(code))
+    call.log("viewed exams", as_study_code(code))
     query = select(exams, tables.phones.c.name.label("phone")).join_from(exams, tables.phones)
-    query = query.where(exams.c.clinic_id == visit.actor.clinic_id)
-    rows, older = visit.latest(
-        query.where(visit.code_starts(exams, code)) if code else query, exams.c.id, before
+    query = query.where(exams.c.clinic_id == call.actor.clinic_id)
+    rows, older = call.latest(
+        query.where(call.code_starts(exams, code)) if code else query, exams.c.id, before
     )
-    with visit.database.reading() as db:
+    with call.database.reading() as db:
         filed = db.execute(select(sites).where(sites.c.exam_id.in_([row.id for row in rows]))).all()
         read = readings_by_site(db, [site.id for site in filed])
     by_uid = {(site.exam_id, site.uid): site for site in filed}
@@ -58,31 +58,31 @@ def list_exams(visit: Visiting, code: LineQuery = "", before: Before = 0) -> Res
     visits = [
         (row, SharedExam.model_validate_json(text)) for row in rows if (text := row.pending or row.record)
     ]
-    return visit.page("exams", visits=visits, filed=by_uid, verdicts=verdicts, older=older, code=code)
+    return call.page("exams", visits=visits, filed=by_uid, verdicts=verdicts, older=older, code=code)
 
 
 @router.get("/phones")
-def list_phones(visit: Visiting) -> Response:
-    with visit.database.reading() as db:
-        ours = select(tables.phones).filter_by(clinic_id=visit.actor.clinic_id)
+def list_phones(call: ThisCall) -> Response:
+    with call.database.reading() as db:
+        ours = select(tables.phones).filter_by(clinic_id=call.actor.clinic_id)
         rows = db.execute(ours.order_by(tables.phones.c.id.desc())).all()
-    return visit.page("phones", phones=rows, lasts_s=phones.CODE_S)
+    return call.page("phones", phones=rows, lasts_s=phones.CODE_S)
 
 
 @router.post("/phones", status_code=303)
-def add_phone(visit: Visiting, name: LineField) -> Response:
+def add_phone(call: ThisCall, name: LineField) -> Response:
     """The next page shows the pairing code, this once."""
-    with visit.writing() as db:
-        code = phones.new_code(db, visit.actor, name)
+    with call.writing() as db:
+        code = phones.new_code(db, call.actor, name)
     text = (
-        f"In the settings of {name}, give the address {visit.server_url} and this code. "
+        f"In the settings of {name}, give the address {call.server_url} and this code. "
         f"It works once, for {phones.CODE_S // 60} minutes."
     )
-    return visit.done("/phones", text, secret=code)
+    return call.done("/phones", text, secret=code)
 
 
 @router.post("/phones/{phone_id}/revoke", status_code=303)
-def revoke_phone(visit: Visiting, phone_id: Number) -> Response:
-    with visit.writing() as db:
-        phones.revoke(db, visit.actor, phone_id)
-    return visit.done("/phones", "The phone is revoked.")
+def revoke_phone(call: ThisCall, phone_id: Number) -> Response:
+    with call.writing() as db:
+        phones.revoke(db, call.actor, phone_id)
+    return call.done("/phones", "The phone is revoked.")

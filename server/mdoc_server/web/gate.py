@@ -1,4 +1,4 @@
-"""The gate that every request passes before its body is read. What it does not list is closed."""
+"""Access control, which every request passes before its body is read. An unlisted path is closed."""
 
 import asyncio
 import re
@@ -21,7 +21,7 @@ from mdoc_server.accounts.actors import Actor, Role
 from mdoc_server.errors import Refused
 from mdoc_server.server import Server
 from mdoc_server.sync import phones
-from mdoc_server.web.pages import COOKIE, see
+from mdoc_server.web.pages import COOKIE, redirect
 from mdoc_server.web.refusals import explain, from_a_browser, to_sign_in
 
 KB, MB = 2**10, 2**20
@@ -31,6 +31,8 @@ MultiPartParser.spool_max_size = wire.MAX_MODEL_BYTES
 
 @dataclass(frozen=True)
 class Area:
+    """Who may call a group of paths, and how large a body they may send."""
+
     roles: tuple[Role, ...] = ()
     max_bytes: int = 16 * KB
     open: bool = False
@@ -105,7 +107,7 @@ class Gate:
                 await self.app(scope, receive, send_guarded)
 
     async def _admit(self, request: Request, area: Area) -> Receive:
-        """Refuse the request, or give what the route reads its body from."""
+        """Refuse the request, or return the channel from which the route reads its body."""
         _check_transport(request, area)
         if area.open:
             return request.receive
@@ -156,16 +158,16 @@ class _LacksSecondFactor(Refused):
 
 
 def _turn_away(request: Request, error: Exception) -> ASGIApp:
-    """A browser is sent to the page that can let it in."""
+    """Return the answer to a refused request. A browser is sent to sign in, or to add a second factor."""
     if from_a_browser(request) and isinstance(error, _LacksSecondFactor):
-        return see("/account/second-factor")
+        return redirect("/account/second-factor")
     if from_a_browser(request) and isinstance(error, Refused) and error.status == 401:
         return to_sign_in(request)
     return explain(request, error)
 
 
 def _check_transport(request: Request, area: Area) -> None:
-    """What is refused whoever asks."""
+    """Refuse plain HTTP from afar, a body that is too large, and a form from another site."""
     headers, path = request.headers, request.scope["path"]
     if request.scope["scheme"] != "https" and path != "/health" and not _on_this_machine(request):
         raise Refused(403, "This server speaks plain HTTP to its own machine only: use https://.")
@@ -187,7 +189,7 @@ def _on_this_machine(request: Request) -> bool:
 
 
 def _from_another_site(request: Request) -> bool:
-    """As the browser reports it. This also guards the forms that come before a session."""
+    """Return whether the browser says so. This also guards the sign-in form, which has no CSRF token."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")

@@ -1,4 +1,4 @@
-"""What all routes share: who is visiting, and how a page is drawn."""
+"""What all routes share: who is calling, and how a page is drawn."""
 
 import textwrap
 import time
@@ -40,7 +40,7 @@ PasswordField = Annotated[str, Form(max_length=1000)]
 
 
 def local_time(seconds: float) -> datetime:
-    """In the server's time zone."""
+    """Return a stored time in the server's time zone."""
     return datetime.fromtimestamp(seconds, UTC).astimezone()
 
 
@@ -77,7 +77,7 @@ class RefusedForm:
     typed: FormData
 
 
-class Visit:
+class Call:
     """One request, with what its route needs to answer it."""
 
     def __init__(self, request: Request) -> None:
@@ -89,7 +89,7 @@ class Visit:
 
     @property
     def actor(self) -> Actor:
-        """As the gate found them."""
+        """The user or phone that made the request."""
         actor: Actor = self.request.state.actor
         return actor
 
@@ -153,23 +153,27 @@ class Visit:
 
     def done(self, path: str, text: str, secret: str = "", amend: int = 0, unsaved: bool = False) -> Response:
         """Answer a form with a redirect, so that a reload repeats nothing, and with a confirmation."""
-        answer, notice = see(path), notices.Notice(text=text, secret=secret, amend=amend, unsaved=unsaved)
+        answer, notice = (
+            redirect(path),
+            notices.Notice(text=text, secret=secret, amend=amend, unsaved=unsaved),
+        )
         notices.leave(self.request, answer, notice)
         return answer
 
     def signed_in(self, answer: Response, token: str) -> Response:
+        """Add the session's cookie to an answer."""
         notices.set_cookie(self.request, answer, COOKIE, token)
         return answer
 
 
-async def _visit(request: Request) -> Visit:
-    return Visit(request)
+async def _call(request: Request) -> Call:
+    return Call(request)
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+ThisCall = Annotated[Call, Depends(_call)]
 
 
-def see(path: str) -> Response:
+def redirect(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from mdoc.records.schema import Line
 from mdoc_server.review import programme
 from mdoc_server.review.programme import Figures, Grouping, Origin
-from mdoc_server.web.pages import Visiting, attachment
+from mdoc_server.web.pages import ThisCall, attachment
 
 router = APIRouter(prefix="/programme", tags=["clinic"])
 
@@ -34,13 +34,13 @@ class Selection(BaseModel):
 
 
 @router.get("")
-def show_programme(visit: Visiting, chosen: Annotated[Selection, Query()]) -> Response:
-    with visit.database.reading() as db:
-        everyone = programme.everyone(db, visit.actor.clinic_id)
+def show_programme(call: ThisCall, chosen: Annotated[Selection, Query()]) -> Response:
+    with call.database.reading() as db:
+        everyone = programme.everyone(db, call.actor.clinic_id)
     screened = [each for each in everyone if chosen.includes(each[0])]
     total, origins = Figures.of(screened), {origin for origin, _ in everyone}
     groups = programme.grouped(screened, chosen.by)
-    return visit.page(
+    return call.page(
         "programme",
         chosen=chosen,
         groupings=list(Grouping),
@@ -58,12 +58,10 @@ def show_programme(visit: Visiting, chosen: Annotated[Selection, Query()]) -> Re
 
 
 @router.get("/csv", response_class=Response)
-def download_programme(visit: Visiting, chosen: Annotated[Selection, Query()]) -> Response:
-    visit.log("exported programme figures")
-    with visit.database.reading() as db:
-        screened = [
-            each for each in programme.everyone(db, visit.actor.clinic_id) if chosen.includes(each[0])
-        ]
+def download_programme(call: ThisCall, chosen: Annotated[Selection, Query()]) -> Response:
+    call.log("exported programme figures")
+    with call.database.reading() as db:
+        screened = [each for each in programme.everyone(db, call.actor.clinic_id) if chosen.includes(each[0])]
     table = programme.as_csv(programme.grouped(screened, chosen.by), chosen.by)
     return Response(table, media_type="text/csv", headers=attachment("mdoc-programme.csv"))
 

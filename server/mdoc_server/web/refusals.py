@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from mdoc.errors import MdocError
 from mdoc.sync.wire import Problem
 from mdoc_server.errors import Refused
-from mdoc_server.web.pages import RefusedForm, Visit, see
+from mdoc_server.web.pages import Call, RefusedForm, redirect
 
 EXPECTED = (MdocError, HTTPException, RequestValidationError, OperationalError, OSError)
 
@@ -25,17 +25,18 @@ def from_a_browser(request: Request) -> bool:
 
 
 def explain(request: Request, error: Exception) -> Response:
+    """Return the answer to an error, as a page or as JSON."""
     refused = _as_refusal(error)
     answer: Response
     if not from_a_browser(request):
         problem = Problem(detail=str(refused))
         answer = JSONResponse(problem.model_dump(), refused.status)
-    elif (visit := Visit(request)).refused_form:  # its page cannot be shown either
-        answer = visit.page("refused")
+    elif (call := Call(request)).refused_form:  # its page cannot be shown either
+        answer = call.page("refused")
     elif (typed := getattr(request.state, "form", None)) is not None:
         return _FormAgain(refused, typed)
     else:
-        answer = visit.page("refused", refused)
+        answer = call.page("refused", refused)
     if refused.retry_after_s:
         answer.headers["Retry-After"] = str(refused.retry_after_s)
     if isinstance(error, HTTPException):
@@ -44,10 +45,10 @@ def explain(request: Request, error: Exception) -> Response:
 
 
 def to_sign_in(request: Request) -> Response:
-    """A form that comes too late says so, and signing in leads back to its page."""
+    """Redirect to the sign-in page. After a form, say that nothing was saved, and lead back to it."""
     if request.method != "POST" or request.url.path == "/account/logout":
-        return see("/login")
-    return Visit(request).done(
+        return redirect("/login")
+    return Call(request).done(
         f"/login?{urlencode({'back': page_of(request.url.path)})}",
         "Your session had ended, so nothing was saved. Sign in, and send the form again.",
         unsaved=True,

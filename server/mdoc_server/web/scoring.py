@@ -19,7 +19,7 @@ from mdoc_server.accounts import score_tokens
 from mdoc_server.errors import Refused
 from mdoc_server.research import models
 from mdoc_server.storage.database import ACCOUNTS
-from mdoc_server.web.pages import LineField, Number, Visit, Visiting
+from mdoc_server.web.pages import Call, LineField, Number, ThisCall
 
 router = APIRouter(tags=["scoring"])
 
@@ -31,7 +31,7 @@ _scoring = ThreadPoolExecutor(2, "score")  # so that only two photos are ever de
 
 
 class ScoringLimits:
-    """Kept in memory, since a write to the database would cost more than all the rest. For the event loop."""
+    """The limits on scoring, counted in memory to spare a write. Use it only on the event loop."""
 
     def __init__(self) -> None:
         self.waiting = 0
@@ -72,64 +72,64 @@ async def _uploads(
 
 
 @router.get("/score", response_class=HTMLResponse)
-def scoring_page(visit: Visiting) -> Response:
-    return _page(visit)
+def scoring_page(call: ThisCall) -> Response:
+    return _page(call)
 
 
 @router.post("/score", response_class=HTMLResponse)
-async def score_on_the_page(visit: Visiting, files: Annotated[Uploads, Depends(_uploads)]) -> Response:
-    """The result is the answer itself, with no redirect, as it is stored nowhere."""
-    return await asyncio.to_thread(_page, visit, *await _score(visit, files, overlay=True))
+async def score_on_the_page(call: ThisCall, files: Annotated[Uploads, Depends(_uploads)]) -> Response:
+    """Answers with the result's page. There is no redirect, since the result is not stored."""
+    return await asyncio.to_thread(_page, call, *await _score(call, files, overlay=True))
 
 
 @router.post("/api/score")
 async def score_for_a_program(
-    visit: Visiting,
+    call: ThisCall,
     files: Annotated[Uploads, Depends(_uploads)],
     overlay: Annotated[bool, Query(description="Fill `overlay` with a JPEG, as a data: address.")] = False,
 ) -> JSONResponse:
     """Score a white-light photo, or a pair. The answer has the fields of `mdoc score --json`."""
-    assessment, picture = await _score(visit, files, overlay)
+    assessment, picture = await _score(call, files, overlay)
     wl, af = (file.filename if file else None for file in (files.wl, files.af))
     return JSONResponse({"wl": wl, "af": af} | json_fields(assessment) | {"overlay": picture})
 
 
 @router.post("/score/new-token", status_code=303)
-def make_token(visit: Visiting, name: LineField) -> Response:
-    with visit.database.writing(ACCOUNTS) as db:
-        token = score_tokens.new_token(db, visit.actor, name)
-    return visit.done("/score", f"Copy this token into {name}. It is shown only now.", secret=token)
+def make_token(call: ThisCall, name: LineField) -> Response:
+    with call.database.writing(ACCOUNTS) as db:
+        token = score_tokens.new_token(db, call.actor, name)
+    return call.done("/score", f"Copy this token into {name}. It is shown only now.", secret=token)
 
 
 @router.post("/score/{token_id}/revoke", status_code=303)
-def revoke_token(visit: Visiting, token_id: Number) -> Response:
-    with visit.database.writing(ACCOUNTS) as db:
-        score_tokens.revoke(db, visit.actor, token_id)
-    return visit.done("/score", "The token is revoked.")
+def revoke_token(call: ThisCall, token_id: Number) -> Response:
+    with call.database.writing(ACCOUNTS) as db:
+        score_tokens.revoke(db, call.actor, token_id)
+    return call.done("/score", "The token is revoked.")
 
 
-def _page(visit: Visit, result: Assessment | None = None, overlay: str | None = None) -> Response:
-    with visit.database.reading() as db:
-        tokens = score_tokens.tokens_of(db, visit.actor)
-        model = models.name_in_use(visit.server, db, visit.actor.clinic_id)
-    return visit.page("score", result=result, overlay=overlay, tokens=tokens, model=model)
+def _page(call: Call, result: Assessment | None = None, overlay: str | None = None) -> Response:
+    with call.database.reading() as db:
+        tokens = score_tokens.tokens_of(db, call.actor)
+        model = models.name_in_use(call.server, db, call.actor.clinic_id)
+    return call.page("score", result=result, overlay=overlay, tokens=tokens, model=model)
 
 
-async def _score(visit: Visit, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
-    limits: ScoringLimits = visit.request.app.state.scoring_limits
-    limits.admit(visit.actor.id)
+async def _score(call: Call, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
+    limits: ScoringLimits = call.request.app.state.scoring_limits
+    limits.admit(call.actor.id)
     limits.waiting += 1
     try:
-        return await asyncio.wrap_future(_scoring.submit(_assess, visit, files, overlay))
+        return await asyncio.wrap_future(_scoring.submit(_assess, call, files, overlay))
     finally:
         limits.waiting -= 1
 
 
-def _assess(visit: Visit, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
-    with visit.database.reading() as db:
-        in_use = models.in_use(db, visit.actor.clinic_id)
+def _assess(call: Call, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
+    with call.database.reading() as db:
+        in_use = models.in_use(db, call.actor.clinic_id)
     wl, af, mask, af_mask = map(_opened, (files.wl, files.af, files.mask, files.af_mask))
-    result = models.scorer(visit.server, in_use).score(wl, af, mask, af_mask)
+    result = models.scorer(call.server, in_use).score(wl, af, mask, af_mask)
     if not overlay:
         return result.assessment, None
     jpeg = encode_jpeg(result.overlay(_OVERLAY_SIDE), result.assessment.simulated)

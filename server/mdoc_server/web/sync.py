@@ -14,7 +14,7 @@ from mdoc_server.errors import Refused
 from mdoc_server.research import models
 from mdoc_server.review import advice, programme
 from mdoc_server.sync import consent, inbox, intake, phones
-from mdoc_server.web.pages import Checksum, Visit, Visiting
+from mdoc_server.web.pages import Call, Checksum, ThisCall
 
 router = APIRouter(tags=["sync"])
 # More threads would only fight over the interpreter. Pages have others, so uploads never hold them up.
@@ -32,8 +32,8 @@ def _body(media_type: str, schema: dict[str, str]) -> dict[str, object]:
 )
 async def put_picture(request: Request, exam_id: Annotated[Id, Path()], sha256: Checksum) -> Response:
     """Answers once the picture is on the disk. Sending it again is harmless; other bytes give 409."""
-    visit, body = Visit(request), await request.body()
-    job = _uploads.submit(intake.receive_picture, visit.server, visit.actor, exam_id, sha256, body)
+    call, body = Call(request), await request.body()
+    job = _uploads.submit(intake.receive_picture, call.server, call.actor, exam_id, sha256, body)
     await asyncio.wrap_future(job)
     return Response(status_code=204)
 
@@ -49,8 +49,8 @@ async def put_exam(request: Request, response: Response, exam_id: Annotated[Id, 
     If the server holds a version that it does not name, with other answers, those answers stand and the
     status is 409. The photos and results of both are kept either way, so send the missing pictures.
     """
-    visit, body = Visit(request), await request.body()
-    job = _uploads.submit(intake.receive_exam, visit.server, visit.actor, exam_id, body)
+    call, body = Call(request), await request.body()
+    job = _uploads.submit(intake.receive_exam, call.server, call.actor, exam_id, body)
     receipt = await asyncio.wrap_future(job)
     if receipt.joined and copies.differences(SharedExam.model_validate_json(body), receipt.joined):
         response.status_code = 409
@@ -58,47 +58,47 @@ async def put_exam(request: Request, response: Response, exam_id: Annotated[Id, 
 
 
 @router.post("/pair")
-def pair(visit: Visiting, given: wire.PairingCode) -> wire.Pairing:
+def pair(call: ThisCall, given: wire.PairingCode) -> wire.Pairing:
     """Trade a code from the Phones page for this phone's token."""
-    return phones.pair(visit.database, given.code, visit.address)
+    return phones.pair(call.database, given.code, call.address)
 
 
 @router.get("/api/inbox")
-def read_inbox(visit: Visiting, bookmark: Annotated[Line | None, Query()] = None) -> wire.Inbox:
+def read_inbox(call: ThisCall, bookmark: Annotated[Line | None, Query()] = None) -> wire.Inbox:
     """The patients who have changed since `bookmark`, which is empty at first, and the published model."""
     if bookmark is None:  # every round starts here, so an app that has no bookmarks gets no further
         raise Refused(426, "This app is older than the server: upgrade mDOC on this device. Nothing is lost.")
-    with visit.database.reading() as db:
-        offer = models.published(db, visit.actor.clinic_id)
-    return inbox.read(visit.server, visit.actor, bookmark, offer)
+    with call.database.reading() as db:
+        offer = models.published(db, call.actor.clinic_id)
+    return inbox.read(call.server, call.actor, bookmark, offer)
 
 
 @router.post("/api/acknowledgements", status_code=204)
-def acknowledge(visit: Visiting, given: wire.Acknowledgements) -> None:
+def acknowledge(call: ThisCall, given: wire.Acknowledgements) -> None:
     """A person has read these decisions, so their alerts are closed."""
-    with visit.writing() as db:
-        advice.acknowledge_reviews(db, visit.actor, given.review_ids)
+    with call.writing() as db:
+        advice.acknowledge_reviews(db, call.actor, given.review_ids)
 
 
 @router.put("/api/counts", status_code=204)
-def put_counts(visit: Visiting, report: wire.Report) -> None:
+def put_counts(call: ThisCall, report: wire.CountsReport) -> None:
     """Replaces this store's counts for each month and camp that the report names."""
-    with visit.writing() as db:
-        programme.receive(db, visit.actor, report.store, ((c.month, c.camp, c.counts) for c in report.counts))
+    with call.writing() as db:
+        programme.receive(db, call.actor, report.store, ((c.month, c.camp, c.counts) for c in report.counts))
 
 
 @router.post("/api/patients/{study_code}/withdrawals")
 def withdraw(
-    visit: Visiting, study_code: Annotated[StudyCode, Path()], given: wire.Withdrawals
+    call: ThisCall, study_code: Annotated[StudyCode, Path()], given: wire.Withdrawals
 ) -> wire.Withdrawn:
     """`review` deletes the patient's exams; `research` keeps them out of later exports. Each acts once."""
-    return consent.withdraw(visit.server, visit.actor, study_code, given.withdrawals)
+    return consent.withdraw(call.server, call.actor, study_code, given.withdrawals)
 
 
 @router.get("/api/models/{sha256}", response_class=FileResponse)
-def get_model(visit: Visiting, sha256: Checksum) -> Response:
-    with visit.writing() as db:
-        if sha256 != models.in_use(db, visit.actor.clinic_id):
+def get_model(call: ThisCall, sha256: Checksum) -> Response:
+    with call.writing() as db:
+        if sha256 != models.in_use(db, call.actor.clinic_id):
             raise Refused(404, "That model is not the published one: sync, then try again.")
-        visit.actor.log(db, "fetched model", sha256[:12])
-    return FileResponse(visit.server.bundle(sha256), media_type="application/zip")
+        call.actor.log(db, "fetched model", sha256[:12])
+    return FileResponse(call.server.bundle(sha256), media_type="application/zip")

@@ -30,7 +30,7 @@ def listen(host: str, port: int) -> socket.socket:
 def configure(
     settings: Settings, workers: int, certificate: Path | None, key: Path | None, proxy: str | None
 ) -> uvicorn.Config:
-    """A bad certificate or calculator is refused here, before any worker starts."""
+    """Return uvicorn's settings. A bad certificate or calculator is refused before any worker starts."""
     os.environ[_SETTINGS_VARIABLE] = (
         TypeAdapter(Settings).dump_json(settings, exclude={"recovery_code"}).decode()
     )
@@ -55,7 +55,7 @@ def configure(
 
 
 def serve(config: uvicorn.Config, listener: socket.socket) -> None:
-    """Until stopped."""
+    """Answer requests until the process is stopped."""
     with suppress(KeyboardInterrupt):
         if config.workers > 1:
             Multiprocess(config, sockets=[listener]).run()

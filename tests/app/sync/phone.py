@@ -3,7 +3,7 @@
 import json
 
 from mdoc.records.store import Store
-from mdoc_app.sync.state import Memory
+from mdoc_app.sync.state import SyncState
 from mdoc_server.review import advice
 from tests.core.records.clinic import enrol, photo, result, visit
 
@@ -28,8 +28,8 @@ def cloned(store, folder):
 
 def point_at(store, clinic):
     """A restored server keeps its address, which in a test it cannot."""
-    memory = Memory(store)
-    memory.save_link(memory.link().model_copy(update={"url": clinic.url}))
+    state = SyncState(store)
+    state.save_link(state.link().model_copy(update={"url": clinic.url}))
 
 
 def after_a_round(sync):

@@ -10,7 +10,7 @@ import pytest
 
 from mdoc.records.store import Store
 from mdoc_app.sync import Sync
-from mdoc_app.sync.state import Memory
+from mdoc_app.sync.state import SyncState
 from mdoc_server import backup
 from mdoc_server.server import Server, Settings
 from tests.app.sync.phone import after_a_round, on_overview, on_server, orphan_codes, point_at
@@ -32,7 +32,7 @@ def test_a_released_phone_is_told_to_upgrade_and_then_loses_nothing(tmp_path):
     ):
         patients = {each.name.split()[1]: each for each in store.search()}
         photos, decided = clinic.files(), [row.state for row in clinic.rows("sites")].count("decided")
-        released = clinic.client(headers={"Authorization": f"Bearer {Memory(store).link().token}"})
+        released = clinic.client(headers={"Authorization": f"Bearer {SyncState(store).link().token}"})
         answer = released.get("/api/inbox?after=4")  # how each of its rounds begins; it shows the detail
         assert (answer.status_code, "upgrade mDOC on this device" in answer.json()["detail"]) == (426, True)
         assert clinic.files() == photos

@@ -85,7 +85,7 @@ def test_an_alert_follows_its_exam_to_the_pairing_that_sent_it_last(history):
     history.copy_phone(0)
     history.restore_phone(n=2, which=2, sync=False)
     link = history.phones[1].sync._load()
-    history.phones[2].sync._memory.save_link(link.model_copy(update={"bookmark": ""}))
+    history.phones[2].sync._state.save_link(link.model_copy(update={"bookmark": ""}))
     history.sync(2)  # under phone 1's pairing, it sends an exam that the server has already
     history.sync(1)
     assert list(history.showing(1)) == list(history.on_server.refers.values())

@@ -13,7 +13,7 @@ from mdoc.records.schema import RedFlags, RiskFactors
 from mdoc.records.shared import unswayed
 from mdoc_server.research.redcap.project import RedcapRow
 from mdoc_server.review.decisions import CANNOT_JUDGE
-from mdoc_server.review.filing import Filed
+from mdoc_server.review.filing import StoredSite
 
 _COLUMNS = (
     "Variable / Field Name",
@@ -42,7 +42,7 @@ class _Field:
     name: str
     label: str
     kind: str | type[terms.Term]  # a validation, a field type, or the choices
-    source: str = ""  # where in a `Filed` its value is
+    source: str = ""  # where in a `StoredSite` its value is
 
 
 _SITE = (
@@ -105,8 +105,8 @@ def _line(form: str, field: _Field) -> list[str]:
     return [field.name, form, "", kind, field.label, choices, "", validation, *[""] * 9, annotation]
 
 
-def rows(found: Filed) -> list[RedcapRow]:
-    """The site's record, and an instance of `photos` for each pair. Only this site's server numbers them."""
+def rows(found: StoredSite) -> list[RedcapRow]:
+    """Return the site's record, and a numbered instance of `photos` for each pair."""
     blinded = replace(found, site=unswayed(found.site))
     site = {field.name: _text(attrgetter(field.source)(blinded)) for field in _SITE}
     photos = {"record_id": found.site.id, "redcap_repeat_instrument": "photos"}

@@ -17,6 +17,8 @@ RedcapRow = dict[str, str]
 
 
 class Project:
+    """One REDCap project. Calls are spaced out to stay under its rate limit."""
+
     def __init__(self, url: str, token: str) -> None:
         if not re.fullmatch(r"[0-9A-Fa-f]{32}", token.strip()):
             raise MdocError("set MDOC_REDCAP_TOKEN to the project's API token, which has 32 characters")
@@ -29,25 +31,25 @@ class Project:
         self._http.close()
 
     def name(self) -> str:
-        """It stays the same when the token is replaced."""
+        """Return the project's id and host, which stay the same when the token is replaced."""
         about = self._call(dict, content="project", format="json")
         return f"{about.get('project_id')} at {httpx.URL(self._url).host}"
 
     def records(self, *fields: str) -> list[RedcapRow]:
-        """Without the rows of repeating instruments."""
+        """Return these fields of every record, without the rows of repeating instruments."""
         wanted = {f"fields[{index}]": field for index, field in enumerate(fields)}
         rows = self._call(list, content="record", format="json", type="flat", **wanted)
         return [row for row in rows if not row.get("redcap_repeat_instrument")]
 
     def import_records(self, rows: list[RedcapRow]) -> None:
-        """A blank in a row clears its field. A field that the rows leave out is kept."""
+        """Write records. A blank in a row clears its field. A field that the rows leave out is kept."""
         options = {"format": "json", "type": "flat", "overwriteBehavior": "overwrite", "returnContent": "ids"}
         taken = self._call(list, content="record", data=json.dumps(rows), **options)
         if lost := {row["record_id"] for row in rows}.difference(taken):
             raise MdocError(f"{self._url} did not take {len(lost)} of the records: see the project's log")
 
     def import_photo(self, record: str, instance: int, field: str, jpeg: bytes) -> None:
-        """It replaces the file in that field."""
+        """Upload a photo, replacing any file in that field."""
         place = {"record": record, "repeat_instance": str(instance), "field": field}
         file = {"file": (f"{record}_{instance}_{field}.jpg", jpeg, "image/jpeg")}
         self._call(type(None), file, content="file", action="import", **place)

@@ -13,7 +13,7 @@ from mdoc_server.accounts.actors import Actor, command_line
 from mdoc_server.research.redcap import form
 from mdoc_server.research.redcap.project import Project
 from mdoc_server.review import decisions
-from mdoc_server.review.filing import FILED, Filed, all_filed
+from mdoc_server.review.filing import SITES_WITH_PHOTOS, StoredSite, stored_sites
 from mdoc_server.review.readings import readings_of
 from mdoc_server.server import Server
 from mdoc_server.storage.tables import exams, exports, redcap_items, sites
@@ -62,10 +62,12 @@ class _Ledger:
 
 
 def push(server: Server, clinic: str | None, project: Project) -> Pushed:
-    """Every site of the patients who consent to research."""
+    """Send every site of the patients who consent to research, and delete the records of all others."""
     with server.database.reading() as db:
         actor = command_line(db, clinic)
-        consenting = FILED.where(sites.c.clinic_id == actor.clinic_id, exams.c.research).order_by(sites.c.id)
+        consenting = SITES_WITH_PHOTOS.where(sites.c.clinic_id == actor.clinic_id, exams.c.research).order_by(
+            sites.c.id
+        )
         wanted = db.execute(consenting.with_only_columns(sites.c.id, sites.c.uid, sites.c.evidence)).all()
         left = {row.study_code for row in db.execute(consent.listed(actor.clinic_id))}
         withdrawn = {code for codes in merges.patients(db, actor.clinic_id, left) for code in codes}
@@ -77,7 +79,7 @@ def push(server: Server, clinic: str | None, project: Project) -> Pushed:
         for start in range(0, len(wanted), BATCH):
             ids = [row.id for row in wanted[start : start + BATCH]]
             with server.database.writing(actor.clinic_id) as db:  # consent is read anew for each batch
-                batch = list(all_filed(db.execute(consenting.where(sites.c.id.in_(ids)))))
+                batch = list(stored_sites(db.execute(consenting.where(sites.c.id.in_(ids)))))
                 consent.note_exported(db, ledger.export_id, (found.exam.study_code for found in batch))
             pushed.records += _push_records(project, ledger, batch)
             for found in batch:
@@ -87,10 +89,10 @@ def push(server: Server, clinic: str | None, project: Project) -> Pushed:
 
 
 def pull(server: Server, clinic: str | None, project: Project) -> tuple[int, list[str]]:
-    """How many decisions were new or changed, and why any other was passed over."""
+    """Take in REDCap's decisions. Return how many were new or changed, and why others were skipped."""
     with server.database.reading() as db:
         reader = Actor(command_line(db, clinic).clinic_id, READER)
-        ours = FILED.where(sites.c.clinic_id == reader.clinic_id)
+        ours = SITES_WITH_PHOTOS.where(sites.c.clinic_id == reader.clinic_id)
         numbers = {row.uid: row.id for row in db.execute(ours.with_only_columns(sites.c.uid, sites.c.id))}
     choices = {decisions.CANNOT_JUDGE: None} | {category.value: category for category in Category}
     pulled, skipped = 0, []
@@ -117,13 +119,13 @@ def pull(server: Server, clinic: str | None, project: Project) -> tuple[int, lis
                     if (each.reader, each.round) == (READER, site.round)
                 ]
                 if decision not in known:
-                    decisions.decide(db, reader, Filed.of(site), *decision, None)
+                    decisions.decide(db, reader, StoredSite.of(site), *decision, None)
                     pulled += 1
     return pulled, skipped
 
 
 def _delete_stale(project: Project, ledger: _Ledger, evidence: dict[str, str], withdrawn: set[str]) -> int:
-    """A site with new evidence starts afresh, so that neither an old photo nor an old decision stays."""
+    """Delete the records of withdrawn patients, and of sites with new evidence. Return how many."""
     there = {row["record_id"]: row for row in project.records("record_id", "study_code", "evidence")}
     stale = [
         record
@@ -137,7 +139,7 @@ def _delete_stale(project: Project, ledger: _Ledger, evidence: dict[str, str], w
     return len(stale)
 
 
-def _push_records(project: Project, ledger: _Ledger, batch: list[Filed]) -> int:
+def _push_records(project: Project, ledger: _Ledger, batch: list[StoredSite]) -> int:
     changed, digests = [], {}
     for found in batch:
         rows = form.rows(found)
@@ -151,7 +153,7 @@ def _push_records(project: Project, ledger: _Ledger, batch: list[Filed]) -> int:
     return len(digests)
 
 
-def _push_photos(server: Server, project: Project, ledger: _Ledger, found: Filed) -> int:
+def _push_photos(server: Server, project: Project, ledger: _Ledger, found: StoredSite) -> int:
     record, pictures, count = found.site.id, server.pictures(found.row.clinic_id, found.exam.id), 0
     for number, pair in enumerate(found.site.pairs, 1):
         for light, name in (("wl", pair.wl), ("af", pair.af)):

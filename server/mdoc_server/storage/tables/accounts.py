@@ -18,13 +18,13 @@ users = table(
     belongs_to("clinic"),
     required("name", unique=True),
     required("role"),
-    Column("password_hash", Text),  # none until the invitation is taken up
+    Column("password_hash", Text),  # none until the user has chosen a password
     required("disabled", Boolean, default=False),
     Column("totp_secret", Encrypted),  # once a second factor is set up
-    Column("totp_step", Integer),  # of the last code that was taken, so that none is taken twice
+    Column("totp_step", Integer),  # of the last accepted code, so that each works once
 )
 
-# What practice software calls /api/score with, in a user's name.
+# The tokens with which practice software calls /api/score.
 score_tokens = table(
     "score_tokens",
     belongs_to("user"),
@@ -36,7 +36,7 @@ score_tokens = table(
 invitations = table(
     "invitations",
     required("token_hash", unique=True),
-    Column("user_id", ForeignKey("users.id", ondelete="CASCADE")),  # none: it founds a clinic
+    Column("user_id", ForeignKey("users.id", ondelete="CASCADE")),  # none in a link that sets up a clinic
     required("expires", Double),
 )
 

@@ -30,7 +30,7 @@ exams = table(
     required("received", Double),
     required("pictures"),  # the checksums that `record` names, or those that `pending` waits for
     Column("pending", PatientText),  # the next record, while some of its pictures have yet to arrive
-    Column("record", PatientText),  # the latest that arrived whole: all that anyone is shown
+    Column("record", PatientText),  # the latest record whose pictures have all arrived
     UniqueConstraint("clinic_id", "uid"),
     Index(None, "clinic_id", "study_code"),
     Index(None, "clinic_id", "id"),
@@ -57,7 +57,7 @@ withdrawals = table(
     belongs_to("clinic"),
     required("study_code", Encrypted),
     required("scope"),
-    required("uid"),  # an exam of this patient is taken only if it names it
+    required("uid"),  # a later exam is accepted only if it lists this id
     required("for_good", Boolean, default=False),  # by an administrator: no later consent counts
     required("first_received", Double),  # of the exams that it removed; 0 if there were none
     required("at", Double),
@@ -68,7 +68,7 @@ merges = table(
     "merges",
     belongs_to("clinic"),
     required("former_code", Encrypted),
-    required("study_code", Encrypted),  # never a former code itself
+    required("study_code", Encrypted),  # the code in use
     UniqueConstraint("former_code", "clinic_id"),
     Index(None, "study_code"),
 )
@@ -90,10 +90,11 @@ advice = table(
     Index(None, "clinic_id", "alert"),
 )
 
+# The journal: which patients have changed, in order.
 changes = table(
     "changes",
     belongs_to("clinic"),
     required("study_code", Encrypted),
-    required("mark"),  # random, so that no other history of the server has the same entry
+    required("mark"),  # random, so that a restored server never repeats an entry
     Index(None, "clinic_id", "id"),
 )

@@ -1,4 +1,4 @@
-"""The first schema. It stays as it is, whatever becomes of `tables.py`."""
+"""The first schema. It stays as it is, however the tables change."""
 
 from typing import Any
 
