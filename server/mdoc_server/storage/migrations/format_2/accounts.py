@@ -35,9 +35,13 @@ def _file_audit_under_patients() -> None:
 
     A decision stood there too. It moves under the patient's key, or goes if the patient is deleted already.
     """
-    db, encrypted = op.get_bind(), (sa.column(name, Encrypted) for name in ("subject", "study_code"))
-    plain = map(sa.column, ("id", "clinic_id", "action"))
-    audit = sa.table("audit", *plain, *encrypted, sa.column("detail", PatientText))
+    db = op.get_bind()
+    audit = sa.table(
+        "audit",
+        *(sa.column(name) for name in ("id", "clinic_id", "action")),
+        *(sa.column(name, Encrypted) for name in ("subject", "study_code")),
+        sa.column("detail", PatientText),
+    )
     sites = sa.table("sites", sa.column("id"), sa.column("exam_id"))
     exams = sa.table("exams", sa.column("id"), sa.column("study_code", Encrypted))
     by_site = sa.select(sites.c.id, exams.c.study_code).where(sites.c.exam_id == exams.c.id)
