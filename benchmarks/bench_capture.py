@@ -1,15 +1,11 @@
-"""What mDOC adds to a capture, beyond the camera's own time; and the device's commands, start to finish.
-
-The camera hands over ready-made full-size photos at once. The light is the real firmware in simavr, through
-pyserial. A pty is faster than a cable, so the time that the bytes would spend at 115200 baud is added.
-"""
+"""The time that mDOC adds to a capture, and the time of the commands that run on the simulator."""
 
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
 
 from benchmarks.cost import cost
+from benchmarks.table import print_paragraph, print_table
 from mdoc_device.camera import Frame, Shot
 from mdoc_device.capture import capture_pair
 from mdoc_device.illuminator import Illuminator
@@ -21,16 +17,13 @@ from mdoc_device.stand_in import NOMINAL_BRIGHTNESS
 from tests.device.simavr import SimulatedNano
 
 PAIRS = 50
-TARGET_MS = 50
-COMMANDS = (
-    "device status --simulate",
-    "device capture --simulate --out pair",
-    "demo",
-    *(f"simulate {patients} --patients {patients}" for patients in (2, 20, 200)),
-)
+SIZES = ((720, 1280), (2448, 3280), (3000, 4000))
+COMMANDS = ("demo", "simulate study --patients 4", "simulate study --patients 40")
 
 
 class InstantCamera(SimulatedCamera):
+    """Hands over ready-made photos at once."""
+
     def __init__(self, size: tuple[int, int]) -> None:
         self.brightness = 0
         super().__init__(Mouth(Scene(1)), lambda: self.brightness, room_light=0.01, size=size)
@@ -58,34 +51,38 @@ class CountingTransport(SerialTransport):
         return data
 
 
-def milliseconds(action: Callable[[], object], transport: CountingTransport) -> tuple[float, float]:
-    """In all, and on the wire."""
+def capture_ms(camera: InstantCamera, led: Illuminator, transport: CountingTransport) -> float:
+    """Time one capture. A pty is faster than a cable, so add the time that its bytes would take on one."""
     moved, start = transport.bytes_moved, time.perf_counter()
-    action()
+    capture_pair(camera, led)
     elapsed = time.perf_counter() - start
-    wire = (transport.bytes_moved - moved) * 10 / BAUD
-    return 1000 * (elapsed + wire), 1000 * wire
+    return 1000 * (elapsed + (transport.bytes_moved - moved) * 10 / BAUD)
 
 
-def measure(size: tuple[int, int]) -> None:
+def capture_row(size: tuple[int, int]) -> list[str]:
     camera = InstantCamera(size)
     with SimulatedNano() as nano:
         transport = CountingTransport(nano.port)
         with Illuminator(lambda: transport) as led:
-            capture_pair(camera, led)
-            totals, wire = zip(
-                *(milliseconds(lambda: capture_pair(camera, led), transport) for _ in range(PAIRS)),
-                strict=True,
-            )
-    print(
-        f"capture overhead, {size[0]} x {size[1]}: median {statistics.median(totals):.0f} ms "
-        f"({statistics.median(wire):.0f} on the wire), worst {max(totals):.0f} ms; target {TARGET_MS} ms"
+            capture_pair(camera, led)  # connects
+            times = [capture_ms(camera, led, transport) for _ in range(PAIRS)]
+    return [f"{size[0]} x {size[1]}", f"{statistics.median(times):.0f} ms", f"{max(times):.0f} ms"]
+
+
+def command_row(command: str) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        return [f"`mdoc {command}`", cost(*command.split(), folder=folder)]
+
+
+def main() -> None:
+    print_paragraph(
+        f"The time that mDOC adds to the camera's own, over {PAIRS} captures of a pair. The light is the "
+        "real firmware in the simavr simulator, with the serial cable's delay added."
     )
+    print_table(["Photo size", "Median", "Slowest"], map(capture_row, SIZES))
+    print_paragraph("The commands that run on simulated mouths, from start to exit.")
+    print_table(["Command", "Time and peak memory"], map(command_row, COMMANDS))
 
 
 if __name__ == "__main__":
-    for command in COMMANDS:
-        with tempfile.TemporaryDirectory() as folder:
-            print(f"mdoc {command}: {cost(*command.split(), folder=folder)}")
-    for size in ((720, 1280), (2448, 3280), (3000, 4000)):
-        measure(size)
+    main()
