@@ -19,6 +19,7 @@ from tests.manual import blocks
 
 pytestmark = pytest.mark.slow
 
+GUIDE = "docs/guides/technician.md"
 MW_CM2_PER_STEP = 0.045
 
 
@@ -41,7 +42,7 @@ def test_flashing_gives_an_empty_board_the_firmware_and_keeps_its_calibration(
     with SimulatedNano("OLD", 123, bootloader, firmware=None) as nano:
         plug_in(nano.port)
         ready_to_flash(nano)
-        assert main(arguments("hardware/README.md", "mdoc device flash")) == 0
+        assert main(arguments(GUIDE, "mdoc device flash")) == 0
         assert capsys.readouterr().out == f"{nano.port}  MD-0001, firmware 1.0.0: ready\n"
         assert nano.pins.last_high == 0
 
@@ -88,7 +89,7 @@ def test_calibrating_at_the_terminal_certifies_the_board_within_the_ceiling(
         camera.simulated = False
         monkeypatch.setattr("mdoc_device.calibration.command.certify.Webcam", lambda index: camera)
         monkeypatch.setattr("sys.stdin", technician)
-        assert main(arguments("docs/reference/calibration.md", "mdoc calibrate --operator")) == 0
+        assert main(arguments(GUIDE, "mdoc calibrate --operator")) == 0
         assert nano.brightness == 0
         with usb_illuminator() as led:
             stored = led.status().calibrated_brightness
