@@ -53,6 +53,8 @@ class CaptureDetails(BaseModel):
 
 @dataclass(frozen=True)
 class CapturedPair:
+    """The white-light and the fluorescence photo of one capture."""
+
     wl: bytes = field(repr=False)  # JPEG, as the camera made it
     af: bytes | None = field(repr=False)
     details: CaptureDetails

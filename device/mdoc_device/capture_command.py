@@ -73,11 +73,11 @@ def capture(
 
 
 def _profile_in_force(led: Illuminator, camera: str) -> str | None:
-    """Return the profile's id. Raise if the calibration failed, and warn if it is otherwise not valid."""
+    """Return the profile's id. Raise if the light failed a check, and warn if it is otherwise not valid."""
     state = led.status()
     profile = Profiles().in_force(state.serial_number, camera)
     standing = Standing.of(profile, state.calibrated_brightness, Profiles().mornings(profile))
-    if standing is Standing.FAILED:
+    if standing.failed:
         raise MdocError(f"{standing.text} Until then, pass --wl-only.")
     if standing is not Standing.VALID and not state.fault:
         print(standing.text, file=sys.stderr)

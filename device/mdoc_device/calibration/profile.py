@@ -174,6 +174,11 @@ class Standing(Term):
     CHANGED = "changed", "The light's brightness is not the certified one: ask a technician to calibrate it."
     DRIFTED = "drifted", "The light failed its last morning check: ask a technician to calibrate it."
 
+    @property
+    def failed(self) -> bool:
+        """Whether the light was measured and found wrong. It must then take no fluorescence photo."""
+        return self in (Standing.FAILED, Standing.DRIFTED)
+
     @classmethod
     def of(
         cls, profile: Profile | None, brightness: int | None, mornings: Sequence[MorningCheck] = ()

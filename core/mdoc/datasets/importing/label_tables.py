@@ -36,12 +36,15 @@ def read_entries(
     """Read the tables that name photos, and return each photo's row."""
     entries: dict[Path, TableEntry] = {}
     for file in files:
+        table = None
         try:
             table = read_table(file, expect=(*COLUMNS, *_LABEL_HEADERS, "filename", "image"))
             photos, *others = _photo_columns(table, index)
         except MdocError as error:
             if options.table:
                 raise
+            if table is None and options.unlabelled:  # its photos would all get that one label
+                raise MdocError(f"{error}. If it has no labels, move it out of the source") from error
             log.left_out(file, "tables were not read", str(error))
             continue
         _refuse_ambiguous_column(table, photos, others, index)

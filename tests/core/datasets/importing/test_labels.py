@@ -226,6 +226,13 @@ def test_a_table_that_leaves_a_label_in_doubt_stops_the_import(tmp_path, capsys,
         assert labels(run(tmp_path, *options.split())) == {"a": "refer", "b": "no_referral"}
 
 
+def test_a_table_that_cannot_be_read_does_not_leave_its_photos_to_the_fallback_label(tmp_path, capsys):
+    photos(tmp_path, "a b")
+    (tmp_path / "in/labels.csv").write_text("image,label,note\na.jpg,cancer,lésion\n", "cp1252")
+    assert run(tmp_path, "--unlabelled", "no_referral") is None
+    assert "UTF-8" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("layout", ["{split}/normal/{name}", "normal/{split}/{name}"])
 def test_a_test_folder_is_held_out_however_it_is_spelt(tmp_path, layout):
     splits = {"a": "Training_Set", "b": "TestData", "c": "test-images", "d": "contest"}

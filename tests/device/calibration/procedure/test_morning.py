@@ -83,6 +83,20 @@ def plugged_in(monkeypatch):
     return made
 
 
+def test_a_light_that_failed_this_morning_takes_no_fluorescence_photo(
+    plugged_in, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr("mdoc_device.capture_command.usb_illuminator", lambda port: plugged_in.led)
+    monkeypatch.setattr("mdoc_device.capture_command.Webcam", lambda index: plugged_in.camera)
+    Profiles().add(CERTIFIED)
+    usual, capture = plugged_in.camera.af_exposure, ["device", "capture", "--out", str(tmp_path / "pair")]
+    plugged_in.camera.af_exposure = replace(usual, iso=2 * usual.iso)
+    assert (main(["calibrate", "morning"]), main(capture)) == (3, 1)
+    assert "failed its last morning check" in capsys.readouterr().err
+    plugged_in.camera.af_exposure = usual
+    assert (main(["calibrate", "morning"]), main(capture)) == (0, 0)
+
+
 def test_a_real_light_is_not_checked_against_a_simulated_profile(plugged_in, capsys):
     plugged_in.camera.simulated = False
     assert main(["calibrate", "morning", "--profile", str(FORMAT_2)]) == 1
