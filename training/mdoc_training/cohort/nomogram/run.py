@@ -67,7 +67,7 @@ def run_nomogram(table: Path, names: Sequence[str], resamples: int, options: Sur
     metrics["folds"] = validation.cross_validation(page, folds, scored)
 
     test, part = (cohort.rows(held_out), "Holdout") if split else (training, "Apparent")
-    whose = "the holdout" if split else "the model's own rows, which flatter it"
+    whose = "the holdout" if split else "the model's own rows, where it looks better than it is"
     page.section("Discrimination and benefit")
     page.text(f"In {whose}.")
     c_index, metrics[part.lower()] = performance(page, part, model, test)

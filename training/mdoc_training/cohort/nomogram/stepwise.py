@@ -70,7 +70,7 @@ class CoxDesign:
         """Fit a regression on these predictors, without any feature that is collinear with earlier ones."""
         columns = np.flatnonzero(self.usable & np.isin(self.owners, predictors))
         columns = columns[np.linalg.cholesky(self._correlation[np.ix_(columns, columns)]).diagonal() > 1e-3]
-        features, restrained = self.features[:, columns], self._separates_events[columns]
+        features, restrained = self.features.take(columns, axis=1), self._separates_events[columns]
         while True:
             fit = fit_cox(
                 self.risk_sets, features, restrained / PRIOR_SD**2, None if start is None else start[columns]

@@ -7,6 +7,7 @@ needs their covariance. The tests hold it to lifelines and scikit-survival.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from mdoc.stats.metrics import Bools, Floats
 from mdoc_training.cohort.survival.incidence import Censoring
@@ -27,6 +28,10 @@ class RiskSets:
         _, first, tie, sizes = np.unique_all(self._ends)
         self._starts = self._events[first][tie]  # of the events tied with each
         self._tied_share = (self._events - self._starts) / sizes[tie]  # Efron's fraction
+        # Most patients are censored, so it is quicker to add up each stretch between events at once.
+        cuts = np.unique(np.r_[0, self._starts, self._ends, len(time)])
+        self._stretches = csr_array((np.ones(len(time)), np.arange(len(time)), cuts))
+        self._start_cuts, self._end_cuts = np.searchsorted(cuts, (self._starts, self._ends))
         self._has_competing = competing is not None and competing.any()
         if competing is not None and self._has_competing:
             censoring = Censoring(time, event, competing)
@@ -43,10 +48,10 @@ class RiskSets:
 
     def _sums(self, values: Floats) -> Floats:
         """For each event, the sum over its risk set."""
-        running = np.zeros((len(values) + 1, values.shape[1]))
-        np.cumsum(values, axis=0, out=running[1:])
+        running = np.zeros((self._stretches.shape[0] + 1, values.shape[1]))
+        np.cumsum(self._stretches @ values, axis=0, out=running[1:])
         tied_share = self._tied_share[:, None]
-        followed = running[self._ends] * (1 - tied_share) + running[self._starts] * tied_share
+        followed = running[self._end_cuts] * (1 - tied_share) + running[self._start_cuts] * tied_share
         return np.asarray(followed + self._sums_after_competing(values))
 
     def log_likelihood(self, scores: Floats) -> Floats:
@@ -56,7 +61,7 @@ class RiskSets:
 
     def derivatives(self, features: Floats, coefficients: Floats) -> tuple[Floats, Floats]:
         """Schoenfeld's residuals, which add up to the gradient, and the information matrix."""
-        x = features[self._order]
+        x = features.take(self._order, axis=0)
         scores = x @ coefficients
         weight = np.exp((scores - scores.max()).clip(min=-600))[:, None]
         total = self._sums(weight)
