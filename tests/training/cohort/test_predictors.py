@@ -149,3 +149,8 @@ def test_a_known_layout_brings_its_list_and_takes_no_other_column():
     columns = synthetic(400) | {"later": [0, 1] * 200}
     assert len(load(columns).names) == 22
     assert set(load(columns, predictors="all").names) - set(load(columns).names) == {"later"}
+
+
+def test_a_known_layouts_charlson_index_may_be_9():
+    cohort = load(synthetic(400) | {"charlson_index": [9] + [0, 1, 2] * 133})
+    assert cohort.predictors[cohort.names.index("charlson_index")].high == 9

@@ -123,7 +123,7 @@ def external_performance(
 
 
 def how_chosen(page: TrainingReport, found: SearchResult, threshold: float) -> None:
-    winners = "; ".join(f"{recipe} ({count})" for recipe, count in Counter(found.winners).most_common())
+    winners = "; ".join(f"{recipe} in {count}" for recipe, count in Counter(found.winners).most_common())
     plain = ", with no rebalancing" if found.chosen.imbalance == "none" else ""
     page.section("The chosen model")
     page.covers(Topic.MODEL, Topic.MODEL_BUILDING, Topic.SPLITS, Topic.THRESHOLDS, Topic.IMBALANCE)
@@ -134,8 +134,8 @@ def how_chosen(page: TrainingReport, found: SearchResult, threshold: float) -> N
     )
     page.text(
         f"The figures come from nested cross-validation. The whole search was repeated {len(found.winners)} "
-        "times, each time without a part of the patients, and its winner scored that part. The winners "
-        f"were: {winners}."
+        "times, each time without a part of the patients, and its winner scored that part. Of those "
+        f"searches, the winner was {winners}."
     )
 
 
@@ -196,7 +196,7 @@ def leaderboard(page: TrainingReport, found: SearchResult, folds: Ints) -> list[
     page.section("Leaderboard")
     page.table(
         f"{folds.max() + 1}-fold cross-validation, with the chosen model first. These rows chose it, and "
-        "each threshold, so they flatter the top: quote the nested figures. Variation is the SD of the "
+        "each threshold, so the best figures are too high: quote the nested figures. Variation is the SD of the "
         "folds' AUCs over their mean.",
         ("Model", "AUC", "Variation", *list(MEASURES.values())[1:]),
         rows,

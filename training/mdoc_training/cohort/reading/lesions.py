@@ -36,8 +36,10 @@ PREDICTORS: dict[str, dict[int, str]] = {
     "dysplasia": _DYSPLASIA,
     "dysplasia_at_follow_up": _DYSPLASIA,
 }
+# Sets of predictors, by their numbers.
 _REDUCED = (1, 2, *range(12, 19), 20, *range(22, 27))
 _AFTER_FOLLOW_UP = (4, 23, 24, 26)
+_CHARLSON = 6  # a lone 9 in this index is a real score, and no code for "unknown"
 _HIGH_GRADE = ("moderate", "severe")
 
 
@@ -75,6 +77,7 @@ def with_lesion_columns(study: StudyFile, table: Table) -> StudyFile:
         "predictors": study.predictors or tuple(found.values()),
         "leave_out": (*study.leave_out, *(name for name in simulated if table.find(name) is not None)),
         "after_follow_up": (*study.after_follow_up, *(found[c] for c in _AFTER_FOLLOW_UP if c in found)),
+        "keep": (*study.keep, found[_CHARLSON]) if _CHARLSON in found else study.keep,
         "subsets": ({"reduced": reduced} if reduced else {}) | study.subsets,
         "rule": study.rule or (ClinicalRule(column=found[25], positive=_HIGH_GRADE) if graded else None),
     }
