@@ -196,8 +196,8 @@ def leaderboard(page: TrainingReport, found: SearchResult, folds: Ints) -> list[
     page.section("Leaderboard")
     page.table(
         f"{folds.max() + 1}-fold cross-validation, with the chosen model first. These rows chose it, and "
-        "each threshold, so the best figures are too high: quote the nested figures. Variation is the SD of the "
-        "folds' AUCs over their mean.",
+        "each threshold, so the best figures are too high: quote the nested ones. Variation is the SD "
+        "of the folds' AUCs over their mean.",
         ("Model", "AUC", "Variation", *list(MEASURES.values())[1:]),
         rows,
     )
