@@ -1,4 +1,4 @@
-"""A finished run becomes a bundle, or nothing."""
+"""Turning a finished run into a bundle."""
 
 from mdoc.errors import MdocError
 from mdoc.photo import Photo
@@ -13,7 +13,8 @@ from mdoc_training.classifier.run.folder import RunFolder
 
 
 def bundle_of(run: RunFolder, name: str, description: str = "") -> bytes:
-    run.record()
+    """Return the bundle's bytes. Raise MdocError if a runtime disagrees with torch."""
+    run.record()  # raises unless the folder is a run, in a format that we can read
     if not run.finished:
         raise MdocError(f"{run.folder}: the run has not finished: repeat its mdoc train command to resume it")
     model = TrainedModel.load(run.model)

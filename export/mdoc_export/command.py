@@ -7,17 +7,17 @@ from cyclopts import Parameter
 
 from mdoc.datasets.folders import visible_files
 from mdoc.errors import MdocError
-from mdoc.files import refuse_to_overwrite, write_atomically
+from mdoc.files import write_atomically
 from mdoc.photo import Photo
 from mdoc.scoring.bundle import read_bundle
 from mdoc.scoring.crop import resize
-from mdoc_training.classifier.command import Count, Seed
+from mdoc_training.options import Count, Seed, require_free_file
 
 SEGMENTER_STEPS = 2400
 
 
 def export(run: Path, /, *, out: Path, description: str = "", overwrite: bool = False) -> None:
-    """Turn a training run into a bundle, if both runtimes agree with torch and pytorch-grad-cam.
+    """Turn a training run into a .mdoc file, and check that it scores as the run's own model does.
 
     Parameters
     ----------
@@ -33,7 +33,7 @@ def export(run: Path, /, *, out: Path, description: str = "", overwrite: bool = 
     from mdoc_export.bundling import bundle_of  # torch takes seconds to load, and --help needs none
     from mdoc_training.classifier.run.folder import RunFolder
 
-    _require_free_file(out, overwrite)
+    require_free_file(out, overwrite)
     bundle = bundle_of(RunFolder(run), out.stem, description)
     write_atomically(out, bundle)
     print(read_bundle(bundle).manifest.card())
@@ -57,7 +57,7 @@ def segmenter(
     out
         The file to write, such as mucosa.onnx.
     scenes
-        A folder of photos that show no mouth, which it learns to refuse beside scikit-learn's two samples.
+        A folder of photos that show no mouth, so that it learns to refuse such pictures.
     steps
         Batches of 16 to learn from.
     seed
@@ -70,7 +70,7 @@ def segmenter(
     from mdoc_export.graphs import verified_segmenter
     from mdoc_training.segmenter.training import train_segmenter
 
-    _require_free_file(out, overwrite)
+    require_free_file(out, overwrite)
     files = []
     for folder in scenes:
         if not (found := [f for f in visible_files(folder) if f.suffix.lower() in (".jpg", ".jpeg", ".png")]):
@@ -83,9 +83,3 @@ def segmenter(
     onnx, lines = train_segmenter(datasets, others, steps, seed, verified_segmenter)
     write_atomically(out, onnx)
     print(*lines, out, sep="\n")
-
-
-def _require_free_file(out: Path, overwrite: bool) -> None:
-    if out.is_dir():
-        raise MdocError(f"{out} is a folder: give --out the name of a file")
-    refuse_to_overwrite(out, overwrite)

@@ -1,4 +1,4 @@
-"""From torch to ONNX, checked on both runtimes against what does not depend on our arithmetic."""
+"""Exporting torch networks to ONNX, and checking them on both runtimes against independent references."""
 
 import io
 import warnings
@@ -34,12 +34,12 @@ _TERM_TOLERANCE = 2 * SCORE_TOLERANCE
 
 
 def to_onnx(module: nn.Module, side: int, outputs: Sequence[str]) -> bytes:
-    """By the TorchScript exporter: OpenCV misreads the newer one's graphs without a word.
+    """Export with the TorchScript exporter, since OpenCV silently misreads the newer one's graphs.
 
-    Batch norms are left for the runtimes to fold, so the kernels keep their short mantissas and zip well.
+    Batch norms are left for the runtimes to fold, so the rounded weights stay rounded and compress well.
     """
     file = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"):  # of that exporter's age, and of constants in the trace
+    with warnings.catch_warnings(action="ignore"):  # that it is deprecated, and that it traces constants
         torch.onnx.export(
             module.eval(),
             (torch.zeros(1, 3, side, side),),
@@ -54,7 +54,7 @@ def to_onnx(module: nn.Module, side: int, outputs: Sequence[str]) -> bytes:
 
 
 class _Reference(nn.Module):
-    """The classifier as anyone would write it, for pytorch-grad-cam to differentiate."""
+    """The classifier in its ordinary form, for pytorch-grad-cam to differentiate."""
 
     def __init__(self, deployed: DeployedBranch) -> None:
         super().__init__()
@@ -69,33 +69,29 @@ def verify_branch(
     deployed: DeployedBranch,
     onnx: bytes,
     images: Sequence[Pixels],
-    runtimes: Sequence[Runtime] = get_args(Runtime),
 ) -> None:
-    plain = _Reference(deployed)
-    graphs = {runtime: load_graph(onnx, branch.OUTPUTS, runtime) for runtime in runtimes}
-    with GradCAMPlusPlus(plain, [deployed.backbone.layers[-1]]) as oracle:
+    """Raise MdocError unless the graph matches torch and pytorch-grad-cam on these images."""
+    reference = _Reference(deployed)
+    graphs = {runtime: load_graph(onnx, branch.OUTPUTS, runtime) for runtime in get_args(Runtime)}
+    with GradCAMPlusPlus(reference, [deployed.backbone.layers[-1]]) as oracle:
         for image in images:
-            _, variance, _, novelty, _ = deployed.run(image)
-            maps = [
+            _, true_variance, _, true_novelty, _ = deployed.run(image)
+            true_maps = [
                 oracle(as_batch([image]), [ClassifierOutputTarget(h)])[0]
                 for h in range(len(deployed.weights))
             ]
-            terms = oracle.outputs.detach().numpy()[0]
+            true_terms = oracle.outputs.detach().numpy()[0]
             for runtime, graph in graphs.items():
-                outputs = graph(image)
-                _require(runtime, "score", outputs[0].ravel() - terms, _TERM_TOLERANCE)
-                _require(
-                    runtime,
-                    "attention map",
-                    np.array([_scaled(m) for m in outputs[2][0]]) - maps,
-                    MAP_TOLERANCE,
-                )
-                _require(runtime, "variance", (outputs[1] - variance) / (variance + 0.01), 1e-2)
-                _require(runtime, "novelty", (outputs[3] - novelty) / (novelty + 0.01), 1e-2)
+                terms, variance, attention, novelty, _ = graph(image)
+                maps = np.array([_scaled(grid) for grid in attention[0]])
+                _require(runtime, "score", terms.ravel() - true_terms, _TERM_TOLERANCE)
+                _require(runtime, "attention map", maps - true_maps, MAP_TOLERANCE)
+                _require(runtime, "variance", (variance - true_variance) / (true_variance + 0.01), 1e-2)
+                _require(runtime, "novelty", (novelty - true_novelty) / (true_novelty + 0.01), 1e-2)
 
 
 def verify_large_head(head: LargeHead, gain: float, images: Sequence[Pixels]) -> None:
-    """Against the hub's own model in torch. The runtimes' weights have 8 bits, so they cannot be as close."""
+    """Raise MdocError unless the head's term on our 8-bit tower is close to that on the hub's own model."""
     fetch_tower()
     shares = patch_shares(WHOLE)
     expected = np.array([head.term(torch_tower(image), shares) for image in images])
@@ -105,6 +101,7 @@ def verify_large_head(head: LargeHead, gain: float, images: Sequence[Pixels]) ->
 
 
 def verified_segmenter(network: SegmenterNetwork, images: Sequence[Pixels]) -> bytes:
+    """Export the segmenter, and raise MdocError unless both runtimes match torch on these images."""
     onnx = to_onnx(network, segmenter.SIDE, segmenter.OUTPUTS)
     for runtime in get_args(Runtime):
         graph = load_graph(onnx, segmenter.OUTPUTS, runtime)
@@ -117,7 +114,7 @@ def verified_segmenter(network: SegmenterNetwork, images: Sequence[Pixels]) -> b
 
 
 def _scaled(grid: Floats) -> np.ndarray:
-    """As pytorch-grad-cam presents a map: stretched to 0..1 before and after it is enlarged."""
+    """Present a map as pytorch-grad-cam does: stretched to 0..1 before and after it is enlarged."""
 
     def stretched(values: np.ndarray) -> np.ndarray:
         return np.asarray((values - values.min()) / (np.ptp(values) + 1e-7))

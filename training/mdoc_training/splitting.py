@@ -1,4 +1,4 @@
-"""Deal whole patients or hospitals into folds that are alike, for imaging and cohort studies."""
+"""Dividing whole patients or hospitals into balanced folds, for imaging and cohort studies."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -24,7 +24,7 @@ def calibration_line(
 ) -> CalibrationLine:
     """Regress the truth on the log-odds of the risk. A figure that has no finite fit is NaN.
 
-    `weights` has one weight for each row, such as those by which followed patients stand in for the censored.
+    `weights` has one weight for each row, such as the inverse probability of not being censored.
     The intervals are Wald's, widened where a patient's rows are alike.
     """
     truth, risk = as_arrays(truth, risk)
@@ -55,6 +55,6 @@ def _last_coefficient(
     # The sandwich variance allows for weights and for a patient's rows being alike. Alone, it is too small
     # where there are few patients.
     influence = np.bincount(patient, gradients @ covariance[-1])
-    reach = Z_95 * np.sqrt(max(covariance[-1, -1], np.square(influence).sum()))
+    half_width = Z_95 * np.sqrt(max(covariance[-1, -1], np.square(influence).sum()))
     value = coefficients[-1]
-    return Estimate(float(value), float(value - reach), float(value + reach))
+    return Estimate(float(value), float(value - half_width), float(value + half_width))

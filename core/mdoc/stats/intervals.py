@@ -30,15 +30,16 @@ class Estimate:
 
 
 def draw_patients(count: int, patients: ArrayLike | None, random: np.random.Generator, samples: int) -> Ints:
-    """How often each of `count` rows stands in each bootstrap sample of whole patients."""
+    """Resample whole patients, and return how often each of `count` rows occurs in each sample."""
     _, patient = np.unique(np.arange(count) if patients is None else patients, return_inverse=True)
     size = patient.max() + 1
     drawn = random.integers(size, size=(samples, size))
-    return np.array([np.bincount(sample, minlength=size) for sample in drawn])[:, patient]
+    cells = drawn + size * np.arange(samples)[:, None]  # so that one call counts every sample
+    return np.bincount(cells.ravel(), minlength=samples * size).reshape(samples, size)[:, patient]
 
 
 def _resample(statistic: Statistic, count: int, patients: ArrayLike | None, resamples: int) -> Floats:
-    """The statistic on each resample where it is defined. The same patients give the same resamples."""
+    """Return the statistic's finite values over the resamples, which are the same on every call."""
     if not count:
         return np.empty(0)
     random = np.random.default_rng(0)
@@ -55,20 +56,23 @@ def _estimate(value: float, draws: Floats) -> Estimate:
 def bootstrap(
     statistic: Statistic, count: int, patients: ArrayLike | None = None, resamples: int = RESAMPLES
 ) -> Estimate:
-    """A percentile interval for a statistic of `count` rows."""
+    """Return a statistic of `count` rows, with its percentile interval."""
     draws = _resample(statistic, count, patients, resamples)
     return _estimate(float(statistic(np.ones((1, count)))[0]), draws)
 
 
 def auc_estimate(truth: ArrayLike, score: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
-    """The bootstrap's interval, widened to Newcombe's. Alone, it misses a high AUC one time in ten."""
+    """Return the AUC with a bootstrap interval, widened to Newcombe's (2006).
+
+    The bootstrap's interval alone misses a high AUC one time in ten.
+    """
     truth = np.asarray(truth, dtype=bool)
     estimate, (cases, controls) = _with_sample_sizes(
         partial(weighted_auc, truth, score), (truth, ~truth), patients
     )
     if np.isnan(estimate.value):
         return estimate
-    # The AUCs from which this one is no surprise, by Hanley and McNeil's variance (Newcombe 2006, method 5).
+    # The true AUCs that are compatible with this one, by Hanley and McNeil's variance (Newcombe, method 5).
     true = np.r_[np.linspace(0, 1, 10_001), estimate.value]
     shared = ((cases + controls) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
     variance = true * (1 - true) * (1 + shared) / (cases * controls)
@@ -81,16 +85,16 @@ def _with_sample_sizes(
 ) -> tuple[Estimate, list[float]]:
     """Return the bootstrap interval and each class's effective sample size.
 
-    That is its rows divided by the design effect or, where no resample differs, its patients.
+    That size is the number of rows divided by the design effect, and at least the number of patients.
     """
     count = len(classes[0])
     estimate = bootstrap(statistic, count, patients)
     if patients is None or len(np.unique(patients)) == count:
         return estimate, [among.sum() for among in classes]
-    apart, width = bootstrap(statistic, count), estimate.high - estimate.low
-    worth = min(1, (apart.high - apart.low) / width) ** 2 if width > 0 else 0
+    independent, width = bootstrap(statistic, count), estimate.high - estimate.low
+    efficiency = min(1, (independent.high - independent.low) / width) ** 2 if width > 0 else 0
     who = np.asarray(patients)
-    return estimate, [max(len(np.unique(who[among])), worth * among.sum()) for among in classes]
+    return estimate, [max(len(np.unique(who[among])), efficiency * among.sum()) for among in classes]
 
 
 def _widened(estimate: Estimate, low: float | Floats, high: float | Floats) -> Estimate:
@@ -98,6 +102,7 @@ def _widened(estimate: Estimate, low: float | Floats, high: float | Floats) -> E
 
 
 def mean_estimate(values: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
+    """Return the mean, with a bootstrap interval."""
     return bootstrap(partial(_mean, values), np.size(values), patients)
 
 
@@ -114,9 +119,9 @@ def _wilson(hits: ArrayLike, count: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def share_estimate(hit: ArrayLike, among: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
-    """The share of `among` that are `hit`: a sensitivity is `share_estimate(positive, truth)`.
+    """Return the share of the rows `among` that are a `hit`: a sensitivity is `(positive, truth)`.
 
-    The bootstrap's interval is widened to Wilson's, since alone it would take 10 of 10 for a certainty.
+    The bootstrap's interval is widened to Wilson's, because alone it has no width for 10 hits of 10.
     """
     estimate, trials = _share_and_sample_size(hit, among, patients)
     return _widened(estimate, *_wilson(estimate.value * trials, trials))
@@ -135,7 +140,7 @@ def _share_and_sample_size(
 def rows_needed(
     hit: ArrayLike, among: ArrayLike, half_width: float, patients: ArrayLike | None = None
 ) -> int:
-    """How many rows like `among` would narrow Wilson's interval of their share of `hit` to this half-width.
+    """Return how many rows like `among` would narrow Wilson's interval of their share to this half-width.
 
     The design effect stays as it is. Without any rows, the share is taken as a half, which needs the most.
     """
@@ -147,17 +152,18 @@ def rows_needed(
 
 
 def compare_shares(first: Bools, second: Bools, patients: ArrayLike | None = None) -> Estimate:
-    """The share of `first` less that of `second`, on the same rows.
+    """Return the share of `first` minus that of `second`, on the same rows.
 
-    The bootstrap's interval is widened to Bonett and Price's: alone it has no width where the two agree.
+    The bootstrap's interval is widened to Bonett and Price's, because alone it has no width where the two
+    agree.
     """
     change = first.astype(float) - second
     estimate, (trials,) = _with_sample_sizes(partial(_mean, change), [np.ones(len(change), bool)], patients)
     if not len(change):
         return estimate
     gained, lost = ((trials * np.mean(change == step) + 1) / (trials + 2) for step in (1, -1))
-    reach = Z_95 * np.sqrt((gained + lost - (gained - lost) ** 2) / (trials + 2))
-    return _widened(estimate, max(-1, gained - lost - reach), min(1, gained - lost + reach))
+    half_width = Z_95 * np.sqrt((gained + lost - (gained - lost) ** 2) / (trials + 2))
+    return _widened(estimate, max(-1, gained - lost - half_width), min(1, gained - lost + half_width))
 
 
 def likelihood_ratio(result: ArrayLike, truth: ArrayLike, patients: ArrayLike | None = None) -> Estimate:
@@ -175,7 +181,7 @@ def likelihood_ratio(result: ArrayLike, truth: ArrayLike, patients: ArrayLike | 
 
 
 def _lowest_ratio(top: Estimate, bottom: Estimate) -> float:
-    """The lower limit of `top` divided by `bottom`."""
+    """Return the lower 95% limit of `top` divided by `bottom`."""
     if top.low == 0:
         return 0
     product, least = top.value * bottom.value, top.low * (2 * top.value - top.low)
@@ -184,7 +190,7 @@ def _lowest_ratio(top: Estimate, bottom: Estimate) -> float:
 
 
 def calibration_bins(truth: Bools, score: Floats) -> Floats:
-    """Four rows: the mean score, the share of cases and its two limits, in 2 to 10 bins of equal size."""
+    """Return four rows: the mean score, the share of cases and its two limits, in 2 to 10 equal bins."""
     edges = np.quantile(score, np.linspace(0, 1, np.clip(len(score) // 12, 2, 10) + 1)[1:-1])
     _, bins, sizes = np.unique(np.searchsorted(edges, score), return_inverse=True, return_counts=True)
     cases = np.bincount(bins, truth)
@@ -194,7 +200,7 @@ def calibration_bins(truth: Bools, score: Floats) -> Floats:
 def compare_aucs(
     truth: ArrayLike, first: ArrayLike, second: ArrayLike, patients: ArrayLike | None = None
 ) -> tuple[Estimate, float]:
-    """The first AUC less the second, on the same resamples, and the two-sided p of no difference."""
+    """Return the first AUC minus the second, on the same resamples, and the two-sided p of no difference."""
 
     def difference(weights: Floats) -> Floats:
         return weighted_auc(truth, first, weights) - weighted_auc(truth, second, weights)

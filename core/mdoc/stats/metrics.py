@@ -16,6 +16,7 @@ Ints = NDArray[np.intp]
 
 
 def as_arrays(truth: ArrayLike, score: ArrayLike) -> tuple[Bools, Floats]:
+    """Return both as arrays, and raise ValueError unless each row has one finite score."""
     truth, score = np.asarray(truth, dtype=bool), np.asarray(score, dtype=float)
     if truth.shape != score.shape or not np.isfinite(score).all():
         raise ValueError("each case needs one finite score")
@@ -23,13 +24,13 @@ def as_arrays(truth: ArrayLike, score: ArrayLike) -> tuple[Bools, Floats]:
 
 
 def ratio(part: ArrayLike, whole: ArrayLike) -> Floats:
-    """NaN, and no warning, where there is nothing to divide by."""
+    """Divide, and give NaN or infinity without a warning where `whole` is zero."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray(np.true_divide(part, whole), dtype=float)
 
 
 def _tallies(truth: ArrayLike, score: ArrayLike, weights: Floats | None = None) -> tuple[Floats, ...]:
-    """The distinct scores, rising, and the weight of cases and of controls at each."""
+    """Return the distinct scores in rising order, and the weight of cases and of controls at each."""
     truth, score = as_arrays(truth, score)
     order = np.argsort(score)
     distinct, starts = np.unique(score[order], return_index=True)
@@ -39,6 +40,7 @@ def _tallies(truth: ArrayLike, score: ArrayLike, weights: Floats | None = None) 
 
 
 def weighted_auc(truth: ArrayLike, score: ArrayLike, weights: Floats | None) -> Floats:
+    """Return the AUC for each row of `weights`."""
     _, cases, controls = _tallies(truth, score, weights)
     wins = cases * (controls.cumsum(axis=-1) - controls / 2)
     return ratio(wins.sum(axis=-1), cases.sum(axis=-1) * controls.sum(axis=-1))
@@ -50,6 +52,7 @@ def auc(truth: ArrayLike, score: ArrayLike) -> float:
 
 
 def brier(truth: ArrayLike, score: ArrayLike) -> float:
+    """Return the mean squared difference between the score and the truth."""
     truth, score = as_arrays(truth, score)
     return float(ratio(np.square(score - truth).sum(), len(score)))
 
@@ -57,26 +60,28 @@ def brier(truth: ArrayLike, score: ArrayLike) -> float:
 def roc_curve(
     truth: ArrayLike, score: ArrayLike, weights: Floats | None = None
 ) -> tuple[Floats, Floats, Floats]:
-    """False-positive rate, sensitivity and threshold, from an infinite threshold down to the lowest score."""
+    """Return the false-positive rates, sensitivities and thresholds, from the highest threshold down."""
     distinct, cases, controls = _tallies(truth, score, weights)
     false, true = (ratio(np.r_[0, counts[::-1].cumsum()], counts.sum()) for counts in (controls, cases))
     return false, true, np.r_[np.inf, distinct[::-1]]
 
 
 def youden_threshold(truth: ArrayLike, score: ArrayLike) -> float:
-    """The threshold with the best sensitivity plus specificity; of equals, the most sensitive."""
+    """Return the threshold with the best sensitivity plus specificity; in a tie, the most sensitive one."""
     false, true, thresholds = roc_curve(truth, score)
     return float(thresholds[::-1][np.argmax((true - false)[::-1].round(12))])
 
 
 def threshold_for_sensitivity(truth: ArrayLike, score: ArrayLike, sensitivity: float) -> float:
-    """The highest threshold that is at least this sensitive."""
+    """Return the highest threshold that is at least this sensitive."""
     _, true, thresholds = roc_curve(truth, score)
     return float(thresholds[np.argmax(true >= sensitivity)])
 
 
 @dataclass(frozen=True)
 class Confusion:
+    """A confusion matrix: true positives, false negatives, false positives and true negatives."""
+
     tp: int
     fn: int
     fp: int
@@ -113,6 +118,9 @@ class Confusion:
 
 
 def net_benefit(truth: Bools, score: Floats, thresholds: Floats, weights: Floats | None = None) -> Floats:
-    """True positives for each person tested, less the false ones weighed by the threshold's odds."""
+    """Return the net benefit of a decision curve at each threshold.
+
+    That is the true positives, minus the false positives times the threshold's odds, for each person tested.
+    """
     treated = (score >= thresholds[:, None]) * (1.0 if weights is None else weights)
     return ratio(treated @ truth - treated @ ~truth * thresholds / (1 - thresholds), len(truth))

@@ -34,9 +34,9 @@ app = App(name="python -m mdoc_export.shipped", help="Rebuild a model that ships
 
 @app.command
 def segmenter(photos: Path, *scenes: Path) -> None:
-    """From the Oral Images Dataset in PHOTOS, simulated mouths, and folders of SCENES that show none."""
+    """Build the segmenter from the Oral Images Dataset in PHOTOS, simulated mouths and other SCENES."""
     labels = [label for label in read_labels() if label.look is not Appearance.OUTSIDE]
-    images = [_small(Photo.open(photos / label.photo), 640) for label in labels]
+    images = [_shrunk(Photo.open(photos / label.photo), 640) for label in labels]
     masks = spread_labels(images, labels)
     real = _dataset(WORK / "outlined", photos, labels, masks)
     simulated = _simulated("mouths", patients=25, seed=2)
@@ -54,7 +54,7 @@ def segmenter(photos: Path, *scenes: Path) -> None:
 
 @app.command
 def starter(photos: Path, healthy: Path, web: Path) -> None:
-    """From the Oral Images Dataset in PHOTOS and a HEALTHY clinic's dataset. Its card is measured on WEB."""
+    """Build starter from the Oral Images Dataset in PHOTOS and the HEALTHY dataset. Test it on WEB."""
     dataset = _dataset(
         WORK / "relabelled", photos, [label for label in read_labels() if label.look in _LABELS]
     )
@@ -77,7 +77,7 @@ def starter(photos: Path, healthy: Path, web: Path) -> None:
 
 @app.command
 def phantom() -> None:
-    """From simulated pairs."""
+    """Build phantom from simulated pairs."""
     _ship("phantom", _simulated("pairs", patients=320, seed=1), "pairs from mdoc simulate.", "--epochs", 7)
 
 
@@ -94,7 +94,7 @@ def _simulated(name: str, patients: int, seed: int) -> Path:
 def _dataset(
     folder: Path, photos: Path, labels: list[LabelledPhoto], masks: list[Pixels] | None = None
 ) -> Path:
-    """A manifest of the photos where they lie, with our labels."""
+    """Write a manifest that points to the photos and carries our labels. Return its folder."""
     folder.mkdir(parents=True, exist_ok=True)
 
     def saved(mask: Pixels, name: str) -> Path:
@@ -105,7 +105,7 @@ def _dataset(
     for index, label in enumerate(labels):
         site = label.photo.replace("/", "-").removesuffix(".jpg")
         path = (photos / label.photo).resolve()
-        lesion = label.lesion(*_fitted(Photo.open(path), 640))
+        lesion = label.lesion(*_scaled_size(Photo.open(path), 640))
         row = Row(
             number=index,
             patient=label.group,
@@ -113,9 +113,7 @@ def _dataset(
             wl=path,
             wl_mask=saved(masks[index], f"{site}-mucosa.png") if masks else None,
             lesion_mask=saved(lesion, f"{site}-lesion.png") if np.any(lesion) else None,
-            label=_LABELS.get(
-                label.look, Category.REFER_OTHER
-            ),  # an unclear photo serves the segmenter alone
+            label=_LABELS.get(label.look, Category.REFER_OTHER),  # only the segmenter gets unclear photos
             population=label.look,
         )
         rows.append(row)
@@ -123,13 +121,13 @@ def _dataset(
     return folder
 
 
-def _fitted(photo: Photo, side: int) -> tuple[int, int]:
+def _scaled_size(photo: Photo, side: int) -> tuple[int, int]:
     scale = side / max(photo.size)
     return round(photo.size[0] * scale), round(photo.size[1] * scale)
 
 
-def _small(photo: Photo, side: int) -> Pixels:
-    return resize(photo.pixels(side), *_fitted(photo, side))
+def _shrunk(photo: Photo, side: int) -> Pixels:
+    return resize(photo.pixels(side), *_scaled_size(photo, side))
 
 
 def _run(*arguments: object) -> None:

@@ -16,7 +16,7 @@ from mdoc.scoring.scorer import Scorer
 from mdoc.stats.intervals import Estimate, auc_estimate, share_estimate
 
 SITES = 10  # in an exam
-_SIDE = 320  # the web photos' size differs by class, so all are brought to this
+_SIDE = 320  # all web photos are resized to this, since their size would give their class away
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class OutsideResults:
 
     @property
     def exams_referred(self) -> Estimate:
-        """Of exams of SITES such photos that look normal, if the photos err independently."""
+        """The share of healthy-looking exams of SITES such photos that are referred, if errors are
+        independent.
+        """
         each = self.reach_screening
         return Estimate(*(1 - (1 - share) ** SITES for share in (each.value, each.low, each.high)))
 
@@ -52,6 +54,7 @@ def _share(hits: Sequence[bool]) -> Estimate:
 
 
 def close_up(photo: Pixels) -> Pixels:
+    """Return the central 40% of a photo."""
     return Box(0.3, 0.3, 0.7, 0.7).cut(photo)
 
 
@@ -60,7 +63,7 @@ def at_one_size(photo: Pixels) -> Pixels:
 
 
 def web_photos(folder: Path, even: bool = True) -> dict[str, list[Pixels]]:
-    """By kind. Designs are chosen on the odd-numbered photos, and reported on the even-numbered ones."""
+    """Load the photos by kind. Designs are chosen on the odd-numbered ones, and tested on the even."""
     kinds = {"cancers": "cancer", "precancers": "precancer", "healthy": "healthy"}
     photos = {
         kind: [
@@ -77,7 +80,7 @@ def web_photos(folder: Path, even: bool = True) -> dict[str, list[Pixels]]:
 def score_all(
     scorer: Scorer, photos: Mapping[str, Sequence[Pixels]]
 ) -> dict[bool, dict[str, OutsideResults]]:
-    """By whether the large model took part, and by kind."""
+    """Score the photos. The result is keyed by whether the large model took part, and then by kind."""
     found: dict[bool, dict[str, OutsideResults]] = {True: {}, False: {}}
     for kind, own in photos.items():
         previews = [scorer.preview(photo) for photo in own]
@@ -87,7 +90,7 @@ def score_all(
 
 
 def outside_performance(scorer: Scorer, folder: Path) -> Performance:
-    """For the model card, from the web photos in `folder`."""
+    """Measure a model on the web photos in `folder`, for its model card."""
     found = score_all(scorer, web_photos(folder))
     statements, aucs = [], {}
     for large, title in ((True, "With the large model"), (False, "With the small model alone")):

@@ -38,6 +38,7 @@ class LabelledPhoto:
     points: tuple[NDArray[np.float64], ...]  # on mucosa, teeth, skin and other things
 
     def lesion(self, width: int, height: int, scale: float = 1) -> Pixels:
+        """Return the lesion mask at this size, with each ellipse scaled by `scale`."""
         mask = np.zeros((height, width), np.uint8)
         for left, top, right, bottom in self.boxes * [width, height, width, height]:
             centre = (left + right) / 2, (top + bottom) / 2

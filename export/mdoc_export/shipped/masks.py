@@ -1,4 +1,4 @@
-"""Mucosa masks for the public photos: DINOv2 spreads a few labelled points over every patch."""
+"""Mucosa masks for the public photos, by a classifier of DINOv2 patches that is fitted to labelled points."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,7 @@ Grid = NDArray[np.float32]
 
 
 def spread_labels(images: Sequence[Pixels], labels: Sequence[LabelledPhoto]) -> list[Pixels]:
-    """One mask for each image, which always takes in the marked lesion's core."""
+    """Return a mucosa mask for each image. It always includes the core of the marked lesion."""
     rng = np.random.default_rng(0)
     grids = [_features(image) for image in images]
     features: list[Grid] = []
@@ -45,7 +45,7 @@ def spread_labels(images: Sequence[Pixels], labels: Sequence[LabelledPhoto]) -> 
 
 
 def _features(image: Pixels) -> Grid:
-    """DINOv2 is trained to ignore colour, which is what best tells a tooth from the gum beside it."""
+    """Return DINOv2's patch features plus colour, which it ignores and which tells teeth from gums."""
     rows, columns = (round(side * (_PATCHES / image[..., 0].size) ** 0.5) for side in image.shape[:2])
     grid = patch_features(image, columns, rows)
     lab = cv2.cvtColor(resize(image, columns, rows), cv2.COLOR_RGB2Lab).astype(np.float32)

@@ -1,4 +1,4 @@
-"""From a model and a clinic's photos to a bundle fitted to them, if cross-validation shows no harm."""
+"""Adapting a bundle to a clinic's photos, provided that cross-validation shows no harm."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -29,7 +29,7 @@ MIN_PATIENTS = 3
 
 @dataclass(frozen=True)
 class Example:
-    """A photo or a pair from the clinic, with the truth about it."""
+    """A photo or a pair from the clinic, with its label."""
 
     patient: str
     refers: bool
@@ -42,6 +42,8 @@ class Example:
 
 @dataclass(frozen=True)
 class Adapted:
+    """The adapted bundle, with what to tell the user about it."""
+
     bundle: bytes
     comparison: tuple[str, ...]  # before and after, by cross-validation, in sentences
     suspects: tuple[str, ...]  # the names of the examples that are labelled healthy and still referred
@@ -54,10 +56,12 @@ class _HeadOutput(NamedTuple):
 
 
 class _Scanned(NamedTuple):
+    """What the model made of one example."""
+
     name: str
     patient: str
     refers: bool
-    by_head: Mapping[SpreadKey, _HeadOutput]  # empty for a retake
+    by_head: Mapping[SpreadKey, _HeadOutput]  # empty if the photo failed the quality rules
     sha256: list[str]
     fingerprints: list[str]
     simulated: bool
@@ -99,15 +103,16 @@ def adapt(
     manifest, members = bundle.manifest, dict(bundle.graphs)
     small, large = dict(manifest.heads), dict(manifest.large.heads if manifest.large else {})
     comparison, spreads, suspects = [], {}, {}
-    for (head, is_large), own in sorted(by_head.items(), key=lambda item: not item[0][1]):
-        key, specs = (head, is_large), large if is_large else small
+    for key in sorted(by_head, key=lambda key: not key[1]):  # those with the large model first
+        (head, is_large), own = key, by_head[key]
+        specs = large if is_large else small
         lesions = read_spread(members[LESIONS], key) if LESIONS in members else None
-        refit, photos = HeadAdapter(specs[head].thresholds, lesions), _observed(own, key)
-        before, after = _outcomes(refit, photos, [each.by_head[key].familiar for each in own])
+        adapter, photos = HeadAdapter(specs[head].thresholds, lesions), _outputs(own, key)
+        before, after = _outcomes(adapter, photos, [each.by_head[key].familiar for each in own])
         comparison += _compare(key, photos, before, after)
         doubtful = np.flatnonzero(~photos.refers & (after == Outcome.REFER))
         suspects[key] = tuple(own[index].name for index in doubtful)
-        correction = refit(photos)
+        correction = adapter(photos)
         specs[head] = correction.applied_to(head, specs[head])
         if lesions:
             spreads[key] = lesions.corrected(correction.weights)
@@ -132,9 +137,11 @@ def adapt(
 
 
 def _scan(scorer: Scorer, example: Example) -> _Scanned:
+    """Score an example with the branches alone and with the large model, and keep the features."""
     first = scorer.preview(example.wl, example.af, example.mask, example.af_mask)
+    scans = [first.scan, scorer.finish(first).scan] if first.scan.inputs else []
     by_head = {}
-    for scan in (first.scan, scorer.finish(first).scan) if first.scan.inputs else ():
+    for scan in scans:
         for head in scan.heads:
             by_head[head, bool(scan.large)] = _HeadOutput(
                 scan.log_odds(head, scan.specs(scorer.manifest)[head]),
@@ -156,7 +163,7 @@ def _enough(photos: list[_Scanned]) -> bool:
     return len(photos) >= MIN_PHOTOS and len({each.patient for each in photos}) >= MIN_PATIENTS
 
 
-def _observed(photos: list[_Scanned], key: SpreadKey) -> HeadOutputs:
+def _outputs(photos: list[_Scanned], key: SpreadKey) -> HeadOutputs:
     return HeadOutputs(
         log_odds=np.array([each.by_head[key].log_odds for each in photos]),
         features=np.array([each.by_head[key].features for each in photos], float),
@@ -165,15 +172,17 @@ def _observed(photos: list[_Scanned], key: SpreadKey) -> HeadOutputs:
     )
 
 
-def _outcomes(refit: HeadAdapter, photos: HeadOutputs, familiar: list[bool]) -> tuple[np.ndarray, np.ndarray]:
-    """Each photo's outcome before, and after a refit in which its patient took no part."""
+def _outcomes(
+    adapter: HeadAdapter, photos: HeadOutputs, familiar: list[bool]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each photo's outcome before adapting, and after adapting without its patient."""
     before = [
-        decide(sigmoid(x), refit.thresholds, known)[0]
+        decide(sigmoid(x), adapter.thresholds, known)[0]
         for x, known in zip(photos.log_odds, familiar, strict=True)
     ]
     after = before.copy()
     for tested in photos.folds():
-        correction = refit(photos.part(~tested))
+        correction = adapter(photos.part(~tested))
         for row, log_odds in zip(
             np.flatnonzero(tested), correction.log_odds(photos.part(tested)), strict=True
         ):
@@ -182,6 +191,7 @@ def _outcomes(refit: HeadAdapter, photos: HeadOutputs, familiar: list[bool]) -> 
 
 
 def _compare(key: SpreadKey, photos: HeadOutputs, before: np.ndarray, after: np.ndarray) -> list[str]:
+    """Describe the outcomes before and after. Raise MdocError if more lesions would be cleared."""
     head, large = key
     model = f"{head} head, {'with the large model' if large else 'small model alone'}"
     lines = []

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from mdoc.datasets.check import check_dataset
 from mdoc.datasets.splits import Split
-from mdoc.errors import MdocError
-from mdoc.files import refuse_to_overwrite, write_atomically
+from mdoc.files import write_atomically
 from mdoc.progress import progress_bar
 from mdoc.scoring.bundle import read_bundle
 from mdoc_training.adapt import adapting
+from mdoc_training.options import require_free_file
 
 
 def adapt(model: str, dataset: Path, /, *, out: Path, overwrite: bool = False) -> None:
@@ -26,9 +26,7 @@ def adapt(model: str, dataset: Path, /, *, out: Path, overwrite: bool = False) -
     overwrite
         Replace that file.
     """
-    if out.is_dir():
-        raise MdocError(f"{out} is a folder: give --out the name of a file")
-    refuse_to_overwrite(out, overwrite)
+    require_free_file(out, overwrite)
     trained_on = read_bundle(model).manifest.trained_on
     audit = check_dataset(dataset, for_training=False)
     audit.require_no_errors()
@@ -49,7 +47,8 @@ def adapt(model: str, dataset: Path, /, *, out: Path, overwrite: bool = False) -
         print(f"Labelled healthy, and still referred: {', '.join(adapted.suspects)}.")
         print("Check those labels: a lesion among the healthy photos weakens the model.")
     if held_out:
-        print(f"The holdout's {len(audit.dataset.rows) - len(rows)} rows were left out, for mdoc evaluate.")
+        print(f"The holdout's {len(audit.dataset.rows) - len(rows)} rows were left out.")
+        print("To test the new model on them, run mdoc evaluate with --leave-out-trained.")
     if known := audit.rows_trained_on(trained_on):
         print(f"{model} had learned from {len(known)} of these rows, so both figures flatter it.")
     print(out)

@@ -1,4 +1,4 @@
-"""Refitting one head to a clinic's photos, held so that the lesions it knows score as they did."""
+"""Correcting one head for a clinic's photos, while the lesions that it was trained on score as before."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -13,17 +13,17 @@ from mdoc_training.adapt.lesions import LesionSpread
 from mdoc_training.splitting import assign_parts
 
 FOLDS = 5
-_SPECIFICITY = 0.97  # of what is not referred
-_LOWER_QUARTILE = 0.67  # standard deviations below their mean, which 3 known lesions in 4 reach
+_SPECIFICITY = 0.97  # the share of the clinic's healthy photos that should not be referred
+_LOWER_QUARTILE = 0.67  # in standard deviations below the mean: 3 known lesions in 4 score above it
 _PENALTY = 200  # how many photos it takes to outweigh a shift of 1 in the known lesions' log-odds
 # A correction may learn the clinic's camera as well as its healthy mouths, and then lowers its lesions too.
-# So the limit for clearing follows the healthy photos down by this share of their fall.
+# So no_referral is lowered by this share of the fall in the healthy photos' log-odds.
 _CAMERA_SHARE = 0.3
 
 
 @dataclass(frozen=True)
 class HeadOutputs:
-    """What one head made of a clinic's photos. Each array has a row for each."""
+    """One head's outputs on a clinic's photos. Each array has a row for each photo."""
 
     log_odds: Floats
     features: Floats
@@ -34,13 +34,15 @@ class HeadOutputs:
         return replace(self, **{name: array[rows] for name, array in vars(self).items()})
 
     def folds(self) -> list[Bools]:
-        """The rows that each fold is tested on. A patient is in one."""
+        """Return a mask of each cross-validation fold's rows. A patient's rows stay together."""
         part_of = assign_parts(self.refers.tolist(), self.patients.tolist(), FOLDS, seed=0)
         return [part_of == part for part in np.unique(part_of)]
 
 
 @dataclass(frozen=True)
 class Correction:
+    """A linear term to add to a head's log-odds, with the thresholds that go with it."""
+
     weights: Floats  # on the features
     offset: float
     thresholds: Thresholds
@@ -56,7 +58,7 @@ class Correction:
 
 
 class HeadAdapter:
-    """Fits corrections for one head. Without its lesions' spread, only the thresholds move, and only up."""
+    """Fits corrections for one head. If the bundle has no summary of its lesions, only thresholds rise."""
 
     def __init__(self, thresholds: Thresholds, lesions: LesionSpread | None) -> None:
         self.thresholds, self._lesions = thresholds, lesions
@@ -64,7 +66,7 @@ class HeadAdapter:
             self._whitening = np.linalg.inv(np.linalg.cholesky(lesions.covariance)).T
 
     def __call__(self, photos: HeadOutputs) -> Correction:
-        """The thresholds come from cross-validation among these photos."""
+        """Fit a correction to these photos, with thresholds from cross-validation among them."""
         unseen = photos.log_odds.copy()
         for tested in photos.folds():
             unseen[tested] = self._fit(photos.part(~tested)).log_odds(photos.part(tested))
@@ -74,7 +76,7 @@ class HeadAdapter:
             return replace(
                 correction, thresholds=old.model_copy(update={"no_referral": self._limit(correction, 0)})
             )
-        # A lesion that was labelled healthy must set neither threshold.
+        # Outliers are left out by Tukey's fence, since they may be lesions that were labelled healthy.
         wanted = np.quantile(healthy, _SPECIFICITY, method="higher")
         lower, upper = np.quantile(healthy, [0.25, 0.75])
         highest = healthy[healthy <= upper + 1.5 * (upper - lower)].max()
@@ -89,7 +91,7 @@ class HeadAdapter:
         return replace(correction, thresholds=thresholds)
 
     def _fit(self, photos: HeadOutputs) -> Correction:
-        """The correction is 0 for the average known lesion, and is charged for its variance among them."""
+        """Fit a correction that is 0 for the average known lesion, and penalised for varying among them."""
         if self._lesions is None or not len(photos.refers):
             return Correction(np.zeros(photos.features.shape[1]), 0, self.thresholds)
         centre = self._lesions.mean[:-1]
@@ -101,12 +103,11 @@ class HeadAdapter:
         return Correction(weights, -float(centre @ weights), self.thresholds)
 
     def _limit(self, correction: Correction, fall: float) -> float:
-        """The no_referral threshold, lowered until it clears no more of the known lesions than before."""
+        """Return no_referral, lowered until it clears no more of the known lesions than before."""
         old = self.thresholds.no_referral
         if self._lesions is None or not 0 < old < 1:
             return old
         limit, mean = np.log(old / (1 - old)), self._lesions.mean[-1]
-        widening = self._lesions.spread_with(correction.weights) / self._lesions.spread_with(
-            0 * correction.weights
-        )
+        spread_before = self._lesions.spread_with(np.zeros_like(correction.weights))
+        widening = self._lesions.spread_with(correction.weights) / spread_before
         return min(old, sigmoid(mean - (mean - limit) * widening - _CAMERA_SHARE * max(0, fall)))

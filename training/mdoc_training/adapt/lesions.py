@@ -23,30 +23,32 @@ class LesionSpread:
 
     @classmethod
     def of(cls, features: Floats, log_odds: Floats) -> Self:
-        """From a row for each view of each lesion, under changes of camera and framing."""
+        """Summarise a table with a row for each augmented view of each lesion."""
         table = np.column_stack([features, log_odds]).astype(float)
         centred = (table - table.mean(axis=0)) / np.sqrt(len(table))
         along = centred[:, -1] / (np.linalg.norm(centred[:, -1]) + 1e-12)
-        with_log_odds = along @ centred  # kept exactly: it says how a correction moves the weakest lesions
+        with_log_odds = (
+            along @ centred
+        )  # kept exactly, since it predicts how a correction moves the lowest scores
         others = centred - np.outer(along, with_log_odds)
         _, lengths, axes = np.linalg.svd(others, full_matrices=False)
-        rank = min(_RANK, len(table) // 16)  # far fewer than the photos, so that none can be read back
+        rank = min(_RANK, len(table) // 16)  # far fewer than the photos, so that none can be recovered
         rest = np.square(lengths[rank:]).sum() / features.shape[1]
         return cls(table.mean(axis=0), np.vstack([with_log_odds, lengths[:rank, None] * axes[:rank]]), rest)
 
     @property
     def covariance(self) -> Floats:
-        """Of the features."""
+        """The covariance of the features."""
         factors = self.factors[:, :-1]
         return np.asarray(factors.T @ factors + self.rest * np.eye(factors.shape[1]))
 
     def corrected(self, correction: Floats) -> Self:
-        """For the head once this correction, which is 0 at their mean, has been added to it."""
+        """Return the summary for the head with this correction added, which is 0 at the lesions' mean."""
         factors = np.column_stack([self.factors[:, :-1], self.factors @ np.append(correction, 1)])
         return replace(self, factors=factors)
 
     def spread_with(self, correction: Floats) -> float:
-        """The standard deviation of the lesions' log-odds once this correction is added."""
+        """Return the standard deviation of the lesions' log-odds with this correction added."""
         along = self.factors @ np.append(correction, 1)
         return float(np.sqrt(along @ along + self.rest * correction @ correction))
 
@@ -55,7 +57,7 @@ SpreadKey = tuple[Head, bool]  # a head, and whether the large model takes part
 
 
 def with_spreads(data: bytes | None, spreads: Mapping[SpreadKey, LesionSpread]) -> bytes:
-    """A bundle's file of spreads, with these added or replaced."""
+    """Return a bundle's lesions.npz with these summaries added or replaced."""
     arrays = read_arrays(data) if data else {}
     for key, spread in spreads.items():
         arrays |= {
@@ -65,6 +67,7 @@ def with_spreads(data: bytes | None, spreads: Mapping[SpreadKey, LesionSpread]) 
 
 
 def read_spread(data: bytes, key: SpreadKey) -> LesionSpread:
+    """Read one head's summary from a bundle's lesions.npz."""
     arrays = read_arrays(data)
     return LesionSpread(*(arrays[f"{_name(key)}.{part.name}"].astype(float) for part in fields(LesionSpread)))
 

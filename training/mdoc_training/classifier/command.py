@@ -4,15 +4,12 @@ import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from mdoc.datasets.check import check_dataset
-from mdoc.scoring.bundle import SEGMENTER
+from mdoc.scoring.bundle import SEGMENTER, read_bundle
 from mdoc.scoring.segmenter import Segmenter
-from mdoc_training.report.imaging.study import DEFAULT_PRECISION, DEFAULT_PREVALENCE, Precision, Prevalence
-
-Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
-Seed = Annotated[int, Parameter(validator=validators.Number(gte=0, lt=10**7))]
+from mdoc_training.options import DEFAULT_PRECISION, DEFAULT_PREVALENCE, Count, Precision, Prevalence, Seed
 
 
 def train(
@@ -66,38 +63,41 @@ def train(
     overwrite
         Start afresh in a folder that is not empty.
     """
+    # These take seconds to load, and --help needs none of them.
     from mdoc.datasets.inspection import CropCollector
     from mdoc_training.classifier.parent import ParentModel
     from mdoc_training.classifier.photos.cache import SIDE, PhotoCache
     from mdoc_training.classifier.recipes import RECIPES
     from mdoc_training.classifier.run.findings import finish_run
     from mdoc_training.classifier.run.folder import RunFolder
-    from mdoc_training.classifier.run.protocol import StudyProtocol, plan
-    from mdoc_training.cluster import on_cluster  # these take seconds to load, and --help needs none
+    from mdoc_training.classifier.run.plan import plan
+    from mdoc_training.classifier.run.protocol import StudyProtocol
+    from mdoc_training.cluster import on_cluster
+    from mdoc_training.report.imaging.sections.headline import summary
     from mdoc_training.report.imaging.sections.participants import subgroup_columns
-    from mdoc_training.report.imaging.write import summary
 
-    gc.freeze()  # each full collection would walk through all that those loaded, and so would the exit
+    gc.freeze()  # spare the garbage collector from scanning those modules' objects again and again
     run = RunFolder(out)
     run.refuse_unless_free(overwrite)
-    start = ParentModel.load(parent) if parent else None
-    outliner = start.bundle.graphs.get(SEGMENTER) if start else None
-    outliner = segmenter.read_bytes() if segmenter else outliner
-    loaded = Segmenter.load(outliner)
+    parent_model = ParentModel(read_bundle(parent)) if parent else None
+    segmenter_graph = parent_model.bundle.graphs.get(SEGMENTER) if parent_model else None
+    segmenter_graph = segmenter.read_bytes() if segmenter else segmenter_graph
+    outliner = Segmenter.load(segmenter_graph)
     with on_cluster(cluster), run.cache() as folder:
         photos = PhotoCache(folder)
-        audit = check_dataset(dataset, collector=CropCollector(SIDE, loaded, photos.store))
+        audit = check_dataset(dataset, collector=CropCollector(SIDE, outliner, photos.store))
         audit.require_trainable()
-        subgroup_columns(audit, by)
+        subgroup_columns(audit, by)  # report a misspelt --by now, rather than after training
         chosen = RECIPES[recipe]
         chosen = chosen.model_copy(
             update={"epochs": epochs or chosen.epochs, "large": chosen.large and not small_only}
         )
-        protocol = StudyProtocol(
-            audit, run, plan(audit, chosen, seed, refit, outliner, start), outliner, start
-        )
-        run.begin(protocol.record, folder, overwrite)
+        record = plan(audit, chosen, seed, refit, segmenter_graph, parent_model)
+        protocol = StudyProtocol(audit, run, record, segmenter_graph, parent_model)
+        run.begin(record, folder, overwrite)
         protocol.fit_branches(photos, locally=cluster is None)
-        protocol.fit_large_heads(photos)
+        if record.recipe.large:
+            for light in protocol.lights:
+                protocol.fit_large_heads(photos, light)
     print(summary(finish_run(protocol, prevalence, by, precision)))
     print(out / "report.html")

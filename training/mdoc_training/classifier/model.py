@@ -1,4 +1,4 @@
-"""A trained model in torch, as a run's folder keeps it. It is scored by the shared path."""
+"""A trained model in torch, as a run's folder keeps it until it is exported."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -26,6 +26,7 @@ class TrainedModel:
     members: Mapping[str, bytes]  # the files that go into the bundle as they are, by name
 
     def scorer(self, large: bool = True) -> Scorer:
+        """Return the app's own scorer, running these torch networks in place of ONNX graphs."""
         graphs = {light: self.branches[light].run for light in self.manifest.branches}
         bundle = Bundle(self.manifest.name, "", self.manifest, self.members)
         large_model = LargeModel.load(bundle, "onnxruntime") if large else None

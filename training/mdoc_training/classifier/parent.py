@@ -1,28 +1,25 @@
 """The model that `mdoc train --from` builds on."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import onnx
 import torch
 from onnx.numpy_helper import to_array
 from torch import Tensor
 
-from mdoc.scoring.bundle import Bundle, large_head_name, read_arrays, read_bundle
+from mdoc.scoring.bundle import Bundle, large_head_name, read_arrays
 from mdoc.scoring.decision import Light
 from mdoc.scoring.large.head import LargeHead
 
 
 @dataclass(frozen=True)
 class ParentModel:
+    """Reads trainable weights back out of a bundle."""
+
     bundle: Bundle
 
-    @classmethod
-    def load(cls, model: str) -> Self:
-        return cls(read_bundle(model))
-
     def branch_state(self, light: Light) -> dict[str, Tensor] | None:
-        """The weights of its branch for that light, as a Branch holds them; None if it has no such branch."""
+        """Return the parent's branch for this light as a Branch's state_dict, or None if it has none."""
         manifest = self.bundle.manifest
         if light not in manifest.heads:
             return None

@@ -10,16 +10,16 @@ class Recipe(BaseModel):
     epochs: int
     batch: int
     learning_rate: float
-    frozen_layers: int = 0  # of 13; the first four cost half of a step, and edges need no relearning
-    locate: float = 0  # the weight of the loss that asks where the lesion is, given lesion masks
+    frozen_layers: int = 0  # of 13; the first four find edges, and would take half of the training time
+    locate: float = 0  # the weight of the loss on where the lesion is, given lesion masks
     graft: float = 0  # the share of photos that get a patch of another one
     beside: float = 0  # the share of healthy views that are cut from beside a marked lesion
-    agree: float = 0  # the weight of the loss that asks two shots of one view for the same log-odds
-    teacher: float = 0  # the weight of the loss that asks for DINOv2's features, on real white-light photos
+    agree: float = 0  # the weight of the loss on the difference between two shots of one view
+    teacher: float = 0  # the weight of the loss on DINOv2's features, for real white-light photos
     large: bool = False  # whether heads are fitted for the large model, on real photos
-    closest: float = 0.65  # the smallest window on a photo, of its side; a smaller one could cut a lesion off
-    closest_healthy: float = 0.65
-    notes: tuple[str, ...] = ()
+    closest: float = 0.65  # the smallest crop, as a share of the side; less could cut a lesion off
+    closest_healthy: float = 0.65  # likewise for a healthy photo
+    notes: tuple[str, ...] = ()  # for the report's methods
 
     @property
     def robust(self) -> bool:

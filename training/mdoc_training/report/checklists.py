@@ -20,11 +20,11 @@ class Topic(StrEnum):
     OUTCOME = auto()  # what is predicted
     PREDICTORS = auto()  # what the model reads
     PREPARATION = auto()  # checks, recodings and scaling
-    MISSING_DATA = auto()  # and results that could not be had
+    MISSING_DATA = auto()  # and photos or patients that got no result
     SPLITS = auto()  # which data trained and which tested
     MODEL_BUILDING = auto()  # the kind of model, its tuning and its internal validation
     IMBALANCE = auto()
-    THRESHOLDS = auto()  # what the model gives, and where it is cut
+    THRESHOLDS = auto()  # the model's output, and its thresholds
     MODEL = auto()  # which file holds it, and how predictions were made with it
     TRAINING_DATA = auto()  # of a model under evaluation
     STATISTICS = auto()  # how figures and intervals were computed
@@ -58,26 +58,26 @@ _TRIPOD_AI = (
     _Item("6c", "Treatments given, and how they were allowed for"),
     _Item("7", "How the data were cleaned and checked", Topic.PREPARATION, "what was done before mDOC"),
     _Item("8a", "What is predicted, and for when", Topic.OUTCOME, "how it was established"),
-    _Item("8b", "Who judged the outcome"),
+    _Item("8b", "Who judged the outcome, and their qualifications"),
     _Item("8c", "Whether they were blind to the predictors"),
     _Item("9a", "How candidate predictors were chosen", Topic.PREDICTORS, "why these", for_development=True),
     _Item("9b", "What each predictor is", Topic.PREDICTORS, "how and when it was taken"),
     _Item("9c", "Who judged any predictor that takes judgement"),
     _Item("10", "Why the study is this large", Topic.SAMPLE_SIZE, "the size that was planned"),
-    _Item("11", "What was done about gaps, and why data were left out", Topic.MISSING_DATA),
+    _Item("11", "How missing data were handled, and why any data were left out", Topic.MISSING_DATA),
     _Item("12a", "Which data served which purpose", Topic.SPLITS, for_development=True),
     _Item("12b", "How predictors were coded and scaled", Topic.PREPARATION, for_development=True),
     _Item("12c", "How the model was built, tuned and validated", Topic.MODEL_BUILDING, for_development=True),
     _Item("12d", "How differences between centres were handled"),
     _Item("12e", "Which measures and plots judge the model", Topic.STATISTICS),
-    _Item("12f", "How the model was adjusted after testing, if it was"),
+    _Item("12f", "How the model was updated after testing, if it was"),
     _Item("12g", "How the predictions were computed", Topic.MODEL),
     _Item("13", "Any rebalancing of classes, and recalibration after it", Topic.IMBALANCE),
     _Item("14", "What was done about fairness", Topic.SUBGROUPS, "which groups matter, and why"),
-    _Item("15", "What the model gives, and how it is cut", Topic.THRESHOLDS, for_development=True),
+    _Item("15", "The model's output, and how thresholds were set", Topic.THRESHOLDS, for_development=True),
     _Item("16", "How the test's setting and definitions differ from those of training"),
     _Item("17", "Ethical approval and consent"),
-    _Item("18a", "Who paid, and what part they had"),
+    _Item("18a", "The funders, and their role"),
     _Item("18b", "Competing interests"),
     _Item("18c", "Where the protocol is"),
     _Item("18d", "Where the study is registered"),
@@ -93,9 +93,9 @@ _TRIPOD_AI = (
     ),
     _Item("23a", "Performance with intervals, in all and in subgroups", Topic.PERFORMANCE),
     _Item("23b", "How performance differs between centres", Topic.SUBGROUPS, "which column is the centre"),
-    _Item("24", "The adjusted model and its performance, if there is one"),
-    _Item("25", "What the results mean, beside earlier studies"),
-    _Item("26", "The study's weaknesses", Topic.WARNINGS, "those of the design"),
+    _Item("24", "The updated model and its performance, if there is one"),
+    _Item("25", "What the results mean, for fairness too, beside earlier studies"),
+    _Item("26", "The study's limitations", Topic.WARNINGS, "those of the design"),
     _Item("27a", "What to do in practice with poor or missing input", for_development=True),
     _Item("27b", "What users must do, and what skill it takes", for_development=True),
     _Item("27c", "What research should come next"),
@@ -105,11 +105,11 @@ _STARD = (
     _Item("2", "A structured abstract"),
     _Item("3", "The background, and the test's place in care"),
     _Item("4", "The aims and hypotheses"),
-    _Item("5", "Whether the data were collected for the study, or before it"),
+    _Item("5", "Whether the study was prospective or retrospective"),
     _Item("6", "Who could take part"),
-    _Item("7", "What brought them to the study's notice"),
+    _Item("7", "How they were identified, such as by symptoms or a register"),
     _Item("8", "Where and when they were found"),
-    _Item("9", "Whether they came in a row, at random or as was convenient"),
+    _Item("9", "Whether the series was consecutive, random or one of convenience"),
     _Item("10a", "The test, so that others can repeat it", Topic.MODEL, "how the photos were taken"),
     _Item("10b", "The reference standard, so that others can repeat it"),
     _Item("11", "Why that reference standard"),
@@ -127,16 +127,16 @@ _STARD = (
     _Item("19", "A diagram of the participants' flow", Topic.FLOW, "those who never reached the dataset"),
     _Item("20", "What the participants were like", Topic.PARTICIPANTS, "what the dataset does not record"),
     _Item("21a", "How severe the cases were", Topic.PARTICIPANTS, "diagnoses and stages"),
-    _Item("21b", "What the others had"),
+    _Item("21b", "The diagnoses of those who were not cases"),
     _Item("22", "Time and treatment between the test and the reference standard"),
-    _Item("23", "The test's results against the reference standard's", Topic.CROSS_TABLE),
+    _Item("23", "A table of the test's results by the reference standard", Topic.CROSS_TABLE),
     _Item("24", "Accuracy with intervals", Topic.PERFORMANCE),
     _Item("25", "Any harm from the test or the reference standard"),
-    _Item("26", "The study's weaknesses", Topic.WARNINGS, "those of the design"),
+    _Item("26", "The study's limitations", Topic.WARNINGS, "those of the design"),
     _Item("27", "What follows for practice"),
     _Item("28", "Where the study is registered"),
     _Item("29", "Where the protocol is"),
-    _Item("30", "Who paid, and what part they had"),
+    _Item("30", "The funders, and their role"),
 )
 
 

@@ -19,7 +19,7 @@ from mdoc.scoring.decision import DISCLAIMER
 from mdoc.stats.intervals import Estimate
 from mdoc_training.report.plots import COLOURS
 
-# In characters of print. A table that needs more than the page has is cut into several.
+# These widths are in printed characters. A table that is wider than the page is cut into several.
 _PAGE_WIDTH = 100
 _CELL_MARGIN = 2
 _LONGEST_WORD = 20  # a longer one may be broken anywhere
@@ -34,17 +34,20 @@ class _Block:
 
 @dataclass
 class ReportPage:
-    """All text is escaped. A `private` block shows photos or ids, so the shareable version lacks it."""
+    """A report that is built block by block. All text is escaped.
+
+    A `private` block shows photos or ids, and is left out of the shareable version.
+    """
 
     title: str
     subtitle: str = ""
-    stamp: str = ""  # on every figure, since figures travel without their report
+    stamp: str = ""  # printed on every figure, such as "Simulated data", since figures get copied
     _blocks: list[_Block] = field(default_factory=list)
     _figures: dict[str, bytes] = field(default_factory=dict)
     _covered: dict[str, list[str]] = field(default_factory=dict)  # the sections that cover each topic
 
     def _add(self, kind: str, private: bool = False, top: bool = False, **content: object) -> None:
-        """At the end or, with `top`, above the first section."""
+        """Add a block at the end or, with `top`, above the first section."""
         sections = [i for i, block in enumerate(self._blocks) if block.kind == "section"]
         self._blocks.insert(
             sections[0] if top and sections else len(self._blocks), _Block(kind, content, private)
@@ -73,13 +76,13 @@ class ReportPage:
             self._add("bullets", private, lines=lines)
 
     def headline(self, tiles: Iterable[tuple[str, str, str]]) -> None:
-        """Large figures at the top, each as (name, value, small print)."""
+        """Add large figures at the top, each as (name, value, small print)."""
         self._add("headline", top=True, tiles=list(tiles))
 
     def table(
         self, caption: str, columns: Sequence[str], rows: Iterable[Sequence[object]], private: bool = False
     ) -> None:
-        """A float or an Estimate is shown to two decimals, and NaN or None as n/a.
+        """Add a table. A float or an Estimate is shown to two decimals, and NaN or None as n/a.
 
         A table that is too wide for A4 becomes several, each of which repeats the first column.
         """
@@ -108,7 +111,7 @@ class ReportPage:
             )
 
     def figure(self, name: str, figure: Figure, caption: str, private: bool = False) -> None:
-        """Also written as figures/NAME.svg."""
+        """Add a plot, which is also written as figures/NAME.svg."""
         if self.stamp:
             figure.suptitle(self.stamp, x=0.99, ha="right", fontsize=8, color=COLOURS[1])
         buffer = io.BytesIO()
@@ -121,7 +124,7 @@ class ReportPage:
         self._add("figure", private, source=_data_url("svg+xml", svg), caption=caption, wide=wide)
 
     def photos(self, title: str, caption: str, jpegs: Mapping[str, bytes], alarm: bool = False) -> None:
-        """A card of named photos. Always private."""
+        """Add a card of named photos. It is always private."""
         sources = {name: _data_url("jpeg", jpeg) for name, jpeg in jpegs.items()}
         self._add("photos", True, title=title, caption=caption, sources=sources, alarm=alarm)
 
@@ -135,12 +138,25 @@ class ReportPage:
         )
 
     def write(self, folder: Path, metrics: Mapping[str, object]) -> None:
-        """report.html, report-shareable.html, figures/ and metrics.json."""
-        for name, svg in self._figures.items():
-            write_atomically(folder / "figures" / f"{name}.svg", svg)
-        write_atomically(folder / "report.html", self.html().encode())
-        write_atomically(folder / "report-shareable.html", self.html(shareable=True).encode())
-        write_atomically(folder / "metrics.json", (json.dumps(plain(metrics), indent=2) + "\n").encode())
+        """Write report.html, report-shareable.html, figures/ and metrics.json."""
+        files = {f"figures/{name}.svg": svg for name, svg in self._figures.items()}
+        files["report.html"] = self.html().encode()
+        files["report-shareable.html"] = self.html(shareable=True).encode()
+        files["metrics.json"] = (json.dumps(plain(metrics), indent=2) + "\n").encode()
+        remove_report(folder)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+
+
+def remove_report(folder: Path) -> None:
+    """Remove an earlier report and the figures that it shows, so that none is taken for a new report's."""
+    if (report := folder / "report.html").exists():
+        html = report.read_bytes()
+        for figure in folder.glob("figures/*.svg"):
+            if f'"{_data_url("svg+xml", figure.read_bytes())}"'.encode() in html:  # not one of the user's own
+                figure.unlink()
+    for name in ("report.html", "report-shareable.html", "metrics.json"):
+        (folder / name).unlink(missing_ok=True)
 
 
 def _printable_parts(widths: Sequence[int]) -> list[list[int]]:
@@ -154,18 +170,19 @@ def _printable_parts(widths: Sequence[int]) -> list[list[int]]:
 
 
 def show(value: object, spec: str = ".2f") -> str:
-    """A value as a cell shows it. `spec` formats a float or an Estimate."""
+    """Format a value for a table's cell. `spec` applies to a float or an Estimate."""
     if value is None or (isinstance(value, float | np.floating) and math.isnan(value)):
         return "n/a"
     return format(value, spec) if isinstance(value, float | np.floating | Estimate) else str(value)
 
 
 def show_p(p: float) -> str:
+    """Format a p-value."""
     return "<\u00a00.001" if p < 0.001 else show(p, ".3f")
 
 
 def show_spread(values: Iterable[float], spec: str = ".2f") -> str:
-    """The mean and standard deviation of the folds that have a value."""
+    """Format the mean and standard deviation of the finite values."""
     known = [value for value in values if math.isfinite(value)]
     if len(known) < 2:
         return show(known[0] if known else None, spec)
@@ -173,7 +190,7 @@ def show_spread(values: Iterable[float], spec: str = ".2f") -> str:
 
 
 def plain(value: object) -> object:
-    """As JSON holds it. NaN is null, and an Estimate under "auc" gives "auc" and "auc_interval"."""
+    """Convert a value for JSON: NaN is null, and an Estimate under "auc" gives "auc" and "auc_interval"."""
     if isinstance(value, Mapping):
         flat: dict[str, object] = {}
         for key, item in value.items():

@@ -1,4 +1,4 @@
-"""The figures that every report shares, in one style. No pyplot: no window, and no figure to close."""
+"""The plots that all reports share, in one style. They avoid pyplot, so no window opens."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -35,15 +35,17 @@ matplotlib.rcParams.update(
 
 
 class Scored(NamedTuple):
+    """The labels and scores that one curve is drawn from."""
+
     truth: Bools
     score: Floats
-    weights: Floats | None = None  # by which those followed stand in for the censored
+    weights: Floats | None = None  # of each row, to allow for censoring
 
 
 def new_figure(
     xlabel: str = "", ylabel: str = "", size: tuple[float, float] = (4.6, 4.0)
 ) -> tuple[Figure, Axes]:
-    """A figure of this size in inches. Two of the default size stand side by side in a report."""
+    """Return a figure of this size in inches. Two of the default size fit side by side in a report."""
     figure = Figure(figsize=size, layout="constrained")
     return figure, figure.add_subplot(xlabel=xlabel, ylabel=ylabel)
 
@@ -56,7 +58,7 @@ def _square(xlabel: str, ylabel: str, top: float = 1) -> tuple[Figure, Axes]:
 
 
 def roc_plot(curves: Mapping[str, Scored], points: Mapping[str, tuple[float, float]] | None = None) -> Figure:
-    """`points` marks operating points, each as (sensitivity, specificity)."""
+    """Plot ROC curves. `points` marks operating points, each as (sensitivity, specificity)."""
     figure, axes = _square("1 - specificity", "Sensitivity")
     for name, scored in curves.items():
         axes.plot(*roc_curve(*scored)[:2], label=f"{name}, AUC {weighted_auc(*scored):.2f}")
@@ -69,7 +71,7 @@ def roc_plot(curves: Mapping[str, Scored], points: Mapping[str, tuple[float, flo
 def calibration_plot(
     curves: Mapping[str, Floats], xlabel: str = "Mean predicted risk", ylabel: str = "Observed risk"
 ) -> Figure:
-    """Each curve has a row of predicted shares, one of observed, and perhaps two of the latter's limits."""
+    """Plot calibration. A curve has rows of predicted risk, observed risk and perhaps its two limits."""
     highest = max(np.nanmax(rows[:2]) for rows in curves.values())
     figure, axes = _square(xlabel, ylabel, min(1.0, 1.25 * highest + 0.02))
     for name, (predicted, observed, *limits) in curves.items():
@@ -81,7 +83,7 @@ def calibration_plot(
 
 
 def decision_plot(curves: Mapping[str, Scored], action: str = "Treat") -> Figure:
-    """Net benefit, against acting on everyone and on no one."""
+    """Plot decision curves: each model's net benefit, beside acting on everyone and on no one."""
     figure, axes = new_figure("Threshold probability", "Net benefit")
     share = max(0.01, *(np.average(truth, weights=weights) for truth, _, weights in curves.values()))
     thresholds = np.linspace(0.01, 0.5 if share < 0.3 else 0.9, 80)

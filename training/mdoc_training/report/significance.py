@@ -1,4 +1,4 @@
-"""Paired tests from SciPy. They stand apart from the intervals, which the server uses without it."""
+"""Paired significance tests. They need SciPy, which is why they are not in mdoc.stats."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -7,7 +7,7 @@ from mdoc.stats.metrics import as_arrays
 
 
 def wilcoxon(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
-    """The two-sided p of the signed-rank test, and the lowest p that this many pairs could give."""
+    """Return the signed-rank test's two-sided p, and the lowest p that this many pairs could give."""
     from scipy import stats  # slow to import
 
     differences = np.subtract(first, second)
@@ -17,7 +17,7 @@ def wilcoxon(first: ArrayLike, second: ArrayLike) -> tuple[float, float]:
 
 
 def mcnemar(first_right: ArrayLike, second_right: ArrayLike) -> float:
-    """The exact two-sided p that two rules, tried on the same people, are right equally often."""
+    """Return the exact two-sided p that two rules, tried on the same people, are right equally often."""
     from scipy import stats
 
     first, second = as_arrays(first_right, second_right)

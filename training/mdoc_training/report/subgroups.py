@@ -1,4 +1,4 @@
-"""How a model did in each part of those it was tested on. For imaging and cohort reports alike."""
+"""Dividing patients into subgroups, and the report's section on a model's results in each."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -50,7 +50,7 @@ def divide(cells: Sequence[str] | Floats, patients: ArrayLike | None = None) -> 
 
 
 def _as_numbers(cells: Sequence[str] | Floats) -> Floats:
-    """The column's numbers; none at all unless every cell is a number or a gap."""
+    """Return the column's numbers, or an empty array unless every cell is a number or a gap."""
     texts = [cell for cell in cells if isinstance(cell, str)]
     if not texts:
         return np.asarray(cells, float)

@@ -1,4 +1,4 @@
-"""Cheeks, chins and gloves, since photos for training are cropped closely and show few skin tones."""
+"""Synthetic faces and hands, since training photos are cropped closely and show few skin tones."""
 
 from functools import cache
 
@@ -15,13 +15,13 @@ Plane = NDArray[np.float32]
 
 
 def _skin_tone(rng: np.random.Generator) -> np.ndarray:
-    """RGB in 0..1, from dark to pale and from sallow to flushed."""
+    """Return a random skin colour as RGB of 0 to 1, from dark to pale and from sallow to flushed."""
     return np.cumprod([rng.triangular(0.35, 0.85, 0.95), rng.uniform(0.58, 0.9), rng.uniform(0.78, 1.08)])
 
 
 @cache
 def _portraits() -> list[Pixels]:
-    """Two public-domain faces. Their lips are painted out, since a lip's lesion belongs in the outline."""
+    """Return two public-domain faces. Their lips are painted out, since lips may count as mucosa."""
     admiral = Photo.open(str(get_sample_data("grace_hopper.jpg", asfileobj=False))).pixels(512)
     faces = []
     for face, lips in (
@@ -34,7 +34,7 @@ def _portraits() -> list[Pixels]:
 
 
 def real_face(side: int, rng: np.random.Generator) -> Pixels:
-    """A turned and stretched part of a portrait, in other light."""
+    """Return a random part of a portrait, turned, stretched and given another skin tone."""
     face, zoom = _portraits()[rng.integers(2)], rng.uniform(0.3, 0.8)
     centre = len(face) * (0.5 + rng.uniform(-0.5, 0.5, 2) * (1 - zoom))
     turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), side / len(face) / zoom)[:, :2]
@@ -47,7 +47,7 @@ def real_face(side: int, rng: np.random.Generator) -> Pixels:
 
 
 def toned(view: Pixels, skin: Pixels | None, rng: np.random.Generator) -> Pixels:
-    """So that `skin` takes another tone. It is done by gamma, so teeth stay white."""
+    """Recolour a view so that the mask `skin` takes a random tone. It uses gamma, so teeth stay white."""
     gamma = np.log(_skin_tone(rng)) / np.log((np.array(cv2.mean(view, skin)[:3]) + 1) / 258)
     gamma *= np.clip(gamma.mean(), 0.3, 1.8) / gamma.mean()
     levels = 255 * np.linspace(0, 1, 256)[:, None, None] ** gamma
@@ -55,7 +55,7 @@ def toned(view: Pixels, skin: Pixels | None, rng: np.random.Generator) -> Pixels
 
 
 def drawn_face(backdrop: Pixels, rng: np.random.Generator) -> Pixels:
-    """A rounded surface of skin with bulges, creases and sheen, in front of `backdrop`."""
+    """Draw a rounded surface of skin with bulges, creases and sheen, in front of `backdrop`."""
     side = len(backdrop)
     head = np.zeros((side, side), np.uint8)
     axes = side * rng.uniform(0.85, 2, 2)
@@ -79,7 +79,7 @@ def drawn_face(backdrop: Pixels, rng: np.random.Generator) -> Pixels:
 
 
 def drawn_hand(view: Pixels, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
-    """A finger, bare or gloved, or a retractor reaches in from the edge: the view, and what it hides."""
+    """Draw a finger or a retractor that reaches in from the edge. Return the view and the mask of it."""
     side = len(view)
     angle, hidden = rng.uniform(0, 2 * np.pi), np.zeros((side, side), np.uint8)
     way = np.array([np.cos(angle), np.sin(angle)])
@@ -97,20 +97,20 @@ def drawn_hand(view: Pixels, rng: np.random.Generator) -> tuple[Pixels, Pixels]:
 
 
 def _noise(rng: np.random.Generator, side: int, cells: int, spread: float) -> Plane:
-    """Of up to `spread`."""
+    """Return smooth noise with `cells` bumps across, and a random standard deviation of up to `spread`."""
     coarse = rng.standard_normal((cells, cells), np.float32) * (spread * rng.random())
     return np.asarray(cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
 def _rounded(shape: Pixels, radius: float) -> Plane:
-    """The height, in sides, of a shape whose edge curves away."""
+    """Return a height map, in units of the picture's side, that rounds off the shape's edge."""
     inside = np.minimum(cv2.distanceTransform(shape, cv2.DIST_L2, 5), np.float32(radius))
     height = np.sqrt(inside * (2 * np.float32(radius) - inside)) / len(shape)
     return np.asarray(cv2.GaussianBlur(height, (0, 0), 1.5), np.float32)
 
 
 def _lit(relief: Plane, colour: Plane, rng: np.random.Generator) -> Pixels:
-    """By a lamp near the camera. Shadows are redder, since red travels farthest under the skin."""
+    """Shade a surface as if lit from near the camera. Shadows are redder, as they are on skin."""
     down, across = np.gradient(relief * len(relief))
     x, y = rng.normal(0, 0.4, 2).tolist()
     facing = ((1 + x * across + y * down) / np.sqrt((1 + across**2 + down**2) * (1 + x**2 + y**2))).clip(0)

@@ -1,4 +1,4 @@
-"""Pictures that show no mouth, many of them in the colours of one."""
+"""Pictures that show no mouth. Many are tinted like one."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from mdoc.scoring.crop import resize
 
 
 def other_scene(photos: Sequence[Pixels], rng: np.random.Generator, side: int) -> Pixels:
-    """A part of one of `photos`, or a drawn pattern."""
+    """Return a random part of one of `photos`, or a drawn pattern."""
     if photos and rng.random() < 0.8:
         photo = photos[int(rng.integers(len(photos)))]
         height, width = (max(1, int(extent * rng.uniform(0.25, 1))) for extent in photo.shape[:2])
@@ -44,7 +44,7 @@ def _shapes(rng: np.random.Generator, side: int) -> Pixels:
 
 
 def _grain(rng: np.random.Generator, side: int) -> Pixels:
-    """Noise of some scale and direction: cloth, wood, a wall."""
+    """Return noise of a random scale and direction, like cloth, wood or a wall."""
     cells = (side * 0.04 ** rng.random(2)).astype(int)
     noise = rng.normal(0, rng.uniform(2, 60), (*cells, rng.choice([1, 3])))
     return resize(np.clip(noise + _colour(rng), 0, 255).astype(np.uint8), side, side)

@@ -1,4 +1,4 @@
-"""Other surroundings for a mouth, since photos for training are cropped closely and show few skin tones."""
+"""Augmentation for the segmenter: a mouth in another face, from farther away, or partly hidden."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ def framed_by_skin(sample: Sample) -> bool:
 
 
 def widened(sample: Sample, rng: np.random.Generator) -> Sample:
-    """As from up to twice as far: the rim is mirrored outward and stretched, and is no mucosa out there."""
+    """Imitate a photo from up to twice as far, by mirroring and stretching its rim of skin outward."""
     last = len(sample.mask) - 1
     added = last * rng.uniform(0.2, 1.1, 2)
     places = np.linspace((0, 0), last + added, last + 1) - added * rng.uniform(0.15, 0.85, 2)
@@ -39,7 +39,7 @@ def widened(sample: Sample, rng: np.random.Generator) -> Sample:
 
 
 def in_face(sample: Sample, face: Pixels, rng: np.random.Generator) -> Sample:
-    """An oval of the photo becomes the mouth of `face`."""
+    """Paste an oval of the photo into `face`, as its mouth."""
     side = len(face)
     size = (side * np.minimum(0.97, rng.uniform(0.4, 0.9) * rng.uniform(0.8, 1.2, 2))).astype(int)
     corner = ((side - size) * rng.beta(2, 2, 2)).astype(int)
@@ -59,7 +59,7 @@ def in_face(sample: Sample, face: Pixels, rng: np.random.Generator) -> Sample:
 
 
 def _spread(view: Pixels, where: Pixels) -> np.ndarray:
-    """The colours at `where`, carried smoothly over a coarse grid."""
+    """Return the colours inside the mask `where`, spread smoothly over a coarse grid."""
     sums = cv2.resize(
         np.dstack([masked(view, where), where]).astype(np.float32), (16, 16), interpolation=cv2.INTER_AREA
     )
@@ -68,7 +68,7 @@ def _spread(view: Pixels, where: Pixels) -> np.ndarray:
 
 
 def in_other_skin(sample: Sample, rng: np.random.Generator) -> Sample:
-    """All but the mucosa takes a tone from dark to pale."""
+    """Give everything but the mucosa a random skin tone."""
     outside = 255 - sample.mask
     if cv2.countNonZero(outside) < 0.1 * outside.size:
         return sample
@@ -77,7 +77,7 @@ def in_other_skin(sample: Sample, rng: np.random.Generator) -> Sample:
 
 
 def behind_a_hand(sample: Sample, rng: np.random.Generator) -> Sample:
-    """Unless it would hide the lesion."""
+    """Draw a finger or a retractor over the photo, unless it would hide the lesion."""
     view, hidden = drawn_hand(sample.view, rng)
     return (
         sample if (hidden & sample.lesion).any() else replace(sample, view=view, mask=sample.mask & ~hidden)
@@ -85,7 +85,7 @@ def behind_a_hand(sample: Sample, rng: np.random.Generator) -> Sample:
 
 
 def set_in(sample: Sample, scene: Pixels, rng: np.random.Generator) -> Sample:
-    """The photo fills only a part of another picture."""
+    """Shrink the photo, and paste it into another picture."""
     side = int(len(scene) * rng.uniform(0.5, 0.9))
     top, left = rng.integers(len(scene) - side, size=2)
     return _placed(sample, scene, left, top, side, side)

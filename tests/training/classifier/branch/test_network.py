@@ -3,7 +3,7 @@ import pytest
 import timm
 import torch
 
-from mdoc_training.classifier.branch.network import WEIGHTS, Backbone, as_batch, folded
+from mdoc_training.classifier.branch.network import WEIGHTS, Backbone, as_batch, fold_batch_norms
 
 
 @pytest.mark.slow
@@ -13,5 +13,7 @@ def test_the_backbone_is_timms_pretrained_network():
     mean, spread = (torch.tensor(theirs.pretrained_cfg[key])[:, None, None] for key in ("mean", "std"))
     with torch.inference_mode():
         expected = theirs.forward_features((image / 255 - mean) / spread)
-        for ours in (Backbone(pretrained=True).eval(), folded(Backbone(pretrained=True))):
-            assert torch.allclose(ours(image), expected, atol=1e-2)
+        ours = Backbone(pretrained=True).eval()
+        assert torch.allclose(ours(image), expected, atol=1e-2)
+        fold_batch_norms(ours)
+        assert torch.allclose(ours(image), expected, atol=1e-2)

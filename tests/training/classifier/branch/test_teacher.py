@@ -6,9 +6,10 @@ import torch
 
 from mdoc.photo import Photo
 from mdoc.scoring.crop import resize
-from mdoc_training.classifier.branch.fit import features_of, fit_branch
+from mdoc_training.classifier.branch.fit import fit_branch, pooled_features
 from mdoc_training.classifier.branch.teacher import DistillationLoss, teacher_features_of
 from mdoc_training.classifier.photos.augment import Sample, as_scored
+from mdoc_training.classifier.photos.sampling import TrainingSet
 from mdoc_training.classifier.recipes import RECIPES
 
 
@@ -35,7 +36,7 @@ def test_the_loss_is_the_share_of_the_hints_on_mucosa_that_the_map_does_not_expl
 
 
 @pytest.mark.slow
-def test_hints_reach_the_backbone_and_the_same_seed_gives_the_same_weights(real_data):
+def test_the_teachers_features_reach_the_backbone_and_the_same_seed_gives_the_same_weights(real_data):
     files = sorted((real_data / "oral-photos/benign").iterdir())[:4]
     views = [resize(Photo.open(file).pixels(384), 384, 384) for file in files]
     samples = [
@@ -44,8 +45,10 @@ def test_hints_reach_the_backbone_and_the_same_seed_gives_the_same_weights(real_
 
     def features(teacher):
         recipe = RECIPES["robust"].model_copy(update={"epochs": 4, "graft": 0, "teacher": teacher})
-        branch = fit_branch(samples.__getitem__, [s.refers for s in samples], recipe, 0, lambda: None)
-        return features_of(branch, [as_scored(samples[0]).image])
+        branch = fit_branch(
+            TrainingSet(samples.__getitem__, [s.refers for s in samples], np.ones(4)), recipe, 0, lambda: None
+        )
+        return pooled_features(branch.backbone, [as_scored(samples[0]).image])
 
     taught, again, untaught = map(features, (4, 4, 0))
     assert (taught == again).all()

@@ -249,3 +249,12 @@ def test_two_models_are_compared_site_by_site(tmp_path):
     assert listed == ["4", "5", "6", "2", "7"]
     write_report(study(rows, ours), tmp_path)
     assert not (tmp_path / "disagreements.csv").exists()
+
+
+def test_an_earlier_reports_figures_go_and_the_users_own_stay(tmp_path):
+    write_report(study([row(2, False), row(3, True)], {2: 0.1, 3: 0.7}), tmp_path)
+    (tmp_path / "figures/mine.svg").write_bytes(
+        (tmp_path / "figures/roc.svg").read_bytes() + b"<!-- edited -->"
+    )
+    write_report(study([row(2, False), row(3, False)], {2: 0.1, 3: 0.7}), tmp_path)
+    assert {path.stem for path in tmp_path.glob("figures/*")} == {"flow", "scores", "mine"}

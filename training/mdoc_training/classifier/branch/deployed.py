@@ -1,7 +1,4 @@
-"""A branch as it is deployed: one forward pass gives its terms, their variance, Grad-CAM++ and novelty.
-
-It keeps to arithmetic that OpenCV 4.12, the phone's runtime, can load.
-"""
+"""A branch in the form that is exported. It uses only operations that OpenCV 4.12, on the phone, can load."""
 
 from collections.abc import Sequence
 
@@ -17,6 +14,8 @@ RANK = 48  # principal directions of the training photos' features
 
 
 class DeployedBranch(nn.Module):
+    """One forward pass gives each head's term, variance and Grad-CAM++ map, the novelty and the features."""
+
     centre: Tensor
     weights: Tensor
     axes: Tensor
@@ -30,7 +29,7 @@ class DeployedBranch(nn.Module):
             "centre": (1, FEATURES),
             "weights": (heads, FEATURES),
             "axes": (RANK, FEATURES),
-            # These two weigh the squared distance along each axis, and last the whole squared distance.
+            # These two weight the squared distance along each axis and, last, the total squared distance.
             "variance_weights": (heads, RANK + 1),
             "novelty_weights": (1, RANK + 1),
         }
@@ -68,6 +67,6 @@ class DeployedBranch(nn.Module):
         return F.relu((maps * (gain / (features * slope + offset))).sum(1, keepdim=True))
 
     def run(self, image: Pixels) -> Sequence[Floats]:
-        """As the runtimes' graphs do."""
+        """Return the outputs for one image, as an ONNX runtime would."""
         with torch.inference_mode():
             return [output.numpy() for output in self(as_batch([image]))]

@@ -1,10 +1,8 @@
 """One branch: torchvision's MobileNetV3-Small, average pooling and a linear layer."""
 
-import copy
 from collections.abc import Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -22,21 +20,20 @@ _LARGE_WEIGHTS = "timm/mobilenetv3_large_100.ra_in1k"
 FEATURES = 576
 GRID = 7
 MEAN, SPREAD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]  # ImageNet's
-_Module = TypeVar("_Module", bound=nn.Module)
 
 
 def best_device() -> torch.device:
-    """CUDA or MPS when present."""
+    """Return the GPU (CUDA or MPS) if there is one, and otherwise the processor."""
     return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
 
 
 def as_batch(images: Sequence[Pixels]) -> Tensor:
-    """N x 3 x H x W in 0..255, laid out channels-last as the pixels already are."""
+    """Stack images into an N x 3 x H x W tensor of 0 to 255, in channels-last memory order."""
     return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2).float()
 
 
 class Backbone(nn.Module):
-    """RGB in 0..255 to the last feature map."""
+    """MobileNetV3 without its classifier: it turns RGB of 0 to 255 into the last feature map."""
 
     mean: Tensor
     gain: Tensor
@@ -60,6 +57,8 @@ class Backbone(nn.Module):
 
 
 class Branch(nn.Module):
+    """A backbone and a linear layer, which gives the log-odds of referral from its pooled features."""
+
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
         self.backbone = Backbone(pretrained)
@@ -68,24 +67,22 @@ class Branch(nn.Module):
         nn.init.zeros_(self.linear.bias)
 
 
-def folded(module: _Module) -> _Module:
-    """A copy for inference, with each batch norm folded into its convolution."""
-    module = copy.deepcopy(module).eval()
-    for block in list(module.modules()):
+def fold_batch_norms(module: nn.Module) -> None:
+    """Merge each batch norm into its convolution, in place. The module is then faster, and cannot train."""
+    for block in list(module.eval().modules()):
         if isinstance(block, nn.Sequential) and len(block) > 1 and isinstance(block[1], nn.BatchNorm2d):
             block[0], block[1] = fuse_conv_bn_eval(block[0], block[1]), nn.Identity()  # type: ignore[type-var]
-    return module
 
 
 def round_weights(module: nn.Module) -> None:
-    """Keep half precision's 11 bits of each kernel, which makes a bundle 40% smaller once zipped."""
+    """Round the convolutions' weights to half precision, which makes a zipped bundle 40% smaller."""
     for layer in module.modules():
         if isinstance(layer, nn.Conv2d):
             layer.weight.data = layer.weight.data.half().float()
 
 
 def hub_file(model: str, name: str, revision: str | None = None) -> Path:
-    """From huggingface.co the first time, and with no connection after that."""
+    """Return the path of a pretrained model's file. It is downloaded from huggingface.co only once."""
     path = try_to_load_from_cache(model, name, revision=revision)
     if not isinstance(path, str):
         try:
@@ -101,7 +98,7 @@ def fetch_weights(model: str) -> dict[str, Tensor]:
 
 @cache
 def _imagenet_tensors(weights: str) -> list[Tensor]:
-    """timm's weights, whose layers are torchvision's under other names, in torchvision's order."""
+    """Return timm's weights in the order of torchvision's layers, which are the same but for their names."""
     tensors = fetch_weights(weights)
     stem = ["conv_stem", "bn1"]
     first = ["conv_dw", "bn1", "se.conv_reduce", "se.conv_expand", "conv_pw", "bn2"]

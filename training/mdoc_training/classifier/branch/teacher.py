@@ -1,5 +1,7 @@
-"""DINOv2 as a teacher in training. A few hundred labels say little, so a network is also asked to predict
-what this much larger one sees in each patch. It is not needed for scoring."""
+"""Knowledge distillation from DINOv2, which is used in training only.
+
+A few hundred labels teach little, so a branch also learns to predict this larger network's patch features.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -12,6 +14,8 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchvision.transforms.functional import normalize
 
+from mdoc.datasets.manifest import Row
+from mdoc.datasets.work import for_each_row
 from mdoc.photo import Pixels
 from mdoc.scoring.crop import resize
 from mdoc_training.classifier.branch.network import (
@@ -23,6 +27,7 @@ from mdoc_training.classifier.branch.network import (
     fetch_weights,
 )
 from mdoc_training.classifier.photos.augment import Sample
+from mdoc_training.classifier.photos.cache import PhotoCache
 
 TEACHER = "timm/vit_small_patch14_dinov2.lvd142m"
 _PATCH = 14
@@ -34,7 +39,7 @@ _LOADING = threading.Lock()
 
 
 @cache
-def _teacher() -> nn.Module:
+def _load_teacher() -> nn.Module:
     import timm
 
     model: nn.Module = timm.create_model(TEACHER.removeprefix("timm/"), dynamic_img_size=True)
@@ -43,9 +48,9 @@ def _teacher() -> nn.Module:
 
 
 def patch_features(image: Pixels, columns: int, rows: int) -> NDArray[np.float32]:
-    """Rows x columns x 384."""
+    """Return DINOv2's features of an image, as rows x columns x 384."""
     with _LOADING:
-        model = _teacher()
+        model = _load_teacher()
     pixels = as_batch([resize(image, columns * _PATCH, rows * _PATCH)]).to(best_device()) / 255
     with torch.inference_mode():
         tokens = model.forward_features(normalize(pixels, MEAN, SPREAD))  # type: ignore[operator]
@@ -53,13 +58,21 @@ def patch_features(image: Pixels, columns: int, rows: int) -> NDArray[np.float32
 
 
 def teacher_features_of(view: Pixels) -> NDArray[np.float32]:
+    """Return the features that a branch learns to predict, as 16 x 16 x 96."""
     return np.asarray(patch_features(view, _PATCHES_ACROSS, _PATCHES_ACROSS) @ _PROJECTION, np.float32)
 
 
-class DistillationLoss(nn.Module):
-    """Reads the teacher's hints off a backbone's last map, and gives the error."""
+def cache_teacher_features(photos: PhotoCache, rows: Sequence[Row]) -> None:
+    """Run the teacher once on each row's white-light photo, and keep its features in the cache."""
 
-    LEARNING_RATE = 3e-3
+    def add(row: Row) -> None:
+        np.save(photos.teacher_file(row, "wl"), teacher_features_of(photos.load(row, "wl").view))
+
+    list(for_each_row("Running DINOv2", add, rows))
+
+
+class DistillationLoss(nn.Module):
+    """Predicts the teacher's features from a backbone's last map with a linear layer, and gives the error."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,16 +81,13 @@ class DistillationLoss(nn.Module):
         nn.init.zeros_(self.linear.bias)
 
     def forward(self, maps: Tensor, samples: Sequence[Sample]) -> Tensor:
-        """Over the cells that show mucosa, in units of the hints' own variance."""
-        taught = {index: s for index, s in enumerate(samples) if s.teacher_features is not None}
+        """Return the mean squared error over the cells that show mucosa, on standardised features."""
+        taught = {i: s.teacher_features for i, s in enumerate(samples) if s.teacher_features is not None}
         side = maps.shape[-1]
-        cells = torch.from_numpy(np.array([resize(s.mask, side, side) > 63 for s in taught.values()]))
-        if cells.sum() < 2:
+        mucosa = torch.from_numpy(np.array([resize(samples[i].mask, side, side) > 63 for i in taught]))
+        if mucosa.sum() < 2:
             return maps.new_zeros(())
-        teacher_features = F.adaptive_avg_pool2d(
-            as_batch([s.teacher_features for s in taught.values()]), side
-        )  # type: ignore[misc]
-        features, wanted = (
-            planes.permute(0, 2, 3, 1)[cells] for planes in (maps[list(taught)], teacher_features)
-        )
+        teachers = torch.from_numpy(np.stack(list(taught.values()))).permute(0, 3, 1, 2).float()
+        pooled = F.adaptive_avg_pool2d(teachers, side)
+        features, wanted = (planes.permute(0, 2, 3, 1)[mucosa] for planes in (maps[list(taught)], pooled))
         return F.mse_loss(self.linear(features), F.batch_norm(wanted.to(maps), None, None, training=True))

@@ -1,4 +1,4 @@
-"""From a run's fits to a model: what cross-validation settled, put on any fit's branches and heads."""
+"""Building a model from fitted branches, with the calibration and thresholds that cross-validation chose."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -29,24 +29,24 @@ from mdoc.stats.metrics import Floats
 from mdoc_training.adapt.lesions import LesionSpread, SpreadKey, with_spreads
 from mdoc_training.classifier.branch.deployed import DeployedBranch
 from mdoc_training.classifier.heads.calibration import (
-    Fits,
     HeadCalibration,
     LargeCalibration,
-    LinearHead,
     calibrate,
     calibrate_large,
-    unaugmented_features,
 )
+from mdoc_training.classifier.heads.linear import Fits, LinearHead, unaugmented_features
 from mdoc_training.classifier.heads.thresholds import for_last_fit
 from mdoc_training.classifier.heads.uncertainty import FeatureSpace
 from mdoc_training.classifier.model import TrainedModel
 from mdoc_training.classifier.tasks import LightFit
 
-_FAMILIAR_SHARE = 0.98  # of photos that a fold did not learn from
+_FAMILIAR_SHARE = 0.98  # of the out-of-fold photos, which must lie within the novelty limit
 
 
 @dataclass(frozen=True)
 class ModelBuilder:
+    """Calibrates on the `folds` once, and can then turn any fit of the run into a model."""
+
     heads: Sequence[Head]
     folds: Sequence[Fits]
     rows: Mapping[int, Row]
@@ -61,7 +61,7 @@ class ModelBuilder:
 
     @cached_property
     def large_calibrations(self) -> dict[Head, LargeCalibration]:
-        """Empty for a run without the large model."""
+        """The heads that include the large model. There are none if the run did not use it."""
         if not all(fit.large for fit in self.folds[0].values()):
             return {}
         return {
@@ -69,23 +69,27 @@ class ModelBuilder:
             for h, c in self.calibrations.items()
         }
 
-    def log_odds(self, head: Head, fits: Fits, learned: bool, large: bool) -> dict[int, Floats]:
-        """Of each view of the rows that these fits learned from, or of those that they did not."""
-        features = {light: fit.learned if learned else fit.validated for light, fit in fits.items()}
-        shares = self.calibrations[head].linear(fits, self.rows).shares(features)
-        if large:
-            return self.large_calibrations[head].log_odds(shares, fits)
-        return {number: share.sum(axis=1) for number, share in shares.items()}
+    def log_odds(self, head: Head, fits: Fits, large: bool) -> dict[int, Floats]:
+        """Return the log-odds of each view of the rows that these fits were trained or validated on."""
+        return self._log_odds((head, large), fits, self.calibrations[head].linear(fits, self.rows))
 
-    def model(self, fits: Fits, name: str, trained_on: TrainedOn, performance: Performance) -> TrainedModel:
+    def _log_odds(self, key: SpreadKey, fits: Fits, linear: LinearHead) -> dict[int, Floats]:
+        head, large = key
+        terms = linear.terms({light: {**fit.learned, **fit.validated} for light, fit in fits.items()})
+        if large:
+            return self.large_calibrations[head].log_odds(terms, fits)
+        return {number: own.sum(axis=1) for number, own in terms.items()}
+
+    def model(self, fits: Fits, name: str, trained_on: TrainedOn) -> TrainedModel:
+        """Return the model made of these fits, with no measured performance yet."""
         linears = {head: each.linear(fits, self.rows) for head, each in self.calibrations.items()}
         keys = [(h, False) for h in self.calibrations] + [(h, True) for h in self.large_calibrations]
-        learned = {(head, large): self.log_odds(head, fits, True, large) for head, large in keys}
+        learned = {key: only_learned(self._log_odds(key, fits, linears[key[0]]), fits) for key in keys}
         specs = {key: self._head_spec(key, linears[key[0]], learned[key]) for key in keys}
         spreads = {key: self._lesion_spread(key, fits, learned[key]) for key in keys}
-        members = {LESIONS: with_spreads(None, spreads)} | (
-            {SEGMENTER: self.segmenter} if self.segmenter else {}
-        )
+        members = {LESIONS: with_spreads(None, spreads)}
+        if self.segmenter:
+            members[SEGMENTER] = self.segmenter
 
         branches, branch_specs = {}, {}
         for light, fit in fits.items():
@@ -100,7 +104,9 @@ class ModelBuilder:
             )
             if fit.large:
                 members[large_head_name(light)] = write_arrays(vars(fit.large.head))
-        large = {head: specs[head, True] for head in self.large_calibrations}
+        large = None
+        if large_heads := {head: specs[head, True] for head in self.large_calibrations}:
+            large = LargeSpec(weights=weights.NAME, weights_sha256=weights.SHA256, heads=large_heads)
         manifest = Manifest(
             name=name,
             mdoc_version=__version__,
@@ -108,11 +114,9 @@ class ModelBuilder:
             preprocessing=Preprocessing(steady=True),
             branches=branch_specs,
             heads={head: specs[head, False] for head in self.calibrations},
-            large=LargeSpec(weights=weights.NAME, weights_sha256=weights.SHA256, heads=large)
-            if large
-            else None,
+            large=large,
             trained_on=trained_on,
-            performance=performance,
+            performance=Performance(method="Not measured.", figures={}),
         )
         return TrainedModel(manifest, branches, members)
 
@@ -135,8 +139,13 @@ class ModelBuilder:
         )
 
 
+def only_learned(by_row: Mapping[int, Floats], fits: Fits) -> dict[int, Floats]:
+    """Keep the rows that these fits were trained on."""
+    return {n: views for n, views in by_row.items() if any(n in fit.learned for fit in fits.values())}
+
+
 def _deployed(fit: LightFit, layers: Sequence[Floats], log_odds: Sequence[Floats]) -> DeployedBranch:
-    """`layers` and `log_odds`, those of the training photos, are for each of the branch's heads."""
+    """Build the exportable branch. Each of its heads has a layer, and the training photos' log-odds."""
     space = FeatureSpace.of(unaugmented_features(fit.learned))
     values = {
         "centre": [space.centre],
@@ -153,6 +162,7 @@ def _deployed(fit: LightFit, layers: Sequence[Floats], log_odds: Sequence[Floats
 
 
 def _novelties(fit: LightFit) -> Floats:
+    """Return the squared Mahalanobis distance of each validation view from the training photos."""
     space = FeatureSpace.of(unaugmented_features(fit.learned))
     return np.asarray(
         space.squares(np.concatenate(list(fit.validated.values())).astype(float)) @ space.novelty_weights

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.special import expit
 
+from mdoc.stats.metrics import Floats
 from mdoc_training.classifier.branch.deployed import RANK
 from mdoc_training.classifier.branch.network import FEATURES
-from mdoc_training.classifier.heads.calibration import Floats, prior_precision
+from mdoc_training.classifier.heads.linear import prior_precision
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class FeatureSpace:
     centre: Floats
     axes: Floats
     variances: Floats
-    rest: float
+    rest: float  # the variance in every other direction
 
     @classmethod
     def of(cls, features: Floats) -> Self:
@@ -29,18 +30,19 @@ class FeatureSpace:
         )
 
     def squares(self, features: Floats) -> Floats:
+        """Return each photo's squared distance from the centre along each axis and, last, in total."""
         centred = features - self.centre
         return np.column_stack([(centred @ self.axes.T) ** 2, (centred**2).sum(axis=1)])
 
     @property
     def novelty_weights(self) -> Floats:
-        """On `squares`, they give the squared Mahalanobis distance."""
+        """The weights that turn `squares` into the squared Mahalanobis distance."""
         return _quadratic_form(1 / self.variances, 1 / self.rest)
 
     def variance_weights(self, logits: Floats) -> Floats:
-        """On `squares`, they give the variance of a last-layer Laplace approximation.
+        """Return the weights that turn `squares` into the variance of a last-layer Laplace approximation.
 
-        The Hessian is taken as diagonal along the axes; `logits` are the training photos'.
+        `logits` are those of the training photos. The Hessian is taken as diagonal along the axes.
         """
         curvature = float((expit(logits) * expit(-logits)).sum())
         prior = prior_precision(self.variances.sum() + self.rest * (FEATURES - RANK))

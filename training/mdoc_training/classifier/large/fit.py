@@ -16,29 +16,29 @@ from mdoc.datasets.manifest import Row
 from mdoc.files import write_atomically
 from mdoc.scoring.large.head import WIDTH, Embedding, LargeHead
 from mdoc.stats.logistic import fit_logistic
-from mdoc_training.classifier.branch.fit import balance_labels, locating_loss
+from mdoc_training.classifier.branch.loss import locating_loss
 from mdoc_training.classifier.large.views import TowerViews
-from mdoc_training.classifier.splits import patient_weights
+from mdoc_training.classifier.photos.sampling import balance_labels, patient_weights
 
 Floats = NDArray[np.floating]
 
 _UNITS = 32
 _STEPS = 600
 _BATCH = 24
-_BESIDE_WEIGHT = 4  # a healthy view beside a lesion teaches more than one from another source
-_RIDGE = 2  # for each view, on standardised features: firm, since a looser fit learns its photos' source
-_PARENT_RIDGE = 2000  # as firm as if the parent had shown it a thousand views
-# What the two layers on the whole view count for, against the patches, each in units of its own spread.
+_BESIDE_WEIGHT = 4  # healthy tissue beside a lesion teaches more than that from another source
+_RIDGE = 2  # per view, on standardised features. A weaker penalty lets the fit learn the photos' source.
+_PARENT_RIDGE = 2000  # the parent's weights count as much as a thousand views
+# The spread of the two whole-view terms (fitted, and from text), relative to that of the patches' term.
 _FITTED_SHARE, _TEXT_SHARE = 0.4, 0.5
 
 
 @dataclass(frozen=True)
 class LargeFit:
-    """A head, with what it gives for each view of each row, by the row's number."""
+    """A fitted head, with its term of the log-odds for each view of each row, by row number."""
 
     head: LargeHead
     terms: Mapping[int, Floats]
-    case_features: Mapping[int, Floats]  # of the rows to refer that it learned from
+    case_features: Mapping[int, Floats]  # of the training rows that are to be referred
 
     def save(self, path: Path) -> None:
         parts: dict[str, Mapping[Any, Floats]] = {
@@ -63,35 +63,39 @@ class LargeFit:
 
 @dataclass(frozen=True)
 class LargeTask:
+    """Fits one head: a small network on each patch, plus a linear layer on the whole view."""
+
     load: Callable[[Row], TowerViews]
     learn: Sequence[Row]
     validate: Sequence[Row]
-    views: int  # of each row, that validate
+    views: int  # the number of validation views of each row
     seed: int
-    words: Floats | None  # the direction that words give, for white light
+    text_direction: Floats | None  # see lesion_direction; for white light only
     parent: LargeHead | None
 
     def run(self) -> LargeFit:
-        places, whole, refers, weights = [], [], [], []
+        view_keys, whole, refers, weights = [], [], [], []
         for row, weight in zip(self.learn, patient_weights(self.learn), strict=True):
-            seen = self.load(row)
-            places += [(row, view) for view in range(len(seen.refers))]
-            whole.append(np.array(seen.whole))
-            refers += [*seen.refers]
+            tower_views = self.load(row)
+            view_keys += [(row, view) for view in range(len(tower_views.refers))]
+            whole.append(np.array(tower_views.whole))
+            refers += [*tower_views.refers]
             weights += [
-                weight * (1 if view < self.views else _BESIDE_WEIGHT) for view in range(len(seen.refers))
+                weight * (1 if view < self.views else _BESIDE_WEIGHT)
+                for view in range(len(tower_views.refers))
             ]
         features, truth = np.concatenate(whole), np.array(refers)
         chances = balance_labels(truth, np.array(weights))
 
-        head = self.parent or self._fit_patches(places, chances)
+        head = self.parent or self._fit_patches(view_keys, chances)
         terms = np.concatenate([_terms(head, self.load(row)) for row in self.learn])
         if self.parent:
             ridge = _PARENT_RIDGE / len(self.learn) / self.views
             added = _ridge_weights(features, truth, chances, ridge, terms - terms.mean())
         else:
             shares = [(_FITTED_SHARE, _ridge_weights(features, truth, chances, _RIDGE))]
-            shares += [] if self.words is None else [(_TEXT_SHARE, self.words)]
+            if self.text_direction is not None:
+                shares.append((_TEXT_SHARE, self.text_direction))
             added = np.sum([share * terms.std() / (features @ w).std() * w for share, w in shares], axis=0)
         centre = chances @ (terms + features @ added)
         head = replace(
@@ -105,13 +109,14 @@ class LargeTask:
             {row.number: np.array(self.load(row).whole[: self.views]) for row in self.learn if row.refers},
         )
 
-    def _fit_patches(self, places: Sequence[tuple[Row, int]], chances: Floats) -> LargeHead:
-        """Train the network that looks at each patch, on the label and on where the lesion is marked."""
+    def _fit_patches(self, view_keys: Sequence[tuple[Row, int]], chances: Floats) -> LargeHead:
+        """Train the patch network on the labels and the lesion masks, drawing views with these `chances`."""
         random = np.random.default_rng(self.seed)
 
         def batch(size: int) -> list[Tensor]:
             views = [
-                (self.load(places[i][0]), places[i][1]) for i in random.choice(len(places), size, p=chances)
+                (self.load(view_keys[i][0]), view_keys[i][1])
+                for i in random.choice(len(view_keys), size, p=chances)
             ]
             names = "patches", "shares", "lesion", "refers"
             return [
@@ -122,7 +127,7 @@ class LargeTask:
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(self.seed)
             hidden, output = nn.Linear(WIDTH, _UNITS), nn.Linear(_UNITS, 1)
-        steps = min(_STEPS, len(places))
+        steps = min(_STEPS, len(view_keys))
         adam = torch.optim.AdamW([*hidden.parameters(), *output.parameters()], weight_decay=3)
         schedule = torch.optim.lr_scheduler.OneCycleLR(adam, 2e-3, total_steps=steps)
         for _ in range(steps):
@@ -146,8 +151,9 @@ class LargeTask:
             )
 
 
-def _terms(head: LargeHead, seen: TowerViews) -> Floats:
-    views = zip(seen.whole, seen.patches.astype(np.float32), seen.shares, strict=True)
+def _terms(head: LargeHead, tower_views: TowerViews) -> Floats:
+    """Return the head's term of the log-odds for each view."""
+    views = zip(tower_views.whole, tower_views.patches.astype(np.float32), tower_views.shares, strict=True)
     return np.array(
         [head.term(Embedding(whole, patches), shares) for whole, patches, shares in views], np.float32
     )
@@ -156,7 +162,7 @@ def _terms(head: LargeHead, seen: TowerViews) -> Floats:
 def _ridge_weights(
     features: Floats, truth: Floats, weights: Floats, ridge: float, offset: Floats | float = 0
 ) -> Floats:
-    """Of a logistic regression on standardised features. `weights` add up to 1."""
+    """Return the coefficients of a ridge logistic regression on standardised features. `weights` sum to 1."""
     spread = features.std(axis=0)
     columns = np.column_stack([(features - features.mean(axis=0)) / spread, np.ones(len(features))])
     precision = np.diag([*[ridge] * WIDTH, 1e-6])

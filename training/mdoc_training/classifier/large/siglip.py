@@ -1,4 +1,4 @@
-"""SigLIP itself, in torch: what its text tower makes of lesions, and the truth that export is checked on."""
+"""The original SigLIP in torch: its text features of lesions, and the reference that export is checked on."""
 
 from functools import cache
 from typing import Any
@@ -60,16 +60,16 @@ def _siglip() -> Any:
 
 
 def fetch_tower() -> None:
-    """Training needs the hub's whole file, so the tower is made from that."""
+    """Install the image tower's weights from the hub's file, which training downloads anyway."""
     if not weights.is_fetched():
         weights.fetch(hub_file(weights.NAME, _FILES[0], weights.REVISION))
 
 
 @cache
 def lesion_direction() -> Floats:
-    """From the words for healthy anatomy to the words for lesions, among the features of a whole view.
+    """Return the direction in feature space from phrases for healthy anatomy to phrases for lesions.
 
-    It rests on all that SigLIP was pretrained on, where a study's photos show only a few kinds of each.
+    It draws on all that SigLIP was pretrained on, whereas a study's photos show only a few kinds of each.
     """
     from transformers import SiglipTokenizer
 
@@ -80,6 +80,7 @@ def lesion_direction() -> Floats:
 
 
 def torch_tower(view: Pixels) -> Embedding:
+    """Return the image tower's features in full precision."""
     with torch.inference_mode():
-        seen = _siglip().vision_model(as_batch([view]) / 127.5 - 1)
-    return Embedding(seen.pooler_output[0].numpy(), seen.last_hidden_state[0].numpy())
+        output = _siglip().vision_model(as_batch([view]) / 127.5 - 1)
+    return Embedding(output.pooler_output[0].numpy(), output.last_hidden_state[0].numpy())

@@ -1,5 +1,6 @@
-"""What the frozen tower sees in each view of each photo. It is worked out once, and serves every fit."""
+"""The frozen image tower's features of each view of each photo. They are computed once, for all fits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Self
@@ -8,19 +9,23 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from mdoc.datasets.manifest import Row
+from mdoc.datasets.work import for_each_row
+from mdoc.scoring.decision import Light
 from mdoc.scoring.large.head import GRID, patch_shares
-from mdoc.scoring.large.model import Tower
+from mdoc.scoring.large.model import Tower, load_tower
 from mdoc_training.classifier.photos.augment import Augmenter, Sample, beside_lesion, validation_views
+from mdoc_training.classifier.photos.cache import PhotoCache
 from mdoc_training.classifier.recipes import Recipe
 
 
 @dataclass(frozen=True)
 class TowerViews:
-    """Each array has a row for each view: first the views that validate, then those beside the lesion."""
+    """One photo's features. Each array has a row for each validation view, then each beside the lesion."""
 
     whole: NDArray[np.float32]
     patches: NDArray[np.float16]
-    shares: NDArray[np.float32]  # of each patch
+    shares: NDArray[np.float32]  # each patch's share of the mucosa
     lesion: NDArray[np.float32]  # how much of each patch is a marked lesion
     refers: NDArray[np.bool_]
 
@@ -47,5 +52,18 @@ class TowerViews:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
-        """The arrays are mapped, so only the views that are used are read."""
+        """Map the arrays into memory, so that only the views in use are read."""
         return cls(*(np.load(folder / f"{field.name}.npy", mmap_mode="r") for field in fields(cls)))
+
+
+def cache_tower_views(
+    photos: PhotoCache, rows: Sequence[Row], light: Light, recipe: Recipe, count: int
+) -> None:
+    """Run the tower on `count` views of each row's photo, and keep the features in the cache."""
+    tower = load_tower("onnxruntime", on_all_cores=False)
+
+    def add(row: Row) -> None:
+        views = TowerViews.of(photos.load(row, light), tower, recipe, row.number, count)
+        views.save(photos.tower_folder(row, light))
+
+    list(for_each_row(f"Running SigLIP, {light.upper()}", add, rows))

@@ -1,4 +1,4 @@
-"""Random views of a photo: other framings, cameras and surroundings, with the label still true."""
+"""Augmentation: random changes of framing, camera and surroundings that leave a photo's label true."""
 
 import math
 from collections.abc import Iterator
@@ -18,30 +18,33 @@ from mdoc_training.classifier.recipes import Recipe
 
 @dataclass(frozen=True)
 class Sample:
+    """A square crop of a photo, with its mucosa mask, its lesion mask and its label."""
+
     view: Pixels
     mask: Pixels
     lesion: Pixels  # empty where there is none, or it was not marked
     refers: bool
-    teacher_features: NDArray[np.float32] | None = None  # the teacher's, on a coarse grid over the view
+    teacher_features: NDArray[np.float32] | None = None  # on a coarse grid over the view
 
     @property
     def image(self) -> Pixels:
+        """The view with everything but the mucosa blacked out, as a branch reads it."""
         return masked(self.view, self.mask)
 
     @property
-    def located(self) -> bool:
-        """Whether it is known where the lesion is, or that there is none."""
+    def lesion_is_known(self) -> bool:
+        """Whether the lesion is marked, or the photo is known to have none."""
         return not self.refers or bool(self.lesion.any())
 
 
 def as_scored(sample: Sample) -> Sample:
-    """At the networks' size, with nothing changed."""
+    """Resize a sample to the networks' input size, without augmentation."""
     view, mask, lesion = (resize(plane, SIDE, SIDE) for plane in (sample.view, sample.mask, sample.lesion))
     return Sample(view, mask, binary(lesion), sample.refers)
 
 
 def other_camera(seed: int) -> A.Compose:
-    """Exposure, colour, sharpness and noise as another phone in another room would give them."""
+    """Return a transform that varies exposure, colour, sharpness and noise, as phones and rooms do."""
     return A.Compose(
         [
             A.RandomGamma((65, 150), p=0.8),
@@ -65,18 +68,24 @@ def other_camera(seed: int) -> A.Compose:
     )
 
 
+def _window_sizes(rng: np.random.Generator, closest: float) -> Iterator[tuple[float, float]]:
+    """Yield widths and heights to try, as shares of the side: 12 random ones, and last the whole photo."""
+    for _ in range(12):
+        zoom = 1 if rng.random() < 0.25 else closest ** rng.random()
+        stretch = math.exp(rng.uniform(-0.15, 0.15))
+        yield min(1, zoom * stretch), min(1, zoom / stretch)
+    yield 1, 1
+
+
 def reframe(
     sample: Sample, rng: np.random.Generator, closest: float, side: int = SIDE, min_tissue: float = 0.25
 ) -> Sample:
-    """A turned or mirrored window of at least `closest` of the side, with any lesion still in it."""
+    """Cut a random window that keeps any lesion in view, then turn and mirror it at random.
+
+    The window spans at least `closest` of the photo's side, and `min_tissue` of it is mucosa.
+    """
     lesion_area = cv2.countNonZero(sample.lesion) / sample.lesion.size
-    for attempt in range(12, -1, -1):
-        zoom = 1 if attempt == 0 or rng.random() < 0.25 else closest ** rng.random()
-        size = (
-            np.minimum(1, zoom * math.exp(rng.uniform(-0.15, 0.15)) ** np.array([1, -1]))
-            if attempt
-            else [1, 1]
-        )
+    for size in _window_sizes(rng, closest):
         left, top = (round(len(sample.mask) * rng.uniform(0, 1 - extent)) for extent in size)
         width, height = (round(len(sample.mask) * extent) for extent in size)
         window = np.s_[top : top + height, left : left + width]
@@ -101,10 +110,10 @@ def reframe(
 
 
 def graft(host: Sample, donor: Sample, rng: np.random.Generator) -> Sample:
-    """Blend the donor's lesion into the host's mucosa or, from a healthy donor, a patch that changes nothing.
+    """Blend the donor's lesion into the host's mucosa. A healthy donor gives a patch of healthy tissue.
 
-    The lesion then appears in surroundings and at sizes where it was never photographed, and since healthy
-    patches are grafted alike, the seam says nothing about the label.
+    The lesion then appears in new surroundings and at new sizes. Healthy patches are grafted in the same way,
+    so the seam says nothing about the label.
     """
     side = len(host.mask)
     if donor.refers:
@@ -146,13 +155,15 @@ def graft(host: Sample, donor: Sample, rng: np.random.Generator) -> Sample:
 
 
 def beside_lesion(sample: Sample, rng: np.random.Generator) -> Sample | None:
-    """A window on the healthy tissue around a marked lesion, or None if there is no room for one.
+    """Cut a window of healthy tissue beside a marked lesion. Return None if there is no room for one.
 
-    It has the patient, the camera and the light of a photo to refer, so none of those can pass for disease.
+    It has the same patient, camera and light as the lesion, so the network cannot take those for disease.
     """
+    if not sample.lesion.any():
+        return None
     side = len(sample.mask)
     near = cv2.dilate(sample.lesion, np.ones((side // 15,) * 2, np.uint8))
-    for _ in range(30 if sample.lesion.any() else 0):
+    for _ in range(30):
         size = int(side * rng.uniform(0.25, 0.45))
         left, top = rng.integers(side - size, size=2)
         window = np.s_[top : top + size, left : left + size]
@@ -162,7 +173,7 @@ def beside_lesion(sample: Sample, rng: np.random.Generator) -> Sample | None:
 
 
 def shot_again(sample: Sample, rng: np.random.Generator) -> Sample:
-    """The same view as a hand would take it a moment later, or as it would look on the other side."""
+    """Imitate a second hand-held shot of the same view, which may also be mirrored."""
     side = len(sample.mask)
     move = cv2.getRotationMatrix2D((side / 2, side / 2), rng.uniform(-6, 6), rng.uniform(0.97, 1.1))
     move[:, 2] = move[:, 2] + side * rng.uniform(-0.03, 0.03, 2)
@@ -177,7 +188,7 @@ def shot_again(sample: Sample, rng: np.random.Generator) -> Sample:
 
 
 class Augmenter:
-    """Seeded views for one recipe: `robust` changes framing and camera, `paper` only flips and trims."""
+    """Seeded augmentation. The robust recipe varies framing and camera; the paper's only flips and trims."""
 
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self.rng = np.random.default_rng(seed)
@@ -191,15 +202,15 @@ class Augmenter:
     def __call__(self, sample: Sample, donor: Sample | None = None) -> Sample:
         closest = self._recipe.closest if sample.refers else self._recipe.closest_healthy
         sample = reframe(sample, self.rng, closest)
-        if donor and donor.located and not sample.refers:
+        if donor and donor.lesion_is_known and not sample.refers:
             sample = graft(sample, donor, self.rng)
-        if self._recipe.robust and self.rng.random() < 0.2:  # an outline may also let teeth and skin in
+        if self._recipe.robust and self.rng.random() < 0.2:  # in use, an outline may include teeth and skin
             sample = replace(sample, mask=np.full_like(sample.mask, 255))
         return replace(sample, view=self._camera(image=sample.view)["image"])
 
 
 def validation_views(sample: Sample, recipe: Recipe, seed: int, count: int) -> Iterator[Sample]:
-    """The photo as it is, then under changes of camera and framing that a seed always makes the same."""
+    """Yield `count` views: the photo as it is, and then augmented ones. A seed always gives the same."""
     yield as_scored(sample)
     if count > 1:
         change = Augmenter(recipe, seed)

@@ -1,4 +1,4 @@
-"""Shapes, and one picture laid over another."""
+"""Drawing ovals, and blending one picture over another."""
 
 import cv2
 import numpy as np
@@ -13,10 +13,11 @@ def fill_oval(
 
 
 def softened(shape: Pixels, sigma: float) -> Pixels:
+    """Blur a mask's edge."""
     return np.asarray(cv2.GaussianBlur(shape, (0, 0), sigma), np.uint8)
 
 
 def over(below: Pixels, above: Pixels, share: Pixels) -> Pixels:
-    """`share` is 0..255."""
+    """Blend `above` over `below`. `share` is its opacity at each pixel, from 0 to 255."""
     alpha = share.astype(np.float32) / 255
     return np.asarray(cv2.blendLinear(above, below, alpha, 1 - alpha), np.uint8)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from mdoc.datasets.manifest import Row
 from mdoc.scoring.bundle import Performance
 from mdoc.scoring.decision import Head
 from mdoc.scoring.large.weights import NAME
@@ -11,53 +12,89 @@ from mdoc.scoring.scorer import Scorer
 from mdoc.stats.logistic import sigmoid
 from mdoc_training.classifier.branch.network import WEIGHTS
 from mdoc_training.classifier.branch.teacher import TEACHER
-from mdoc_training.classifier.heads.calibration import Fits
+from mdoc_training.classifier.heads.builder import ModelBuilder, only_learned
+from mdoc_training.classifier.heads.linear import Fits
 from mdoc_training.classifier.heads.thresholds import SCREENING_SPECIFICITY, SENSITIVITY, SPECIFICITY
+from mdoc_training.classifier.model import TrainedModel
+from mdoc_training.classifier.run.plan import has_photos_for
 from mdoc_training.classifier.run.protocol import StudyProtocol
 from mdoc_training.classifier.splits import FOLDS
 from mdoc_training.report.imaging.scoring import ScoredRows
-from mdoc_training.report.imaging.study import Fold, HeadScores, OtherModel, Scores, Study
-from mdoc_training.report.imaging.write import summary, write_report
+from mdoc_training.report.imaging.sections.headline import summary
+from mdoc_training.report.imaging.study import Fold, HeadScores, OtherModel, Study
+from mdoc_training.report.imaging.write import write_report
 
 
 def finish_run(
     protocol: StudyProtocol, prevalence: float, by: Sequence[str], precision: float
 ) -> dict[str, Any]:
-    """Gives what metrics.json holds."""
-    record, recipe = protocol.record, protocol.record.recipe
+    """Score the holdout, write the report and save the model. Return what metrics.json holds."""
+    record = protocol.record
     builder = protocol.builder([protocol.fits(f"fold{fold}") for fold in range(1, FOLDS + 1)])
     tested = protocol.model(builder, "final")
     holdout = [
-        row for row in protocol.rows(record.splits.holdout) if any(getattr(row, k) for k in protocol.lights)
+        row
+        for row in protocol.rows(record.splits.holdout)
+        if any(has_photos_for(row, light) for light in protocol.lights)
     ]
-    trial = ScoredRows(tested.scorer(), holdout)
-    other_models = []
-    if recipe.large:
-        other_models.append(
-            OtherModel("the branches alone", ScoredRows(tested.scorer(large=False), holdout).assessments)
-        )
-    if parent := protocol.parent:
-        manifest = parent.bundle.manifest
-        if all(any(getattr(row, light) for light in manifest.branches) for row in holdout):
-            earlier = Scorer.load(parent.bundle.source, large=recipe.large)
-            other_models.append(
-                OtherModel(f"its parent, {manifest.name}", ScoredRows(earlier, holdout).assessments)
-            )
-
-    def scores(head: Head, fits: Fits, learned: bool) -> Scores:
-        by_row = builder.log_odds(head, fits, learned, recipe.large)
-        return {number: sigmoid(views[0]) for number, views in by_row.items()}
-
-    final = protocol.fits("final")
+    scored = ScoredRows(tested.scorer(), holdout)
+    final, large = protocol.fits("final"), record.recipe.large
     heads = {
         head: HeadScores(
-            trial.scores[head],
-            scores(head, final, True),
-            [Fold(scores(head, fits, True), scores(head, fits, False)) for fits in builder.folds],
+            scored.scores[head],
+            _fold_scores(builder, head, final, large).training,
+            [_fold_scores(builder, head, fits, large) for fits in builder.folds],
         )
         for head in record.heads
     }
-    settings = {
+    study = Study(
+        "Training run",
+        protocol.audit,
+        heads,
+        scored.assessments,
+        _settings(protocol, tested),
+        scored.pictures,
+        prevalence,
+        _notes(protocol),
+        by=by,
+        precision=precision,
+        other_models=_other_models(protocol, tested, holdout),
+    )
+    metrics = write_report(study, protocol.run.folder)
+
+    kept = protocol.model(builder, "all") if record.refit else tested
+    manifest = kept.manifest.model_copy(update={"performance": _performance(metrics, record.refit)})
+    replace(kept, manifest=manifest).save(protocol.run.model)
+    return metrics
+
+
+def _fold_scores(builder: ModelBuilder, head: Head, fits: Fits, large: bool) -> Fold:
+    """Return a fit's scores of its training and validation photos, without augmentation."""
+    log_odds = builder.log_odds(head, fits, large)
+    scores = {number: sigmoid(float(views[0])) for number, views in log_odds.items()}
+    learned = only_learned(log_odds, fits)
+    return Fold(
+        training={number: scores[number] for number in learned},
+        validation={number: score for number, score in scores.items() if number not in learned},
+    )
+
+
+def _other_models(protocol: StudyProtocol, tested: TrainedModel, holdout: Sequence[Row]) -> list[OtherModel]:
+    """Score the holdout with the models that the report compares the new one with."""
+    large, scorers = protocol.record.recipe.large, {}
+    if large:
+        scorers["the branches alone"] = tested.scorer(large=False)
+    if protocol.parent:
+        parent = protocol.parent.bundle
+        if all(any(has_photos_for(row, light) for light in parent.manifest.branches) for row in holdout):
+            scorers[f"its parent, {parent.manifest.name}"] = Scorer.load(parent.source, large=large)
+    return [OtherModel(name, ScoredRows(scorer, holdout).assessments) for name, scorer in scorers.items()]
+
+
+def _settings(protocol: StudyProtocol, tested: TrainedModel) -> dict[str, object]:
+    """Return the report's table of settings."""
+    record, recipe = protocol.record, protocol.record.recipe
+    return {
         "Dataset": protocol.audit.dataset.manifest,
         "Pretrained weights": WEIGHTS,
         "Recipe": recipe.name,
@@ -76,30 +113,10 @@ def finish_run(
         "Seed": record.seed,
         "Versions": ", ".join(f"{name} {version}" for name, version in record.versions.items()),
     }
-    study = Study(
-        "Training run",
-        protocol.audit,
-        heads,
-        trial.assessments,
-        settings,
-        trial.pictures,
-        prevalence,
-        _notes(protocol),
-        by=by,
-        precision=precision,
-        other_models=other_models,
-    )
-    metrics = write_report(study, protocol.run.folder)
-
-    performance = _performance(metrics, record.refit)
-    kept = protocol.model(builder, "all") if record.refit else tested
-    manifest = kept.manifest.model_copy(update={"performance": performance})
-    replace(kept, manifest=manifest).save(protocol.run.model)
-    return metrics
 
 
 def _notes(protocol: StudyProtocol) -> list[str]:
-    """How the model was built, for the report's methods."""
+    """Return the sentences of the report's methods that say how the model was built."""
     record, recipe = protocol.record, protocol.record.recipe
     notes = list(recipe.notes)
     if recipe.robust:
@@ -132,8 +149,8 @@ def _notes(protocol: StudyProtocol) -> list[str]:
 
 
 def _performance(metrics: dict[str, Any], refit: bool) -> Performance:
-    """For the model card."""
-    when = ", before a last fit that took them in" if refit else ""
+    """Return the holdout's figures, for the model card."""
+    when = ", before a last fit that was trained on them too" if refit else ""
     caveat = "they share the training photos' source, so expect less in another clinic"
     if metrics["simulated"]:
         caveat = "they are simulated, so this is no clinical accuracy"

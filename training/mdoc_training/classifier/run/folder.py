@@ -15,10 +15,11 @@ from mdoc.files import refuse_to_overwrite, write_atomically
 from mdoc.scoring.decision import Head, Light
 from mdoc_training.classifier.recipes import Recipe
 from mdoc_training.classifier.splits import Splits
+from mdoc_training.report.page import remove_report
 
 FORMAT = 2
 _CACHE = ".mdoc-cache-"
-_WRITTEN = (
+_WRITTEN = (  # what --overwrite removes, besides the report
     "model/manifest.json",
     "model/mucosa.onnx",
     "model/[wa][lf].safetensors",
@@ -26,9 +27,6 @@ _WRITTEN = (
     "model/large-[wa][lf].npz",
     "fits/*-[wa][lf].safetensors",
     "probes/[wa][lf]-*.png",
-    "metrics.json",
-    "report.html",
-    "report-shareable.html",
     "scores.csv",
     "disagreements.csv",
 )
@@ -49,6 +47,8 @@ class RunRecord(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class RunFolder:
+    """The --out folder of `mdoc train`."""
+
     folder: Path
 
     @property
@@ -57,7 +57,7 @@ class RunFolder:
 
     @property
     def probes(self) -> Path:
-        """A few real crops, on which export is checked."""
+        """The folder of a few training crops, on which export is checked."""
         return self.folder / "probes"
 
     @property
@@ -88,16 +88,16 @@ class RunFolder:
             ) from error
 
     def refuse_unless_free(self, overwrite: bool) -> None:
-        """An unfinished run may be resumed; anything else in the folder is the user's."""
+        """Stop unless the folder is empty, holds an unfinished run, or may be overwritten."""
         only_caches = self.folder.is_dir() and {*self.folder.iterdir()} == self._caches()
         if self.finished or not (only_caches or (self.folder / "run.json").exists()):
             refuse_to_overwrite(self.folder, overwrite)
 
     @contextmanager
     def cache(self) -> Iterator[Path]:
-        """A folder of this command's own: until `begin`, another may be at work here on other photos."""
+        """Make a temporary folder for the photos. Its name is unique, since another run may still be here."""
         folder = self.folder.resolve() / f"{_CACHE}{secrets.token_hex(4)}"
-        folder.mkdir(parents=True)  # not tempfile's, which a cluster's workers might not be allowed to read
+        folder.mkdir(parents=True)  # a cluster's workers may be unable to read a system temporary folder
         try:
             yield folder
         finally:
@@ -107,18 +107,23 @@ class RunFolder:
         return {*self.folder.glob(f"{_CACHE}*")}
 
     def begin(self, record: RunRecord, cache: Path, overwrite: bool) -> None:
+        """Start the run, or resume it if the folder holds an unfinished one with the same record."""
         if overwrite:
             for pattern in _WRITTEN:
                 for file in self.folder.glob(pattern):
                     file.unlink()
-        elif (self.folder / "run.json").exists() and (
-            changed := [name for name, value in self.record() if getattr(record, name) != value]
-        ):
-            raise MdocError(
-                f"{self.folder} holds an unfinished run whose {' and '.join(changed)} differ: "
-                "repeat its command to resume it, or pass --overwrite"
-            )
+            remove_report(self.folder)
+        elif (self.folder / "run.json").exists():
+            self._require_same(record)
         write_atomically(self.folder / "run.json", record.model_dump_json(indent=1).encode())
         self.fits.mkdir(exist_ok=True)
-        for left in self._caches() - {self.folder / cache.name}:  # by a run that was killed
+        for left in self._caches() - {self.folder / cache.name}:  # left by a run that was killed
             shutil.rmtree(left)
+
+    def _require_same(self, record: RunRecord) -> None:
+        if changed := [name for name, value in self.record() if getattr(record, name) != value]:
+            what = " and ".join("photos, manifest or models" if n == "sha256" else n for n in changed)
+            raise MdocError(
+                f"{self.folder} holds an unfinished run with other settings ({what}): "
+                "repeat its command to resume it, or pass --overwrite"
+            )

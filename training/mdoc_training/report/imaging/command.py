@@ -10,18 +10,12 @@ from mdoc.datasets.manifest import DatasetProblem, Row
 from mdoc.errors import MdocError
 from mdoc.files import refuse_to_overwrite
 from mdoc.scoring.scorer import Scorer
+from mdoc_training.options import DEFAULT_PRECISION, DEFAULT_PREVALENCE, Precision, Prevalence
 from mdoc_training.report.imaging.scoring import ScoredRows
+from mdoc_training.report.imaging.sections.headline import summary
 from mdoc_training.report.imaging.sections.participants import subgroup_columns
-from mdoc_training.report.imaging.study import (
-    DEFAULT_PRECISION,
-    DEFAULT_PREVALENCE,
-    HeadScores,
-    OtherModel,
-    Precision,
-    Prevalence,
-    Study,
-)
-from mdoc_training.report.imaging.write import summary, write_report
+from mdoc_training.report.imaging.study import HeadScores, OtherModel, Study
+from mdoc_training.report.imaging.write import write_report
 
 
 def evaluate(
@@ -68,10 +62,10 @@ def evaluate(
     audit = check_dataset(dataset, for_training=False)
     audit.require_no_errors()
     audit, left_out = _without_training_patients(audit, scorers, leave_out_trained)
-    subgroup_columns(audit, by)
+    subgroup_columns(audit, by)  # report a misspelt --by now, rather than after scoring
 
     rows = audit.dataset.rows
-    trial = ScoredRows(scorers[model], rows)
+    scored = ScoredRows(scorers[model], rows)
     settings = {**_describe(scorers[model], "Model"), "Dataset": audit.dataset.manifest}
     other_models = []
     if against:
@@ -82,10 +76,10 @@ def evaluate(
     study = Study(
         "External validation",
         audit,
-        {head: HeadScores(scores) for head, scores in trial.scores.items()},
-        trial.assessments,
+        {head: HeadScores(scores) for head, scores in scored.scores.items()},
+        scored.assessments,
         settings,
-        trial.pictures,
+        scored.pictures,
         prevalence,
         ["Photos went through the app's own scorer, with its quality rules and the model's own thresholds."],
         by=by,
@@ -98,6 +92,7 @@ def evaluate(
 
 
 def _describe(scorer: Scorer, role: str) -> dict[str, object]:
+    """Return a model's rows for the report's table of settings."""
     data = scorer.manifest.trained_on
     return {
         role: scorer.manifest.name,
@@ -111,7 +106,7 @@ def _describe(scorer: Scorer, role: str) -> dict[str, object]:
 def _without_training_patients(
     audit: Audit, scorers: Mapping[str, Scorer], allowed: bool
 ) -> tuple[Audit, list[Row]]:
-    """The audit without each patient who has a photo that a model learned from, and those patients' rows."""
+    """Take out each patient with a photo that a model was trained on. Return the audit and their rows."""
     known, problems = set(), []
     for name, scorer in scorers.items():
         if rows := audit.rows_trained_on(scorer.manifest.trained_on):

@@ -1,4 +1,4 @@
-"""Putting a model to the test on some rows, through the scorer that the phone uses."""
+"""Scoring a dataset's rows with the scorer that the phone uses."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ class ScoredRows:
                 self.scores[head][row.number] = value
 
     def pictures(self, row: Row) -> RowPictures:
+        """Score a row again, and return its crops and overlay, which would take much memory to keep."""
         result = self._score(row)
         wl, af = (result.crop(light) if light in result.views else None for light in ("wl", "af"))
         return RowPictures(wl, af, result.overlay())

@@ -1,13 +1,11 @@
-"""What an imaging report is made from, and the step from photos to sites."""
+"""The results that an imaging report is made from, grouped by photo, site and exam."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Annotated
 
 import numpy as np
-from cyclopts import Parameter, validators
 from numpy.typing import NDArray
 
 from mdoc.datasets.check import Audit
@@ -16,13 +14,10 @@ from mdoc.photo import Pixels
 from mdoc.scoring.decision import Assessment, Head, Outcome, Thresholds
 from mdoc.stats.intervals import Estimate, auc_estimate, share_estimate
 from mdoc.stats.metrics import Bools, Floats, Ints
+from mdoc_training.options import DEFAULT_PRECISION, DEFAULT_PREVALENCE
 
 Scores = Mapping[int, float]  # by row number; a row that got no score is left out
 HEAD_NAMES: dict[Head, str] = {"wl": "WL", "af": "AF", "fused": "Fused"}
-DEFAULT_PREVALENCE = 0.05
-Prevalence = Annotated[float, Parameter(validator=validators.Number(gt=0, lt=1))]
-DEFAULT_PRECISION = 0.05
-Precision = Annotated[float, Parameter(validator=validators.Number(gte=0.005, lte=0.5))]
 
 
 @dataclass(frozen=True)
@@ -35,6 +30,8 @@ class Fold:
 
 @dataclass(frozen=True)
 class HeadScores:
+    """One head's scores on the tested rows and, for a training run, on its training rows and folds."""
+
     holdout: Scores
     training: Scores = field(default_factory=dict)  # the final fit's, on the rows that it learned from
     folds: Sequence[Fold] = ()
@@ -50,6 +47,8 @@ class OtherModel:
 
 @dataclass(frozen=True)
 class RowPictures:
+    """The crops of a row's photos, and its attention overlay."""
+
     wl: Pixels | None = None
     af: Pixels | None = None
     overlay: Pixels | None = None
@@ -78,18 +77,18 @@ class Exams:
     patients: NDArray[np.str_]  # the units that are resampled
 
     def count(self, sites: Bools) -> Floats:
-        """How many of these sites each exam has."""
+        """Return how many of the chosen sites each exam has."""
         return np.bincount(self.of_site, sites).astype(float)
 
     def highest(self, scores: Floats) -> Floats:
-        """Each exam's highest score; NaN if none of its sites has one."""
+        """Return each exam's highest score, or NaN if none of its sites has one."""
         highest = np.full(len(self.truth), np.nan)
         np.fmax.at(highest, self.of_site, scores)
         return highest
 
 
 def by_site(rows: Iterable[Row], scores: Scores) -> Sites:
-    """The sites of the rows that are in `scores`, in the order of their first rows."""
+    """Group the rows that are in `scores` by site, in the order of each site's first row."""
     sites = defaultdict(list)
     for row in rows:
         if row.number in scores:
@@ -115,14 +114,16 @@ class Study:
     by: Sequence[str] = ()  # the manifest's columns to make subgroups of
     precision: float = DEFAULT_PRECISION  # the half-width that the sample size is worked out for
     other_models: Sequence[OtherModel] = ()
-    left_out: Mapping[str, Sequence[Row]] = field(default_factory=dict)  # of the audit, by the reason
+    left_out: Mapping[str, Sequence[Row]] = field(default_factory=dict)  # rows of the dataset, by the reason
 
     @property
     def main_head(self) -> HeadScores:
+        """The fused head if there is one, and otherwise the first."""
         return self.heads.get("fused") or next(iter(self.heads.values()), HeadScores({}))
 
     @property
     def is_external(self) -> bool:
+        """Whether every row was tested, so that none was trained on."""
         return len(self.assessments) == len(self.audit.dataset.rows)
 
     @property
@@ -133,7 +134,7 @@ class Study:
         return by_site(self.audit.dataset.rows, scores)
 
     def patients(self, sites: Sites) -> list[str]:
-        """The units that are resampled."""
+        """Return each site's patient, which is the unit that the bootstrap resamples."""
         return [self.audit.groups[row.patient] for row in sites.rows]
 
     @cached_property
@@ -155,15 +156,16 @@ class Study:
 
     @cached_property
     def scored(self) -> Sites:
+        """The tested sites that got a score."""
         return self.sites({n: v.score for n, v in self.assessments.items() if v.score is not None})
 
     @cached_property
-    def limits(self) -> dict[Head, Thresholds]:
+    def thresholds(self) -> dict[Head, Thresholds]:
         """The thresholds of each head that gave a score."""
         return {v.head: v.thresholds for v in self.assessments.values() if v.score is not None}
 
     def positive(self, thresholds: Mapping[Head, float]) -> Bools:
-        """The scored sites with a photo that reaches the threshold of the head that scored it."""
+        """Return which scored sites have a photo that reaches the threshold of the head that scored it."""
         margins = {
             n: v.score - thresholds[v.head] for n, v in self.assessments.items() if v.score is not None
         }
@@ -171,12 +173,12 @@ class Study:
         return np.array([row.site_key in reached for row in self.scored.rows], bool)
 
     def cross_validated(self, head: HeadScores) -> Sites:
-        """Each training site, as scored by the fold that did not learn from it."""
+        """Return each training site's out-of-fold score."""
         return self.sites({n: score for fold in head.folds for n, score in fold.validation.items()})
 
     @cached_property
     def outcomes(self) -> list[Outcome]:
-        """Of each tested site: the gravest among its photos, and `retake` only if all are."""
+        """Each tested site's outcome: the gravest among its photos, and `retake` only if all are."""
         seen = defaultdict(list)
         for row in self.tested_rows:
             seen[row.site_key].append(self.assessments[row.number].outcome)
@@ -188,20 +190,20 @@ class Study:
         reached = {row.site_key for row in self.tested_rows if self.assessments[row.number].reaches_screening}
         return np.array([row.site_key in reached for row in self.tested.rows], bool)
 
-    def came_out(self, *outcomes: Outcome) -> Bools:
+    def with_outcome(self, *outcomes: Outcome) -> Bools:
         return np.array([outcome in outcomes for outcome in self.outcomes], bool)
 
     @property
     def sent(self) -> Bools:
         """The tested sites that the app sends to a specialist."""
-        return self.came_out(Outcome.REFER, Outcome.UNCERTAIN)
+        return self.with_outcome(Outcome.REFER, Outcome.UNCERTAIN)
 
     @property
     def cleared(self) -> Bools:
-        return self.came_out(Outcome.NO_REFERRAL)
+        return self.with_outcome(Outcome.NO_REFERRAL)
 
     def estimates(self, among: Bools) -> dict[str, Estimate]:
-        """The headline figures for some of the tested sites."""
+        """Return the headline figures for some of the tested sites."""
         sites, patients = self.tested, np.array(self.patients(self.tested))
         scored = among & np.isfinite(sites.score)
         return {

@@ -1,4 +1,4 @@
-"""The report's sections that set the model against another on the same photos."""
+"""The report's sections that compare the model with another on the same photos."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -83,8 +83,8 @@ def _add_differences(page: ReportPage, study: Study, other: Study) -> dict[str, 
     )
     compare("healthy_sent", "Other patients who are sent", any_sent, ~exams.truth, exams.patients)
     page.table(
-        "This model less the other, paired by patient, each at its own thresholds. An interval that holds "
-        "zero shows no difference, and does not show that there is none.",
+        "This model minus the other, paired by patient, each at its own thresholds. If an interval includes "
+        "zero, the study did not show a difference, though there may still be one.",
         ["Measure", "Count", "This model", "The other", "Difference (95% interval)"],
         table,
     )
@@ -92,7 +92,7 @@ def _add_differences(page: ReportPage, study: Study, other: Study) -> dict[str, 
 
 
 def _disagreements(study: Study, other_model: OtherModel) -> list[Row]:
-    """The rows with two outcomes: first lesions that one model cleared, then by the gap between the two."""
+    """Return the rows whose outcomes differ: first lesions that one model cleared, then the widest gaps."""
 
     def concern(row: Row) -> tuple[bool, int]:
         ours, theirs = study.assessments[row.number].outcome, other_model.assessments[row.number].outcome
@@ -108,17 +108,15 @@ def _opinions(study: Study, other_model: OtherModel, row: Row) -> list[str]:
 
 
 def write_disagreements(study: Study, path: Path) -> None:
+    """Write disagreements.csv, if the model was compared with another."""
     if not study.other_models:
         path.unlink(missing_ok=True)  # an earlier report's would pass for this one's
         return
     columns = "row", "patient", "site", "wl", "af", "label", "outcome", "score"
-    table = [
-        [
-            *(row.number, row.patient, row.site, row.wl, row.af, row.label),
-            *(ours.outcome, ours.score, other_model.name, theirs.outcome, theirs.score),
-        ]
-        for other_model in study.other_models
-        for row in _disagreements(study, other_model)
-        for ours, theirs in [(study.assessments[row.number], other_model.assessments[row.number])]
-    ]
+    table = []
+    for other in study.other_models:
+        for row in _disagreements(study, other):
+            ours, theirs = study.assessments[row.number], other.assessments[row.number]
+            about = row.number, row.patient, row.site, row.wl, row.af, row.label
+            table.append([*about, ours.outcome, ours.score, other.name, theirs.outcome, theirs.score])
     write_table(path, [*columns, "other_model", "other_outcome", "other_score"], table)

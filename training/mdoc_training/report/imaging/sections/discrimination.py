@@ -35,7 +35,7 @@ def add_discrimination(page: ReportPage, study: Study) -> dict[str, object]:
         points = {}
         if study.scored.has_both_labels:
             truth = study.scored.truth
-            positive = study.positive({head: limits.no_referral for head, limits in study.limits.items()})
+            positive = study.positive({head: limits.no_referral for head, limits in study.thresholds.items()})
             points["The model's lower threshold"] = (positive[truth].mean(), 1 - positive[~truth].mean())
         page.figure("roc", roc_plot(curves, points), f"ROC curves on the {study.test_name}, by site.")
     if curves and (len(heads) > 1 or study.main_head.folds):
@@ -81,7 +81,7 @@ def _add_comparison(page: ReportPage, study: Study, results: dict[Head, dict[str
         )
         gain, p = compare_aucs(first.truth, first.score, second.score, study.patients(first))
         results[head]["fused_gain"], results[head]["fused_gain_p"] = gain, p
-        rows.append([f"Fused less {HEAD_NAMES[head]}", len(first.rows), show(gain, "+.3f"), show_p(p)])
+        rows.append([f"Fused minus {HEAD_NAMES[head]}", len(first.rows), show(gain, "+.3f"), show_p(p)])
     caption = "Does fusing help? A paired bootstrap over patients, on the sites that both models scored."
     page.table(caption, ["Comparison", "Sites", "Difference in AUC (95% interval)", "p"], rows)
 

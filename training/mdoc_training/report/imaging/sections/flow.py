@@ -46,7 +46,7 @@ def _counts(rows: Sequence[Row]) -> dict[str, int]:
 def _diagram(
     study: Study, everyone: Sequence[Row], aside: dict[str, Sequence[Row]], tested: Sequence[Row]
 ) -> Figure:
-    """One unit is the height of a line of boxes, counted from the top."""
+    """Draw the flow. The y axis counts rows of boxes, from the top."""
     level = len(aside) + 1.2
     figure = Figure(figsize=(9.5, 0.75 * (level + 3.6)), layout="constrained")
     axes = figure.add_subplot(xlim=(0, 4), ylim=(level + 3.1, -0.5))
@@ -63,7 +63,7 @@ def _diagram(
     _box(axes, (2, level), stage(f"Tested: the {study.test_name}", tested), (2, 0))
     truth = study.tested.truth
     for place, outcome in enumerate(Outcome):
-        x, got = place + 0.5, study.came_out(outcome)
+        x, got = place + 0.5, study.with_outcome(outcome)
         _box(axes, (x, level + 1.3), f"The model says {outcome}\nSites: {got.sum()}", (2, level))
         labels = f"By their labels\nTo refer: {(got & truth).sum()}\nNot to refer: {(got & ~truth).sum()}"
         _box(axes, (x, level + 2.5), labels, (x, level + 1.3))

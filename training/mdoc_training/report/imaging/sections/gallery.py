@@ -25,7 +25,7 @@ def add_gallery(page: ReportPage, study: Study) -> None:
 
     cards = [("Wrongly cleared.", i, True) for i in ranked(study.cleared & sites.truth)[:6]]
     cards += [("Sent without need.", i, True) for i in ranked(study.sent & ~sites.truth)[::-1][:4]]
-    cards += [("Not scored.", i, False) for i in ranked(study.came_out(Outcome.RETAKE))[:2]]
+    cards += [("Not scored.", i, False) for i in ranked(study.with_outcome(Outcome.RETAKE))[:2]]
     for label in LABELS.values():
         labelled = np.array([row.label == label for row in sites.rows])
         if right := ranked(labelled & (study.sent if refers(label) else study.cleared)):

@@ -1,4 +1,4 @@
-"""The report's tables of who was studied, and of how the model did in each part of them."""
+"""The report's tables of who was studied, and of the results in each subgroup."""
 
 from collections.abc import Callable, Sequence
 
@@ -81,7 +81,7 @@ def add_participants(page: ReportPage, study: Study) -> None:
 
 
 def _parts(study: Study) -> dict[str, list[set[int]]]:
-    """The tables' columns. Each shows the mean over its sets of row numbers."""
+    """Return the tables' columns. Each shows the mean count over its sets of row numbers."""
     heads = study.heads.values()
     parts: dict[str, list[set[int]]] = {}
     if not study.is_external:

@@ -25,6 +25,7 @@ def add_patients(page: ReportPage, study: Study) -> dict[str, object]:
 
 
 def _model_alone(page: ReportPage, study: Study) -> dict[str, object]:
+    """Add the table of results if the model alone decided who is sent."""
     exams, sites = study.exams, study.tested
     truth, patients = exams.truth, exams.patients
     sent, cleared = exams.count(study.sent) > 0, exams.count(~study.cleared) == 0
@@ -52,7 +53,7 @@ def _model_alone(page: ReportPage, study: Study) -> dict[str, object]:
 
 
 def _advice(page: ReportPage, study: Study) -> dict[str, object]:
-    """What the app would advise if the clinician saw every site as normal."""
+    """Add the table of what the app would advise if the clinician saw every site as normal."""
     exams, sites = study.exams, study.tested
     questions = study.sent & ~study.reach_screening
     referred = exams.count(study.reach_screening) > 0
@@ -71,7 +72,7 @@ def _advice(page: ReportPage, study: Study) -> dict[str, object]:
         "If the clinician saw every site as normal. The app then refers only a score that reaches the "
         "screening threshold, and asks the clinician to look again at any other doubtful site."
     )
-    if any(limits.screening is None for limits in study.limits.values()):
+    if any(limits.screening is None for limits in study.thresholds.values()):
         caption += " This model has no screening threshold."
     page.table(
         caption,

@@ -22,9 +22,9 @@ def add_sample_size(page: ReportPage, study: Study) -> dict[str, object]:
         table.append([name, among.sum(), show((now.high - now.low) / 2, ".1%"), needed, more])
     page.table(
         f"The test sites that a 95% interval with a half-width of {study.precision:.1%} would take, if the "
-        "share, and the likeness of a patient's sites, stayed as they are here. A share near 100% from few "
-        "sites may well fall, and then it takes more. With no sites, the share is taken as 50%, which takes "
-        "the most. --precision sets another width.",
+        "measure and the correlation within patients stayed as they are here. A measure near 100% from few "
+        "sites may well fall, and more are then needed. With no sites, 50% is assumed, which needs the most. "
+        "--precision sets another width.",
         ["Measure", "Sites now", "Half-width now", "Sites needed", "More to collect"],
         table,
     )

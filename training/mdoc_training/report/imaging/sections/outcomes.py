@@ -1,7 +1,7 @@
-"""The report's sections on what the model would have done to patients."""
+"""The report's section on outcomes: what the model said of each site, and how each threshold did."""
 
 from collections import Counter
-from dataclasses import asdict, astuple
+from dataclasses import asdict
 from textwrap import fill
 
 import numpy as np
@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 
 from mdoc.datasets.manifest import LABELS, Label, refers
 from mdoc.scoring.decision import Outcome
-from mdoc.stats.intervals import Estimate, calibration_bins, mean_estimate, share_estimate
-from mdoc.stats.metrics import Confusion, ratio, youden_threshold
-from mdoc_training.report.accuracy import add_calibration_lines, add_likelihood_ratios
+from mdoc.stats.intervals import Estimate, mean_estimate, share_estimate
+from mdoc.stats.metrics import Confusion, youden_threshold
+from mdoc_training.report.accuracy import add_likelihood_ratios
 from mdoc_training.report.checklists import Topic
 from mdoc_training.report.imaging.study import HEAD_NAMES, Sites, Study
 from mdoc_training.report.page import ReportPage, show
-from mdoc_training.report.plots import COLOURS, Scored, calibration_plot, decision_plot, new_figure
+from mdoc_training.report.plots import COLOURS, new_figure
 
 
 def add_outcomes(page: ReportPage, study: Study) -> dict[str, object]:
@@ -48,8 +48,8 @@ def _add_likelihood_ratios(page: ReportPage, study: Study) -> dict[str, Estimate
     results = {
         "positive": ("Sent: refer or uncertain (LR+)", study.sent),
         "negative": ("Cleared: no_referral (LR\u2212)", study.cleared),
-        "refer": ("refer alone", study.came_out(Outcome.REFER)),
-        "uncertain": ("uncertain alone", study.came_out(Outcome.UNCERTAIN)),
+        "refer": ("refer alone", study.with_outcome(Outcome.REFER)),
+        "uncertain": ("uncertain alone", study.with_outcome(Outcome.UNCERTAIN)),
     }
     ratios = add_likelihood_ratios(page, dict(results.values()), sites.truth, study.patients(sites))
     return {key: ratios[name] for key, (name, _) in results.items()}
@@ -71,7 +71,7 @@ def _score_plot(study: Study) -> Figure:
         axes.plot([mean.low, mean.high], [place + 0.24] * 2, "|-", color="black", linewidth=1.2)
         axes.plot(mean.value, place + 0.24, "D", color="black", markersize=4)
         names.append(f"{fill(label.text, 22)}\n{among.sum()} sites")
-    for (head, limits), colour in zip(study.limits.items(), ("black", *COLOURS[2:]), strict=False):
+    for (head, limits), colour in zip(study.thresholds.items(), ("black", *COLOURS[2:]), strict=False):
         low, high, name = limits.no_referral, limits.refer, HEAD_NAMES[head]
         axes.axvline(low, color=colour, linestyle="--", linewidth=1, label=f"{name}: clears below {low:.3f}")
         axes.axvline(
@@ -80,7 +80,7 @@ def _score_plot(study: Study) -> Figure:
         if limits.screening is not None:
             label_text = f"{name}: screening, from {limits.screening:.3f}"
             axes.axvline(limits.screening, color=colour, linestyle="-.", linewidth=1, label=label_text)
-        if len(study.limits) == 1:
+        if len(study.thresholds) == 1:
             axes.axvspan(low, high, color="#e69f00", alpha=0.14, linewidth=0, label="uncertain")
     axes.set_yticks(range(len(names)), names)
     axes.set(xlim=(-0.02, 1.02), ylim=(len(names) - 0.5, -0.5))
@@ -92,10 +92,13 @@ def _score_plot(study: Study) -> Figure:
 def _add_operating_points(page: ReportPage, study: Study) -> dict[str, object]:
     sites, patients = study.scored, study.patients(study.scored)
     points = {
-        "no_referral": ("The model's lower threshold", {h: t.no_referral for h, t in study.limits.items()}),
-        "refer": ("The model's upper threshold", {h: t.refer for h, t in study.limits.items()}),
+        "no_referral": (
+            "The model's lower threshold",
+            {h: t.no_referral for h, t in study.thresholds.items()},
+        ),
+        "refer": ("The model's upper threshold", {h: t.refer for h, t in study.thresholds.items()}),
     }
-    folds = {head: study.cross_validated(study.heads[head]) for head in study.limits}
+    folds = {head: study.cross_validated(study.heads[head]) for head in study.thresholds}
     if folds and all(f.has_both_labels for f in folds.values()):
         youden = {head: youden_threshold(f.truth, f.score) for head, f in folds.items()}
         points["youden"] = "Youden, from cross-validation", youden
@@ -104,7 +107,7 @@ def _add_operating_points(page: ReportPage, study: Study) -> dict[str, object]:
         name = f"Youden, from the {study.test_name} *"
         points["youden_in_hindsight"] = (
             name,
-            dict.fromkeys(study.limits, youden_threshold(sites.truth, sites.score)),
+            dict.fromkeys(study.thresholds, youden_threshold(sites.truth, sites.score)),
         )
         caption += " * Chosen on the sites that it is tested on, as Mitbander et al. did, and so optimistic."
     results: dict[str, object] = {}
@@ -125,66 +128,3 @@ def _add_operating_points(page: ReportPage, study: Study) -> dict[str, object]:
     columns = ["Rule", "True positives", "False negatives", "False positives", "True negatives"]
     page.table("The confusion matrix of each rule.", columns, matrices)
     return results
-
-
-def add_clinical_use(page: ReportPage, study: Study) -> dict[str, object]:
-    page.section("Calibration and use")
-    page.covers(Topic.PERFORMANCE)
-    results: dict[str, object] = {}
-    sites = study.scored
-    brier = mean_estimate(np.square(sites.score - sites.truth), study.patients(sites))
-    if sites.has_both_labels:
-        share = sites.truth.mean()
-        page.text(
-            f"The Brier score is {brier:.3f}; giving every site the same score would reach "
-            f"{share * (1 - share):.3f}. The Brier score, the intercept and both curves hold where, as "
-            f"here, {share:.0%} of sites need referral."
-        )
-        curves = {"Model": Scored(sites.truth, sites.score)}
-        results |= add_calibration_lines(page, curves, study.patients(sites))["Model"]
-        bins = calibration_bins(sites.truth, sites.score)
-        figure = calibration_plot({"Model": bins}, "Mean score", "Share that needs referral")
-        page.figure("calibration", figure, "Calibration, in bins of equal size with 95% intervals.")
-        figure = decision_plot(curves, "Refer")
-        page.figure("decision-curve", figure, "Decision curve: the higher line is the better policy.")
-    return results | {"brier": brier, "at_prevalence": _add_prevalence(page, study)}
-
-
-def _add_prevalence(page: ReportPage, study: Study) -> dict[str, object]:
-    truth, patients = study.tested.truth, study.patients(study.tested)
-    sent = [share_estimate(study.sent, among, patients) for among in (truth, ~truth)]
-    cleared = [share_estimate(study.cleared, among, patients) for among in (~truth, truth)]
-
-    def at(prevalence: float) -> dict[str, object]:
-        return {
-            "prevalence": prevalence,
-            "ppv": _predictive_value(sent[0], sent[1], prevalence),
-            "npv": _predictive_value(cleared[0], cleared[1], 1 - prevalence),
-            "sent_per_1000": 1000 * (prevalence * sent[0].value + (1 - prevalence) * sent[1].value),
-            "wrongly_cleared_per_1000": Estimate(*(1000 * prevalence * x for x in astuple(cleared[1]))),
-        }
-
-    rows = []
-    for prevalence in sorted({0.01, study.prevalence, 0.25}):
-        row = list(map(show, at(prevalence).values(), (".1%", ".1%", ".1%", ".0f", ".1f")))
-        rows.append([f"{row[0]} (chosen)" if prevalence == study.prevalence else row[0], *row[1:]])
-    page.table(
-        "Predictive values, if the model did as well where another share of sites needs referral. The ranges "
-        "join the worst and the best ends of the 95% intervals.",
-        [
-            "Prevalence",
-            "Sent sites that need it (PPV)",
-            "Cleared sites that are fine (NPV)",
-            "Sent, of 1,000",
-            "Wrongly cleared, of 1,000",
-        ],
-        rows,
-    )
-    return at(study.prevalence)
-
-
-def _predictive_value(rightly: Estimate, wrongly: Estimate, prior: float) -> Estimate:
-    """Bayes' rule, from how often an answer is given to those it fits and to those it does not."""
-    right = prior * np.array([rightly.value, rightly.low, rightly.high])
-    wrong = (1 - prior) * np.array([wrongly.value, wrongly.high, wrongly.low])
-    return Estimate(*ratio(right, right + wrong).tolist())
