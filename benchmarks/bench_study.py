@@ -1,29 +1,31 @@
 """Time and peak memory of the researcher's commands, as a study grows.
 
-    python -m benchmarks.bench_study [--pairs N...] [--commands NAME...] [--photos FOLDER]
-
-The photos are drawn blotches of 640 x 480 pixels, in class folders, each with a LabelMe outline.
---photos keeps them for the next run.
+python -m benchmarks.bench_study [--pairs N...]
 """
 
 import argparse
 import json
+import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from benchmarks.cost import cost
+from benchmarks.table import print_paragraph, print_table
+from mdoc.datasets.manifest import read_dataset, write_manifest
+from mdoc.records.terms import Category
+from mdoc.scoring.large import weights
 
-COMMANDS = {
-    "import": "dataset import {photos} --out study",
-    "check": "dataset check study --out sheets",
-    "import-bare": "dataset import {photos} --out bare --annotations study/manifest.csv",  # no outlines
-    "check-bare": "dataset check bare --out bare-sheets",
-    "train": "train study --out run --recipe paper --epochs 1 --small-only",
-    "export": "export run --out model.mdoc",
-    "evaluate": "evaluate starter study --out validation",
+COMMANDS = {  # each with the files that it is given
+    "dataset import": "photos --out study",
+    "dataset check": "study --out sheets",
+    "adapt starter": "study/healthy.csv --out adapted.mdoc",
+    "train --from starter --small-only --epochs 1": "study --out run",
+    "export": "run --out model.mdoc",
+    "evaluate starter --small-only --against starter": "study --out validation",
 }
 SIZE = 640, 480
 OUTLINE = [{"label": "mucosa", "points": [[40, 30], [600, 20], [610, 450], [30, 460]]}]
@@ -42,20 +44,36 @@ def draw_study(folder: Path, pairs: int) -> None:
             photo.with_suffix(".json").write_text(json.dumps({"imagePath": photo.name, "shapes": OUTLINE}))
 
 
+def measure(pairs: int) -> list[str]:
+    """Return the cost of each command on a study of this size."""
+    cells = []
+    with tempfile.TemporaryDirectory() as scratch:
+        draw_study(Path(scratch, "photos"), pairs)
+        for name, files in COMMANDS.items():
+            if name.startswith("adapt"):  # these labels are arbitrary, and it would rightly refuse them
+                rows = [
+                    replace(row, label=Category.NO_REFERRAL)
+                    for row in read_dataset(Path(scratch, "study")).rows
+                ]
+                write_manifest(Path(scratch, "study/healthy.csv"), rows)
+            cells.append(cost(*name.split(), *files.split(), folder=scratch))
+            print(f"{pairs} pairs, {name}: {cells[-1]}", file=sys.stderr)
+    return cells
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pairs", type=int, nargs="+", default=[40, 400])
-    parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
-    parser.add_argument("--photos", type=Path)
-    options = parser.parse_args()
-    for pairs in options.pairs:
-        with tempfile.TemporaryDirectory() as scratch:
-            photos = Path(options.photos or scratch, f"photos-{pairs}").absolute()
-            if not photos.exists():
-                draw_study(photos, pairs)
-            for name in dict.fromkeys(["import", *options.commands]):
-                command = [word.format(photos=photos) for word in COMMANDS[name].split()]
-                print(f"{pairs} pairs, {name}: {cost(*command, folder=scratch)}", flush=True)
+    parser.add_argument("--pairs", type=int, nargs="+", default=[24, 40, 400])
+    sizes = parser.parse_args().pairs
+    if not weights.is_fetched():
+        sys.exit("It needs the large model: run mdoc model fetch")
+    columns = [measure(pairs) for pairs in sizes]
+    print_paragraph(
+        f"Time and peak memory of each command, from start to exit, on drawn pairs of "
+        f"{SIZE[0]} x {SIZE[1]} pixels with LabelMe outlines. `adapt` uses the large model."
+    )
+    names = (f"`mdoc {name}`" for name in COMMANDS)
+    print_table(["Command", *(f"{pairs} pairs" for pairs in sizes)], zip(names, *columns, strict=True))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -27,14 +26,14 @@ EPOCHS = 6
 
 
 def adapting() -> None:
-    """The web is the new clinic: 60 odd-numbered healthy photos adapt, and the even-numbered ones test."""
+    """Adapt to 60 odd-numbered healthy web photos, and test on the even-numbered photos."""
+    if "MDOC_TEST_DATA" not in os.environ:
+        sys.exit("It needs the web photos: set MDOC_TEST_DATA")
     folder = Path(os.environ["MDOC_TEST_DATA"]) / "web-photos"
     healthy = web_photos(folder, even=False)["healthy"][::2][:60]
-    start = time.perf_counter()
     adapted = adapt(
         "starter", (Example(str(n), False, encode_jpeg(p)) for n, p in enumerate(healthy)), "clinic"
     )
-    print(f"Adapting to {len(healthy)} photos took {time.perf_counter() - start:.0f} s")
     photos = web_photos(folder)
     del photos["healthy close-ups"]
     before, after = (score_all(Scorer.load(model), photos) for model in ("starter", adapted.bundle))

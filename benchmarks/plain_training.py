@@ -4,7 +4,7 @@
 
 RUN is a run of `mdoc train --recipe paper`, whose splits and epochs it takes. It prepares each photo once,
 on every core, keeps the crops in memory, gives torch every core, and fits the fusion on frozen features.
-It prints its holdout AUCs.
+It prints the AUCs of each fold and of the holdout, as JSON.
 """
 
 import copy

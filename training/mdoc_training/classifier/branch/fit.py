@@ -140,7 +140,7 @@ def fit_branch(
     return branch.eval()
 
 
-def _stepped_sgd(parameters: list[Tensor], learning_rate: float, steps: int) -> tuple[Optimizer, LambdaLR]:
+def _stepped_sgd(parameters: ParamsT, learning_rate: float, steps: int) -> tuple[Optimizer, LambdaLR]:
     """Return SGD, and a schedule that divides its rate by 10 every `steps`."""
     sgd = torch.optim.SGD(parameters, learning_rate, momentum=0.9, fused=True)
     return sgd, LambdaLR(sgd, lambda step: 0.1 ** (step // steps))
