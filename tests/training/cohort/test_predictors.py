@@ -115,7 +115,7 @@ def test_a_named_column_is_used_whatever_it_looks_like():
 
 
 @pytest.mark.slow
-def test_all_stops_until_each_column_from_follow_up_is_left_out_or_kept(tmp_path, cohort_command):
+def test_all_stops_at_a_strong_column_from_follow_up_but_not_for_a_header_alone(tmp_path, cohort_command):
     columns = with_later_columns() | {"earlier recurrence": ["no", "no", "yes"] * 100}
     del columns['nodes, "positive"']
     run = "classify", save(tmp_path / "t.csv", columns), "--outcome", "cancer", "--predictors", "all"
@@ -125,7 +125,10 @@ def test_all_stops_until_each_column_from_follow_up_is_left_out_or_kept(tmp_path
     assert not any(name in error for name in ("5-FU", "volume"))
     assert "Disease-free" in cohort_command(*run, "--leave-out", "months", status=1).err
     assert not (tmp_path / "run").exists()
-    cohort_command(*run, "--leave-out", "months,disease-free interval", "--keep", "earlier recurrence")
+    run += "--leave-out", "months,disease-free interval"
+    cohort_command(*run)
+    assert "earlier recurrence" in metrics(tmp_path / "run")["warnings"][0]
+    cohort_command(*run, "--keep", "earlier recurrence", "--overwrite")
     result = metrics(tmp_path / "run")
     assert result["predictors"][4:] == ["5-FU", "tumour volume", "earlier recurrence"]
     assert result["warnings"] == []

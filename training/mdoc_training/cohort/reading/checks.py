@@ -45,14 +45,16 @@ def _refuse_leaks(cohort: Cohort) -> None:
 
 
 def _check_unnamed(cohort: Cohort) -> list[str]:
-    """For `--predictors all`: stop at a header from follow-up, and warn of weaker signs of a leak."""
-    suspects = []
+    """For `--predictors all`: warn of each sign of a leak, and stop where header and values both show one."""
+    suspects, leaking = [], False
     for predictor, values in zip(cohort.predictors, cohort.values.T, strict=True):
         strength = nearly_gives_away(predictor, values, cohort.event, cohort.time)
         signs = warning_signs(predictor.name, count_values(cohort.table.column(predictor.name)))
         if strength or signs:
             suspects.append(f"{predictor.name} ({strength or signs[0]})")
-    if any(map(named_like_follow_up, cohort.names)):
+        if strength and named_like_follow_up(predictor.name):
+            leaking = True
+    if leaking:
         raise MdocError(
             f"{cohort.table.name}: --predictors all would use columns that may not have been known at the "
             f"start: {', '.join(suspects)}. Name each in --leave-out, or in --keep if it was known then"
