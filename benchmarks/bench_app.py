@@ -1,16 +1,12 @@
-"""The app in a real window: time from the shutter to the result, longest frame, and growth in memory.
-
-The camera replays 8 MP photos, since a real one costs the processor nothing. All else is the app as shipped,
-with the store on the disk and Mesa drawing in software.
-"""
+"""The app in a real window: the time from the shutter to the result, and the growth in memory."""
 
 import statistics
 import sys
 import tempfile
 import time
-from itertools import pairwise
 from pathlib import Path
 
+from benchmarks.table import print_paragraph, print_table
 from tests.app.dentist import Dentist, x_server
 
 NEW_PATIENT = "shell.open.store.add_patient('Simulated patient', age=50, consent={'imaging': 'yes'})"
@@ -41,8 +37,7 @@ class Stopwatch:
         self._shell, self._shots = shell, {True: Shot(pair.wl.jpeg()), False: Shot(pair.af.jpeg())}
         camera = shell.host.simulation.camera
         camera.photograph, camera.preview = self._photograph, lambda: frame
-        self._ticks, self._photographed, self._shown = [], None, False
-        self.to_result_ms, self.longest_frame_ms = [], []
+        self._photographed, self._shown, self.to_result_ms = None, False, []
         Clock.schedule_interval(self._tick, 0)
         Window.bind(on_flip=self._drawn)
 
@@ -55,11 +50,7 @@ class Stopwatch:
         now = time.perf_counter()
         if self._photographed and type(self._shell.page).__name__ == "ResultPage" and self._shown:
             self.to_result_ms.append(1000 * (now - self._photographed))
-            began = self._photographed - 2 * EXPOSURE_S - 0.3  # some of the live view counts too
-            ticks = [tick for tick in (*self._ticks, now) if tick > began]
-            self.longest_frame_ms.append(1000 * max(after - before for before, after in pairwise(ticks)))
             self._photographed = None
-        self._ticks = [*self._ticks[-300:], now]
 
     def _drawn(self, _):
         self._shown = type(self._shell.page).__name__ == "ResultPage"
@@ -71,6 +62,10 @@ def resident_mb(dentist):
 
 
 def main(captures=40):
+    print_paragraph(
+        "From the camera's last photo to the small model's result on the screen, for a pair of 8 MP photos. "
+        "The camera replays them; all else is the app as shipped, drawn in software."
+    )
     with (
         tempfile.TemporaryDirectory() as folder,
         x_server() as display,
@@ -80,9 +75,8 @@ def main(captures=40):
         dentist.ask("from benchmarks.bench_app import Stopwatch\nwatch = Stopwatch(shell)\nNone")
         memory = []
         for exam in range(captures // PER_EXAM):
-            pause_s = (
-                0.6 if exam < TIMED_EXAMS else 0
-            )  # a look at the window would itself take a frame's time
+            # Wait without looking at the window, since a look would itself take the app's time.
+            pause_s = 0.6 if exam < TIMED_EXAMS else 0
             dentist.ask(f"shell.go.start_exam({NEW_PATIENT}.id)")
             dentist.tap("Never to all", *TO_THE_CAMERA)
             for number in range(PER_EXAM):
@@ -96,14 +90,22 @@ def main(captures=40):
             dentist.tap("Summary", "No to all", "Confirm: refer urgently", "Continue", "Done")
             memory.append(resident_mb(dentist))
 
-        for title, name in (
-            ("Last photo to result on screen", "to_result_ms"),
-            ("Longest frame", "longest_frame_ms"),
-        ):
-            first, *times = dentist.ask(f"watch.{name}")[: TIMED_EXAMS * PER_EXAM]
-            median, worst = statistics.median(times), max(times)
-            print(f"{title}: median {median:.0f} ms, worst {worst:.0f} ms; after the start, {first:.0f} ms")
-        print(f"Resident memory after each {PER_EXAM} captures, MB:", *(f"{each:.0f}" for each in memory))
+        first, *times = dentist.ask("watch.to_result_ms")[: TIMED_EXAMS * PER_EXAM]
+    print_table(
+        [
+            "First result",
+            "Later ones, median",
+            "Slowest",
+            f"Memory after {PER_EXAM} pairs",
+            f"After {captures}",
+        ],
+        [
+            [
+                *(f"{ms:.0f} ms" for ms in (first, statistics.median(times), max(times))),
+                *(f"{mb:.0f} MB" for mb in (memory[0], memory[-1])),
+            ]
+        ],
+    )
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
-"""From an action to its screen being drawn, in a real window, with 10 and with 10,000 patients.
+"""The time from a tap to its screen, in a real window, with 100 to 10,000 patients.
 
-Each has one exam, and one in twenty an open referral. One more has a long history. A folder given as the
-argument keeps the stores for the next run.
+A folder as the argument keeps the stores for the next run.
 """
 
 import statistics
@@ -12,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.bench_app import resident_mb
 from benchmarks.bench_store import CLEARED, PASSPHRASE, fill
+from benchmarks.table import print_paragraph, print_table
 from mdoc.photo import encode_jpeg
 from mdoc.records.schema import Consent, RedFlags
 from mdoc.records.store import Store
@@ -20,7 +20,8 @@ from mdoc_app.storage.clinic import Clinic
 from mdoc_device.simulator import Scene
 from tests.app.dentist import Dentist, x_server
 
-SIZES = {10: 2, 10_000: 200}  # patients, and the exams of the regular
+SIZES = (100, 1_000, 10_000)  # patients
+PATIENTS_PER_VISIT = 50  # one patient comes regularly, and has a visit for every so many others
 ROUNDS = 5
 REGULAR = "Simulated regular"
 
@@ -45,7 +46,7 @@ class Stopwatch:
             self._shell.page.refresh()
 
     def _drawn(self, _):
-        if self._began and not self._shell.jobs:
+        if self._began and not self._shell.jobs and type(self._shell.page).__name__ != "BlankPage":
             self._began, self.ms = None, 1000 * (time.perf_counter() - self._began)
 
 
@@ -83,25 +84,39 @@ def measure(dentist):
         timed("Figures of all time", "Count: All")
         timed("Everyone", "Everyone")
         timed("Search", "Name, number or village", "simulated r")
-        timed("Open the regular", REGULAR)
-        timed("Start an exam", "New exam")
+        timed("Open the regular patient", REGULAR)
+        timed("Start their next exam", "New exam")
         dentist.tap("Back")
         dentist.reach("PatientPage")
         dentist.ask("shell.home_tab = shell.go.today\nNone")
         timed("Back to Today", "Back")
+        timed("New patient", "New patient")
+        dentist.tap("Back")
+        dentist.reach("TodayPage")
     return {title: f"{statistics.median(each):.0f} ms" for title, each in times.items()} | {
         "Memory": f"{resident_mb(dentist):.0f} MB"
     }
 
 
 def main(kept=None):
+    print_paragraph(
+        f"From a tap until its screen is drawn and filled, in a real window: the median of {ROUNDS}. Each patient "
+        f"has one exam, and one in 20 an overdue referral. A regular patient has a visit for every "
+        f"{PATIENTS_PER_VISIT} others."
+    )
+    columns = []
     with tempfile.TemporaryDirectory() as scratch, x_server() as display:
-        for patients, exams in SIZES.items():
+        for patients in SIZES:
+            print(f"{patients:,} patients", file=sys.stderr)
             folder = Path(kept or scratch, str(patients))
             if not Store.exists(folder / "simulated"):
-                furnish(folder / "simulated", patients, exams)
+                furnish(folder / "simulated", patients, patients // PATIENTS_PER_VISIT)
             with Dentist(display, "simulate", folder) as dentist:
-                print(f"{patients:,} patients, the regular with {exams} exams:", measure(dentist), flush=True)
+                columns.append(measure(dentist))
+    print_table(
+        ["", *(f"{patients:,} patients" for patients in SIZES)],
+        ([title, *(column[title] for column in columns)] for title in columns[0]),
+    )
 
 
 if __name__ == "__main__":
