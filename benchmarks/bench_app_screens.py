@@ -100,9 +100,9 @@ def measure(dentist):
 
 def main(kept=None):
     print_paragraph(
-        f"From a tap until its screen is drawn and filled, in a real window: the median of {ROUNDS}. Each patient "
-        f"has one exam, and one in 20 an overdue referral. A regular patient has a visit for every "
-        f"{PATIENTS_PER_VISIT} others."
+        f"From a tap until its screen is drawn and filled, in a real window: the median of {ROUNDS}. "
+        "Each patient has one exam, and one in 20 an overdue referral. A regular patient has a visit for "
+        f"every {PATIENTS_PER_VISIT} others."
     )
     columns = []
     with tempfile.TemporaryDirectory() as scratch, x_server() as display:

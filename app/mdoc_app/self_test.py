@@ -108,6 +108,10 @@ class SelfTest:
         scorer = self._clinic.models.scorer
         if scorer.manifest.large is None:
             raise _NotTried(tr("the model in use has no large part"))
+        if self._clinic.models.small_only:
+            raise _NotTried(tr("it is switched off under Settings, Model"))
+        if self._clinic.models.large_failed:
+            raise MdocError(tr("The large model has failed"))
         if not scorer.large:
             raise MdocError(tr("it is not on this device: fetch it under Settings, Model"))
         return self._time_model(large=True)

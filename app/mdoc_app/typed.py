@@ -70,7 +70,7 @@ def duration_as_typed(days: int | None) -> tuple[str, int | None]:
 
 
 def number(text: str, key: str) -> float | None:
-    """Return None for an empty field."""
+    """Read a number with a decimal point or comma. Return None for an empty field."""
     if re.search(r"[.,]\d{3}", text):  # 1,000 days must not become one
         raise BadField(key, tr("type it without a thousands mark"))
     if text and not re.fullmatch(r"\d*[.,]?\d+", text):

@@ -71,6 +71,6 @@ class Mdoc(App):
         self.shell.stay_awake()
         if key == _BACK:
             self.shell.go_back()
-        elif key in _SHUTTER and self.shell.unobstructed:
+        elif key in _SHUTTER and self.shell.page_is_active:
             self.shell.page.on_shutter_key()
         return key == _BACK

@@ -8,7 +8,7 @@ from mdoc.advice.follow_up import FollowUp
 from mdoc.advice.history import Lesion
 from mdoc.errors import BadField
 from mdoc.language import ENGLISH, N_, plural, speaking, tr
-from mdoc.records.schema import Patient, now
+from mdoc.records.schema import Patient, Site, now
 from mdoc.records.terms import Action, FollowUpKind, Term
 from mdoc.referral import wording as record_words
 
@@ -16,6 +16,8 @@ T = TypeVar("T", bound=Term)
 
 
 class Tone(Enum):
+    """How serious a message is. The theme gives each tone its colours and icon."""
+
     DANGER = auto()
     CAUTION = auto()
     GOOD = auto()
@@ -54,8 +56,12 @@ def born(patient: Patient) -> str:
     return words[0].upper() + words[1:]
 
 
+def impression_and_size(site: Site) -> str:
+    return joined(site.impression.text, record_words.size(site).replace(" ", "\N{NO-BREAK SPACE}"))
+
+
 def growth(then_mm: float | None, now_mm: float | None) -> Message | None:
-    """Return None unless the lesion was measured both times."""
+    """Return the change in a lesion's size, or None unless it was measured both times."""
     if then_mm is None or now_mm is None:
         return None
     change = round(now_mm - then_mm, 1)
@@ -65,7 +71,7 @@ def growth(then_mm: float | None, now_mm: float | None) -> Message | None:
 
 
 def lesion_state(lesion: Lesion) -> Message:
-    """Return its biopsy if that is grave, or else whether it is still followed."""
+    """Return whether a lesion is open or how it ended, with any biopsy's result."""
     biopsy = tr("Biopsy: {result}", result=lesion.biopsy.text) if lesion.biopsy.taken else ""
     if lesion.end:
         return Message(Tone.NEUTRAL, lesion.end.how.text, biopsy)
@@ -73,6 +79,7 @@ def lesion_state(lesion: Lesion) -> Message:
 
 
 def due(follow_up: FollowUp, today: date) -> Message:
+    """Return a follow-up's state, such as "Referral 3 days overdue"."""
     kind, late = follow_up.kind, follow_up.days_overdue(today)
     if kind not in (FollowUpKind.REFERRAL, FollowUpKind.RECHECK):
         return Message(Tone.CAUTION if kind is FollowUpKind.UNDECIDED else Tone.DANGER, kind.text)

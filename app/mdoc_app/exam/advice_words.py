@@ -54,7 +54,7 @@ def of_outcome(outcome: Outcome) -> str:
 
 
 def verdict(recommendation: Recommendation, site_id: str, assessment: Assessment | None) -> Message:
-    """Return what to say over one photo. A red flag, the patient's past or a graver photo outranks it."""
+    """Return the headline over a photo. A red flag, the past or a graver photo outranks its result."""
     here = ground = recommendation.of_site(site_id)
     beyond = next((each for each in recommendation.grounds if not each.site and each.advice.refers), None)
     if beyond and beyond.advice.rank < here.advice.rank:
@@ -98,7 +98,7 @@ def conclusion(recommendation: Recommendation) -> Message:
     return Message(tone, title, "\n".join([*lines, next_step]))
 
 
-def particulars(assessment: Assessment) -> list[tuple[str, str]]:
+def score_facts(assessment: Assessment) -> list[tuple[str, str]]:
     """Return the figures behind a result, each with its label."""
     limits = assessment.thresholds
     facts = [

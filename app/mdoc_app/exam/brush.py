@@ -19,6 +19,8 @@ _UNDO_STEPS = 30
 
 
 class Brush:
+    """A mask over a photo, which strokes add to or erase from."""
+
     def __init__(self, photo: Photo, mask: Pixels) -> None:
         width, height = (max(1, round(side * _SIDE / max(photo.size))) for side in photo.size)
         self.adding = True
@@ -28,6 +30,7 @@ class Brush:
         self._before: deque[Pixels] = deque(maxlen=_UNDO_STEPS)
 
     def begin(self) -> None:
+        """Start a stroke, which `undo` takes back as a whole."""
         self._before.append(self._mask.copy())
 
     def stroke(self, start: NDArray[np.float64], end: NDArray[np.float64]) -> None:
@@ -51,6 +54,7 @@ class Brush:
         return cast(Pixels, cv2.drawContours(shown, edges, -1, (255, 255, 255), 2, cv2.LINE_AA))
 
     def finished(self) -> Pixels:
+        """Return the mask. An empty one is an error."""
         if not self._mask.any():
             raise MdocError(tr("nothing is outlined: paint over the mucosa"))
         return self._mask.copy()

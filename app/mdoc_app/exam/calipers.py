@@ -16,7 +16,7 @@ class Span:
     """A line on a photo. Its two ends are in fractions of the photo's width and height."""
 
     ends: NDArray[np.float64]
-    placed: bool = False  # by the user; until then it only offers its ends to be dragged
+    placed: bool = False  # whether the user has moved an end yet
 
     def length(self, size: tuple[int, int]) -> float:
         """Return its length in widths of a photo of `size`."""

@@ -16,6 +16,8 @@ _OPACITY = 0.4
 
 
 class Ghost:
+    """An earlier photo, which `over` blends into a live frame."""
+
     def __init__(self, pixels: Pixels, zoom: float | None) -> None:
         self.zoom = zoom  # at which it was taken, if that is known
         self._photo, self._fitted = Image.fromarray(pixels), pixels

@@ -62,11 +62,12 @@ class PairPhotos:
 
     @property
     def assessment(self) -> Assessment | None:
-        """The final one. A preview's is never given out, since it might clear what the large model refers."""
+        """The final assessment. A preview's is withheld, since it might clear what the large model refers."""
         return self.finding.assessment if self.finding else None
 
     @property
     def available(self) -> list[PhotoView]:
+        """The views that can be drawn of this pair."""
         scoring = self.finding or self.preview
         if scoring is None or scoring.assessment.score is None:
             return [PhotoView.WL, PhotoView.AF] if self.af else [PhotoView.WL]
@@ -101,7 +102,7 @@ class PairPhotos:
 
     @property
     def subject(self) -> Box:
-        """The part to show first: the middle of the frame, where the camera aimed, and all attention."""
+        """The part to show first: the middle of the frame, where the camera aimed, and every contour."""
         points = np.vstack([[(0.25, 0.25), (0.75, 0.75)], *self.contours])
         return Box(*points.min(axis=0), *points.max(axis=0))
 

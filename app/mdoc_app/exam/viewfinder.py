@@ -23,25 +23,25 @@ LIGHT_S = 1.0
 STEADY_S = 1.0
 STEADY_DRIFT = 0.04  # of the frame's side
 _SIDE = 96
-_LEAST_LIKENESS = 0.2  # the phase correlation's peak, below which two frames show different things
+_MIN_CORRELATION = 0.2  # the phase correlation's peak, below which two frames show different things
 
 
 class Steadiness:
     """A view is steady once it has stayed good, and near where it was, for a second."""
 
     def __init__(self) -> None:
-        self._anchor: NDArray[np.float32] | None = None
+        self._reference: NDArray[np.float32] | None = None
         self._since = 0.0
         self._window = cv2.createHanningWindow((_SIDE, _SIDE), cv2.CV_32F)
 
     def update(self, frame: Frame, good: bool, now: float) -> bool:
         grey = resize(frame, _SIDE, _SIDE)[..., 1].astype(np.float32)
         grey = (grey - grey.mean()) * np.asarray(self._window)
-        if good and self._anchor is not None:
-            shift, likeness = cv2.phaseCorrelate(self._anchor, grey)
-            if likeness > _LEAST_LIKENESS and math.hypot(*shift) < STEADY_DRIFT * _SIDE:
+        if good and self._reference is not None:
+            shift, correlation = cv2.phaseCorrelate(self._reference, grey)
+            if correlation > _MIN_CORRELATION and math.hypot(*shift) < STEADY_DRIFT * _SIDE:
                 return now - self._since >= STEADY_S
-        self._anchor, self._since = grey if good else None, now
+        self._reference, self._since = grey if good else None, now
         return False
 
 
@@ -88,7 +88,7 @@ class Viewfinder:
         self._stopped.set()
 
     def look_in_fluorescence(self, on: bool) -> None:
-        """Once the dose is used up, the view goes back to white light until this is asked for anew."""
+        """Switch the live view to fluorescence. It goes back to white light when the dose is used up."""
         if on:
             self._fluorescing.set()
         else:

@@ -52,14 +52,14 @@ class PatientVisit:
 
     @classmethod
     def interrupted(cls, clinic: Clinic) -> Self | None:
-        """The exam that was on the screen when the app was locked or killed."""
+        """Return the exam that was on the screen when the app was locked or killed, if any."""
         if clinic.preferences.open_exam:
             with suppress(MdocError):  # it has been deleted since
                 return cls.resume(clinic, clinic.preferences.open_exam)
         return None
 
     def reload(self) -> None:
-        queued = self.clinic.scoring.pending()  # first, so that a result cannot slip in between
+        queued = self.clinic.scoring.pending()  # before the exam, or a result arriving now would be missed
         self.exam = self._store.exam(self._id)
         self.patient = self._store.patient(self.exam.patient_id)
         self._history = self._store.exams(self.patient.id)
@@ -70,7 +70,7 @@ class PatientVisit:
         self.awaited = {pair.id for pair in self._unscored() if pair.id in queued}
 
     def leave(self) -> None:
-        """An exam in which nothing was found or answered is dropped; any other stays on the list."""
+        """Leave the exam unfinished. If nothing has been recorded in it, it is deleted."""
         blank = next_exam(self.patient, before(self.exam, self._history))
         if self.exam.model_dump(exclude=_SET_AT_START) == blank.model_dump(exclude=_SET_AT_START):
             self._store.discard_exam(self._id)
@@ -100,7 +100,7 @@ class PatientVisit:
         self.answer("red_flags", **dict.fromkeys(self.open_flags(among), Answer.NO))
 
     def record_nothing_seen(self) -> None:
-        """The whole mouth was examined, and showed nothing but the sites that are recorded."""
+        """Record that the whole mouth was examined, and showed nothing beyond the recorded sites."""
         self._store.record_nothing_seen(self._id)
         self.reload()
 
@@ -213,8 +213,8 @@ class PatientVisit:
         with self._scoring() as scoring:
             return scoring.score_again(photos, mask)
 
-    def needs_no_attention(self, site_id: str, photos: PairPhotos) -> bool:
-        """Whether the tour may go on without showing this result. The summary brings up any later doubt."""
+    def can_skip_result(self, site_id: str, photos: PairPhotos) -> bool:
+        """Whether the tour may go on without showing this result. The summary raises any later doubt."""
         first = photos.finding or photos.preview
         usable = first is not None and first.assessment.outcome is not Outcome.RETAKE
         cleared = self.recommendation.of_site(site_id).advice is Advice.NOTHING_FOUND
@@ -269,7 +269,7 @@ class PatientVisit:
 
 
 def _exam_of_today(clinic: Clinic, patient_id: str) -> str:
-    """Return the id of today's unfinished exam, or of a new one. An older one has stale answers."""
+    """Return the id of today's unfinished exam, or of a new one. Older answers may be out of date."""
     exams = clinic.store.exams(patient_id)
     if exams and exams[-1].decision is None and exams[-1].at.date() == now().date():
         return exams[-1].id

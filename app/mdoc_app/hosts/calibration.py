@@ -20,7 +20,7 @@ from mdoc_device.camera import Camera
 
 
 class _CameraOf:
-    """Whichever camera the rig has open: it is closed in the background, and opened anew afterwards."""
+    """Forwards to the rig's current camera, which is replaced after the app has been in the background."""
 
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
@@ -31,7 +31,7 @@ class _CameraOf:
 
 
 class GuidedCalibration:
-    """Calls block. In a simulation the camera looks at a simulated bench, which also reads the meter."""
+    """A calibration in progress. Its methods block. In a simulation it runs on a simulated bench."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class GuidedCalibration:
         self.rig.zoom = self.procedure.limits.zoom
 
     def shine(self) -> str:
-        """Gives the meter's reading in a simulation, and otherwise nothing."""
+        """Light the LED for the power meter. In a simulation, return the meter's reading."""
         with self.rig.camera() as camera:
             camera.dark_frame()  # puts out the live view's torch, which the meter would count
             self.procedure.shine()

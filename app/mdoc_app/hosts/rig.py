@@ -37,6 +37,8 @@ def explain(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class LightState:
+    """The light's status, and the calibration that is in force for it."""
+
     fault: Fault | None
     status: BoardStatus | None = None
     profile: Profile | None = None
@@ -82,7 +84,7 @@ class Rig:
         self._camera: Camera | None = None
         self._profile: Profile | None = None
         self._set_to: object = None
-        self._turn = threading.RLock()
+        self._camera_lock = threading.RLock()
 
     @property
     def adjustable(self) -> bool:
@@ -96,7 +98,7 @@ class Rig:
             return LightState(error.fault)
         try:
             self._profile = profile = self.profiles.in_force(status.serial_number, self.phone)
-        except MdocError as error:  # the damaged profile may be one that failed
+        except MdocError as error:  # a damaged profile counts as a failed one, which it may have been
             return LightState(status.fault, status, None, Standing.FAILED, explain(error))
         standing = Standing.of(profile, status.calibrated_brightness, self.profiles.mornings(profile))
         return LightState(status.fault, status, profile, standing)
@@ -110,8 +112,8 @@ class Rig:
 
     @contextmanager
     def camera(self) -> Iterator[Camera]:
-        """The camera, for one thread at a time."""
-        with self._turn:
+        """Open the camera if need be, and lend it to one thread at a time."""
+        with self._camera_lock:
             self._check_in_front()
             self._camera = self._camera or self._open_camera()
             yield self._camera
@@ -146,7 +148,7 @@ class Rig:
         return pair, pair.details.for_record(profile.id if profile and profile.holds_for(lens) else "")
 
     def leave(self) -> threading.Thread:
-        """For going to the background: the LED goes out, and nothing lights it until `come_back`."""
+        """Switch the LED and the camera off until `come_back`. Return the thread that does so."""
 
         def darken() -> None:
             self.led.off()
@@ -161,7 +163,7 @@ class Rig:
         self.led.barred = self.in_background = False
 
     def release_camera(self) -> None:
-        with self._turn:
+        with self._camera_lock:
             camera, self._camera, self._set_to = self._camera, None, None
             if camera:
                 camera.close()

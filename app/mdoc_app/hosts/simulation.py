@@ -21,7 +21,7 @@ _SERIAL_NUMBER = "SIM-0001"
 
 
 def _as_designed() -> Profile:
-    """The simulated device is exact by construction, so it comes with a profile that holds no measurement."""
+    """Return a passing profile without measurements, since the simulated device is exact."""
     identity = Identity(
         device=_SERIAL_NUMBER, phone=SimulatedCamera.name, operator="The simulator", simulated=True
     )
@@ -42,7 +42,7 @@ class Simulation:
         self.rig = Rig(lambda: self.camera, Illuminator(self.board.open), profiles, self.camera.name)
 
     def aim(self, patient: Patient, site: Observation) -> None:
-        """The same place of the same patient looks the same at every visit."""
+        """Point the camera at a patient's site, which looks the same at every visit."""
         seed = zlib.crc32(f"{patient.name} {'/'.join(site.place)}".encode())
         self.camera.subject = Mouth(Scene(seed, Finding.__members__.get(patient.chart_number.upper())))
 

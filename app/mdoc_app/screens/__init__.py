@@ -1,3 +1,3 @@
-"""The screens. They lay things out and pass taps on; the rules are in the modules beside this package."""
+"""The screens. They only lay things out and pass taps on: the logic is in `exam` and `storage`."""
 
 import mdoc_app.ui  # noqa: F401  (configures Kivy before any screen imports it)

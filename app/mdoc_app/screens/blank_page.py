@@ -8,7 +8,7 @@ from mdoc_app.ui.layout import WidgetColumn
 
 
 class BlankPage(BoxLayout):
-    """A page as the shell sees it, with the events that the shell tells it of."""
+    """An empty page. The shell calls these methods, and a page overrides those that it needs."""
 
     uses_camera = False  # the camera and its torch are switched off when a page without it is shown
     bookmark: Bookmark | None = None  # set by a page whose unsaved entries must outlive a lock

@@ -1,4 +1,4 @@
-"""The way in: unlocking, and the first run with its recovery code and first backup."""
+"""Unlocking, and the first run with its recovery code and first backup."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +18,7 @@ from mdoc_app.storage.clinic import Clinic
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import Text, WidgetRow, aside, card
+from mdoc_app.ui.layout import Text, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import hero, notice, progress
 from mdoc_app.wording import Tone
 
@@ -29,7 +29,7 @@ def enter(shell: Shell) -> None:
     """Show the first screen."""
     shell.run(lambda: restoring.forget_unpacked(shell.host), busy=None)
     if shell.host.simulation:
-        admit(
+        open_store(
             shell,
             partial(practice.open_practice, shell.host.folder),
             failed=lambda _: shell.show(UnlockPage(shell)),
@@ -46,7 +46,7 @@ def lock(shell: Shell) -> None:
     shell.end_session()
 
 
-def admit(
+def open_store(
     shell: Shell, open_clinic: Callable[[], Clinic], failed: Callable[[Exception], object] | None = None
 ) -> None:
     """Open the store on the worker, and go on into the app."""
@@ -84,7 +84,7 @@ def proceed(shell: Shell, offered: bool = False) -> None:
     clinic = shell.open
 
     def load_model() -> None:
-        with suppress(MdocError):  # told when a photo is scored, and under Settings
+        with suppress(MdocError):  # it is reported when a photo is scored, and under Settings
             clinic.models.scorer.segmenter()
 
     def note_the_offer() -> bool:
@@ -105,7 +105,7 @@ def proceed(shell: Shell, offered: bool = False) -> None:
 
 
 def renew_recovery_code(shell: Shell, then: Callback) -> None:
-    """Until the new code has been typed back, every unlock comes here again."""
+    """Show a new recovery code. Every unlock does so again until the code has been typed back."""
     clinic = shell.open
 
     def renew() -> str:
@@ -123,7 +123,7 @@ class UnlockPage(FramedPage):
         def unlock(secret: Secret) -> None:
             self._secret.entry.text = ""
             self._secret.entry.reset_undo()  # which would keep the passphrase in memory
-            admit(shell, lambda: Clinic(Store.open(folder, secret)), failed)
+            open_store(shell, lambda: Clinic(Store.open(folder, secret)), failed)
 
         def failed(error: Exception) -> None:
             if isinstance(error, WrongSecret):
@@ -140,7 +140,7 @@ class UnlockPage(FramedPage):
         self.body.show(
             hero("lock", tr("mDOC is locked"), tr("The exams on this device are encrypted.")),
             self._secret,
-            aside(told) if shell.host.simulation else None,
+            muted_text(told) if shell.host.simulation else None,
         )
         buttons = [Button(tr("Unlock"), by_passphrase, kind="main")]
         if phone and phone.has_screen_lock:
@@ -205,7 +205,7 @@ class PassphrasePage(FramedPage):
                 clinic.prefer(clinician=name, clinic=address)
                 return clinic
 
-            admit(shell, open_clinic)
+            open_store(shell, open_clinic)
 
         clinician = Field(tr("Your name"), hint=tr("Signs your referral letters"))
         practice_name = Field(tr("Practice"), hint=tr("Name, address and telephone"))
@@ -236,7 +236,7 @@ class RecoveryCodePage(FramedPage):
                     tr("It opens your exams and backups if you forget the passphrase."),
                 ),
                 card(Text(lines, theme.CODE, theme.palette.accent, "center")),
-                aside(tr("Keep it away from this device. Nobody can recover it for you."), "center"),
+                muted_text(tr("Keep it away from this device. Nobody can recover it for you."), "center"),
             )
             self.footer.show(Button(tr("I have written it down"), ask_back, kind="main"))
 

@@ -12,7 +12,7 @@ from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, scrolling
 
 
 class FramedPage(BlankPage):
-    """With `scroll` off, the body fills the screen, and a child with `size_hint_y` takes up the slack."""
+    """With `scroll` off, the body fills the screen, and a child with `size_hint_y` takes the spare height."""
 
     widest = theme.WIDEST
 
@@ -29,7 +29,7 @@ class FramedPage(BlankPage):
         self.shell, self.back = shell, back
         self._indent = dp(12) if back else 0  # of the back button, whose icon lines up with the body
         shell.use_palette_of(self)
-        for tool in tools:  # they were made under the palette of the page before
+        for tool in tools:  # they were built with the previous page's palette
             tool.icon.tint(theme.palette.ink)
         words = WidgetColumn(
             Text(title, theme.TITLE, one_line=True),
@@ -37,7 +37,7 @@ class FramedPage(BlankPage):
             gap=0,
         )
         self.header = WidgetRow(
-            back and IconButton(tr("Back"), back, "back"), words, *tools, gap=dp(2), least=dp(60)
+            IconButton(tr("Back"), back, "back") if back else None, words, *tools, gap=dp(2), min_size=dp(60)
         )
         self.body = WidgetColumn(gap=theme.WIDE_GAP, size_hint=(1, None if scroll else 1))
         self.add_widget(self.header if title else Widget(size_hint_y=0.14))

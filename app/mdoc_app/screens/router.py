@@ -53,7 +53,7 @@ def routes(shell: Shell) -> Routes:
     return Routes(
         start=partial(gate.enter, shell),
         lock=partial(gate.lock, shell),
-        admit=partial(gate.admit, shell),
+        open_store=partial(gate.open_store, shell),
         renew_recovery_code=partial(gate.renew_recovery_code, shell),
         home=lambda: shell.home_tab(),
         today=page(today.TodayPage),

@@ -21,10 +21,10 @@ from mdoc_app.ui.controls import Callback
 class Routes:
     """A `Callback` among a route's arguments is where the user goes afterwards."""
 
-    # The way in
+    # Starting and unlocking
     start: Callback
     lock: Callback
-    admit: Callable[[Callable[[], Clinic]], object]
+    open_store: Callable[[Callable[[], Clinic]], object]
     renew_recovery_code: Callable[[Callback], object]
 
     # The tabs
@@ -53,15 +53,11 @@ class Routes:
     edit_site: Callable[[PatientVisit, Site, Callback], object]
     capture: Callable[[PatientVisit, Site], object]
     import_photos: Callable[[PatientVisit, str], object]  # by the site's id, as are those below
-    result: Callable[
-        [PatientVisit, str, Callable[[], PairPhotos]], object
-    ]  # with the job that gives the photos
+    result: Callable[[PatientVisit, str, Callable[[], PairPhotos]], object]  # with a job to get the photos
     compare: Callable[[PatientVisit, str, PairPhotos, Callback], object]
     measure: Callable[[PatientVisit, str, PairPhotos, Callback], object]
     outline: Callable[[PatientVisit, str, PairPhotos, Callback], object]
-    refile: Callable[
-        [PatientVisit, str, str, Callback], object
-    ]  # with the id of the pair on the screen, or ""
+    refile: Callable[[PatientVisit, str, str, Callback], object]  # with the shown pair's id, or ""
     signs: Callable[[PatientVisit], object]
     summary: Callable[[PatientVisit], object]
     record: Callable[[PatientVisit], object]

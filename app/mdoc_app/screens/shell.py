@@ -39,12 +39,14 @@ from mdoc_app.wording import Tone
 T = TypeVar("T")
 P = ParamSpec("P")
 
-_PATIENCE_S = 0.4  # work that ends sooner shows no sign
+_BUSY_SIGN_AFTER_S = 0.4  # work that ends sooner shows no sign
 _TOAST_S = 4
 _WORKING = N_("Working…")
 
 
 class Shell(FloatLayout):
+    """The root widget. Each page has it as `shell`, and reaches other pages through `shell.go`."""
+
     def __init__(self, host: Host, routes: Callable[["Shell"], Routes]) -> None:
         super().__init__()
         self.host = host
@@ -60,8 +62,8 @@ class Shell(FloatLayout):
         self.download = LargeModelDownload()
         self.collector = PageCollector()
         self.taps = TapGuard()
-        self._blocking = 0  # jobs that will change the page, during which a tap would act on stale contents
-        self._session = 0
+        self._blocking = 0  # jobs during which taps are ignored
+        self._session = 0  # rises at each lock
         self._sheet: Sheet | None = None
         self._cover: Sheet | None = None
         self._toast: Widget | None = None
@@ -87,7 +89,8 @@ class Shell(FloatLayout):
         return self.host.rig.in_background
 
     @property
-    def unobstructed(self) -> bool:
+    def page_is_active(self) -> bool:
+        """Whether the page is in front, with no sheet over it and no job about to change it."""
         return not (self._blocking or self._sheet or self._cover or self.in_background)
 
     # Pages and sheets
@@ -125,7 +128,7 @@ class Shell(FloatLayout):
     def to(
         self, page: Callable[Concatenate["Shell", P], BlankPage], *args: P.args, **kwargs: P.kwargs
     ) -> Callback:
-        """An action that builds the page, and shows it."""
+        """Return an action that builds the page and shows it."""
         return lambda: self.show(page(self, *args, **kwargs))
 
     def sheet(self, title: str, *children: Widget | None) -> None:
@@ -145,7 +148,7 @@ class Shell(FloatLayout):
             self.taps.view_changed()
 
     def cover(self, sheet: Sheet | None) -> None:
-        """Show a sheet over all else, which only its own buttons take away; None removes it."""
+        """Show a sheet over everything, which only its own buttons can close. None removes it."""
         if self._cover:
             self.remove_widget(self._cover)
         self._cover = sheet
@@ -190,7 +193,7 @@ class Shell(FloatLayout):
     def go_back(self) -> None:
         if self._sheet and not self._cover:
             self.close_sheet()
-        elif self.unobstructed and self.page.back:
+        elif self.page_is_active and self.page.back:
             self.page.back()
 
     # Work
@@ -203,10 +206,14 @@ class Shell(FloatLayout):
         busy: str | None = _WORKING,
         failed: Callable[[Exception], object] | None = None,
     ) -> None:
-        """Do `job` on the worker and `then` on the UI thread. Taps are held off, unless `busy` is None."""
+        """Do `job` on the worker thread, and then pass its result to `then` on the UI thread.
+
+        `busy` is shown if the job takes long. Taps are ignored meanwhile, since the job is about to change
+        the page. Give None for a job that only reads or saves in the background.
+        """
         signs: list[Widget] = []
-        patience = Clock.create_trigger(
-            lambda _: signs.append(self.toast(tr(busy or ""), "clock")), _PATIENCE_S
+        show_sign_later = Clock.create_trigger(
+            lambda _: signs.append(self.toast(tr(busy or ""), "clock")), _BUSY_SIGN_AFTER_S
         )
         session = self._session
 
@@ -215,7 +222,7 @@ class Shell(FloatLayout):
             if busy is not None:
                 self._blocking -= 1
                 self.stay_awake()
-            patience.cancel()
+            show_sign_later.cancel()
             self._hide_toast(*signs)
             if session != self._session:
                 return
@@ -237,19 +244,19 @@ class Shell(FloatLayout):
         if busy is not None:
             self._blocking += 1
         if busy:
-            patience()
+            show_sign_later()
         self._worker.submit(job).add_done_callback(lambda done: Clock.schedule_once(lambda _: finish(done)))
 
     def do(self, job: Callback, then: Callback, busy: str | None = _WORKING) -> None:
-        """`run`, for a job whose result is not needed."""
+        """Like `run`, for a job whose result is not needed."""
         self.run(job, lambda _: then(), busy=busy)
 
     def from_any_thread(self, action: Callable[P, object]) -> Callable[P, None]:
-        """`action`, but done on the UI thread, and only if the app has not been locked since now."""
+        """Return a function that does `action` on the UI thread, unless the app has locked meanwhile."""
         session = self._session
 
         def post(*args: P.args, **kwargs: P.kwargs) -> None:
-            Clock.schedule_once(lambda _: session == self._session and action(*args, **kwargs))
+            Clock.schedule_once(lambda _: action(*args, **kwargs) if session == self._session else None)
 
         return post
 
@@ -271,6 +278,7 @@ class Shell(FloatLayout):
         self._worker.submit(self.host.rig.led.close).result()
 
     def stay_awake(self) -> None:
+        """Restart the idle lock's countdown."""
         self.last_touched = time.time()
 
     def on_touch_down(self, touch: MotionEvent) -> Any:
@@ -295,8 +303,11 @@ def _detach_entries(gone: Widget) -> None:
 
 
 def _simulated_mark() -> WidgetRow:
-    look = theme.palette.looks[Tone.CAUTION]
+    look = theme.palette.tones[Tone.CAUTION]
     words = tr("SIMULATED · not a real patient or result")
     return WidgetRow(
-        Text(words, theme.CAPTION, look.ink, "center", one_line=True), fill=look.wash, radius=1, least=dp(22)
+        Text(words, theme.CAPTION, look.ink, "center", one_line=True),
+        fill=look.tint,
+        radius=1,
+        min_size=dp(22),
     )

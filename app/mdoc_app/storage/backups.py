@@ -20,14 +20,14 @@ SUFFIX = ".mdoc-backup"
 DAYS_KEPT = 5
 PROFILE_KEY = "app/calibration/"
 _READ_BACK_WAITS_S = (0, 1, 1)  # on Android, another app may store the file a moment after it is closed
-_UNFINISHED = "backup-in-progress"  # a file that holds its address
+_UNFINISHED = "backup-in-progress"  # this file holds the address of the backup being written
 
 
 def write(clinic: Clinic, host: Host, folder: str, interrupt: threading.Event | None = None) -> str:
-    """A new file in `folder`, which the daily backups go to from now on. Gives the file's address."""
+    """Write a backup into `folder`, and return its address. Daily backups go there from now on."""
     values = clinic.store.values
     for path in host.rig.profiles.folder.glob("*.json"):
-        with suppress(MdocError, OSError):  # a full disk or a damaged copy must not hold the exams back
+        with suppress(MdocError, OSError):  # a full disk or a damaged profile must not stop the backup
             if not values.get(PROFILE_KEY + path.stem):
                 values.put(PROFILE_KEY + path.stem, path.read_bytes())
     # On Android a file has its name from the start, so one that a kill cut short would pass for a backup.
@@ -53,10 +53,10 @@ def write(clinic: Clinic, host: Host, folder: str, interrupt: threading.Event | 
 
 
 def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
-    """For when the app locks. If it fails, the patient list goes on saying what is not backed up."""
+    """Back up as the app locks. If that fails, Today goes on saying what is not backed up."""
     store, preferences, today = clinic.store, clinic.preferences, now().date()
     if store.damage and today in preferences.daily_backup_dates.values():
-        return  # none can be removed while the damage lasts, so one a day must do
+        return  # no backup is removed while there is damage, so make only one a day
     with suppress(MdocError, OSError):
         if not (preferences.backup_folder and store.not_backed_up()):
             return
@@ -66,11 +66,11 @@ def write_daily(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
 
 
 def _remove_old_backups(clinic: Clinic, host: Host, interrupt: threading.Event) -> None:
-    """Keep the last backup of each of the last few days. However many a day has, it takes one place."""
+    """Remove the daily backups, except for the last one of each of the last few days."""
     made = clinic.preferences.daily_backup_dates
     last_of_each_day = {day: address for address, day in made.items()}.values()
     kept = [address for address in made if address in last_of_each_day][-DAYS_KEPT:]
-    # A backup copies damage that nobody has met yet, and then an old one is the last sound one.
+    # Check the store first: if it is damaged, an old backup may be the last sound one.
     if len(kept) < len(made) and not clinic.store.check(interrupt):
         for address in made.keys() - kept:
             host.disk.remove(address)

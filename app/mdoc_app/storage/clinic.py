@@ -25,6 +25,8 @@ _KEY = "app/preferences"
 
 
 class Preferences(BaseModel):
+    """The settings, and the little else that the app remembers between unlocks."""
+
     model_config = ConfigDict(frozen=True)
 
     recovery_code_verified: bool = False
@@ -43,10 +45,10 @@ class Preferences(BaseModel):
     paper: Literal["A4", "Letter"] = "A4"
     folder: str = ""  # where the desktop's file dialog last was
     backup_folder: str = ""  # a path, or on Android a URI
-    daily_backup_dates: dict[str, date] = {}  # by address, the oldest first: all that mDOC ever removes
+    daily_backup_dates: dict[str, date] = {}  # by address, oldest first; only these are ever removed
     open_exam: str = ""  # to resume after a lock or a kill
     draft: Draft | None = None  # only while the app is locked or in the background
-    declined_model: str = ""  # the checksum of one that was gone back from, so as not to urge it again
+    declined_model: str = ""  # the checksum of a model that the user rejected, which Today does not offer
 
     @property
     def team(self) -> dict[str, Clinician]:
@@ -77,7 +79,7 @@ class TodayOverview:
 
 
 class Clinic:
-    """All that is open while the app is unlocked."""
+    """The unlocked store, with the model, sync and preferences that belong to it."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
@@ -86,7 +88,7 @@ class Clinic:
         self.sync = Sync(store)
         self.draft_decision: DraftDecision | None = None
         self.preferences = Preferences()
-        with suppress(Damaged):  # they must not keep anyone from the exams
+        with suppress(Damaged):  # damaged preferences must not keep the exams from opening
             self.preferences = Preferences.model_validate_json(store.values.get(_KEY) or "{}")
 
     def prefer(self, **changes: object) -> None:

@@ -65,7 +65,7 @@ class Models:
         """Whether the model in use would score better with the large model, which is not on this device."""
         try:
             return not is_fetched() and _lacks_large_model(self.scorer)
-        except MdocError:  # told when a photo is scored, and under Settings
+        except MdocError:  # it is reported when a photo is scored, and under Settings
             return False
 
     @property
@@ -74,7 +74,7 @@ class Models:
         return "".join(self._installed()[-1:])
 
     def verify(self, bundle: bytes) -> Scorer:
-        """Check its checksums and its known answer, on the runtime that will use it."""
+        """Load a bundle, which checks its checksums and known answer, and see that the app can use it."""
         scorer = self._load(bundle)
         if scorer.manifest.simulated and not self._simulated:
             raise MdocError(

@@ -35,7 +35,7 @@ def unpack(document: ChosenFile, host: Host, secret: str, salvage: bool = False)
             if restored.simulated != (host.simulation is not None):
                 message = _HOLDS_SIMULATED if restored.simulated else _HOLDS_REAL
                 raise MdocError(tr(message, name=document.name))
-            # The old device's backups are not this one's to remove, nor is its folder within reach.
+            # This device must not remove the old one's backups, and may not reach its folder.
             Clinic(restored).prefer(backup_folder="", daily_backup_dates={}, first_backup_offered=False)
             _add_profiles(restored, host)
     except BaseException as error:
@@ -47,17 +47,17 @@ def unpack(document: ChosenFile, host: Host, secret: str, salvage: bool = False)
 
 
 def forget_unpacked(host: Host) -> None:
-    """A restore that failed, or was killed, must leave no copy of the patients."""
+    """Delete the copy of the patients that a failed or killed restore has left."""
     with claimed(host.folder):
         shutil.rmtree(host.folder / _UNPACKED, ignore_errors=True)
 
 
 def set_aside(host: Host) -> list[Path]:
-    """The folders of the stores that were replaced, the latest first. Each is named for its time."""
+    """Return the folders of the stores that a restore has replaced, the latest first."""
     return sorted(filter(Store.exists, host.folder.glob("replaced *")), reverse=True)
 
 
-def recall(aside: Path, host: Host, secret: str) -> Path:
+def open_set_aside(aside: Path, host: Host, secret: str) -> Path:
     """Open a store that was set aside, and return its folder for `adopt`."""
     with Store.open(aside, secret) as store:
         _add_profiles(store, host)
@@ -65,7 +65,7 @@ def recall(aside: Path, host: Host, secret: str) -> Path:
 
 
 def adopt(source: Path, secret: str) -> Store:
-    """Put the store at `source` in the place of the closed one in the folder above."""
+    """Move the store at `source` up into its parent folder, and set aside the closed store there."""
     folder = source.parent
     with claimed(folder):
         if Store.exists(folder):

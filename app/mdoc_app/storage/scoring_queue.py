@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 
 class ScoringQueue:
-    """A pair has no result in the store until its job here is done, and so clears nobody meanwhile."""
+    """Scores pairs one at a time. A pair has no result, and so clears nobody, until its job is done."""
 
     def __init__(self) -> None:
         self.on_done: Callable[[], object] = lambda: None  # called on the queue's thread

@@ -5,11 +5,12 @@ from typing import Generic, TypeVar
 
 from kivy.metrics import dp
 from kivy.properties import ObjectProperty
+from kivy.uix.widget import Widget
 
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Callback, Tappable
 from mdoc_app.ui.icons import Icon
-from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, aside
+from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, muted_text
 
 T = TypeVar("T")
 
@@ -19,18 +20,21 @@ class Chip(Tappable):
 
     def __init__(self, text: str, action: Callback, tick: bool, align: str) -> None:
         self._tick, self._label = tick, Text(text, theme.OPTION, align=align)
-        pad = dp(12) if align == "left" else dp(5), dp(3)
-        super().__init__(
-            text, action, self._label, gap=dp(3), pad=pad, fill=theme.palette.raised, radius=dp(12)
-        )
+        super().__init__(text, action, self._label, gap=dp(3), fill=theme.palette.raised, radius=dp(12))
         self._edge: Backdrop | None = None  # most chips are never chosen, and a page has dozens
         self.chosen = False
+
+    def on_width(self, _: Widget, width: float) -> None:
+        self.padding = (
+            dp(12) if width > dp(100) else dp(5),
+            dp(3),
+        )  # a narrow chip needs the room for its text
 
     def choose(self, chosen: bool) -> None:
         if chosen != self.chosen and self.backdrop:
             self.chosen, palette = chosen, theme.palette
             self._edge = self._edge or Backdrop(self, theme.CLEAR, dp(12), dp(1.5))
-            self.backdrop.colour.rgba = palette.accent_wash if chosen else palette.raised
+            self.backdrop.colour.rgba = palette.accent_tint if chosen else palette.raised
             self._edge.colour.rgba = palette.accent if chosen else theme.CLEAR
             self.show(Icon("check", palette.accent, dp(16)) if chosen and self._tick else None, self._label)
 
@@ -88,10 +92,10 @@ class Checkbox(Tappable):
             on_change(self.value)
 
         self._tick = Icon("check", side=dp(18))
-        box = WidgetRow(self._tick, pad=dp(3), snug=True)
+        box = WidgetRow(self._tick, pad=dp(3), fit_width=True)
         Backdrop(box, theme.palette.muted, dp(6), dp(2))
         self._fill = Backdrop(box, theme.CLEAR, dp(6))
-        words = WidgetColumn(Text(text), aside(detail) if detail else None, gap=dp(1))
+        words = WidgetColumn(Text(text), muted_text(detail) if detail else None, gap=dp(1))
         super().__init__(text, tapped, box, words, gap=dp(14), pad=(0, dp(4)))
         self.set(value)
 

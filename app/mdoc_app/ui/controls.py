@@ -11,7 +11,7 @@ from kivy.uix.widget import Widget
 from mdoc.language import tr
 from mdoc_app.ui import theme
 from mdoc_app.ui.icons import Icon
-from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, aside, stretch
+from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, muted_text, stretch
 from mdoc_app.ui.theme import Colour
 from mdoc_app.wording import Tone
 
@@ -21,10 +21,10 @@ _MORE = 8  # items that "Show more" adds
 
 
 class Tappable(ButtonBehavior, WidgetRow):
-    """A row that answers a tap. `name` says in words what it is."""
+    """A row that calls `action` when it is tapped. `name` identifies it in words."""
 
     def __init__(self, name: str, action: Callback, *children: Widget | None, **options: Any) -> None:
-        super().__init__(**{"least": theme.TOUCH} | options)
+        super().__init__(**{"min_size": theme.TOUCH} | options)
         self.name, self._action = name, action
         self.show(*children)
 
@@ -55,33 +55,33 @@ class Button(Tappable):
             "main": (theme.palette.accent, theme.palette.background),
             "plain": (theme.palette.raised, theme.palette.ink),
             "quiet": (None, theme.palette.accent),
-            "danger": (theme.palette.looks[Tone.DANGER].wash, theme.palette.looks[Tone.DANGER].ink),
+            "danger": (theme.palette.tones[Tone.DANGER].tint, theme.palette.tones[Tone.DANGER].ink),
         }[kind]
-        self._label = Text(text, theme.STRONG, ink, "center", snug=bool(icon))
-        super().__init__(text, action, gap=0, pad=(dp(6), dp(4)), fill=fill, least=dp(52))
+        self._label = Text(text, theme.STRONG, ink, "center", fit_width=bool(icon))
+        super().__init__(text, action, gap=0, pad=(dp(6), dp(4)), fill=fill, min_size=dp(52))
         if icon:
-            self.show(stretch(), WidgetRow(Icon(icon, ink, dp(20)), self._label, snug=True), stretch())
+            self.show(stretch(), WidgetRow(Icon(icon, ink, dp(20)), self._label, fit_width=True), stretch())
             self.bind(width=lambda _, width: self._label.wrap_at(width - dp(40)))
         else:
             self.show(self._label)
 
-    def say(self, text: str) -> None:
+    def set_text(self, text: str) -> None:
         self.name = self._label.text = text
 
 
 class IconButton(Tappable):
     def __init__(self, name: str, action: Callback, icon: str, fill: Colour | None = None) -> None:
         self.icon = Icon(icon, side=dp(24))
-        super().__init__(name, action, self.icon, pad=dp(12), fill=fill, radius=dp(23), snug=True)
+        super().__init__(name, action, self.icon, pad=dp(12), fill=fill, radius=dp(23), fit_width=True)
 
 
 class Tool(Tappable):
-    """An icon over a word, for a row of several actions."""
+    """A button with an icon over a word, for a row of several."""
 
     def __init__(self, text: str, action: Callback, icon: str) -> None:
         self._icon, self._picture = icon, Icon(icon)
         self._label = Text(text, theme.FINE, theme.palette.muted, "center")
-        super().__init__(text, action, WidgetColumn(self._picture, self._label, gap=dp(4)), least=dp(56))
+        super().__init__(text, action, WidgetColumn(self._picture, self._label, gap=dp(4)), min_size=dp(56))
 
     def mark(self, on: bool) -> None:
         """Show whether a tool that works as a switch is on."""
@@ -105,9 +105,9 @@ class Shutter(Tappable):
             pad=dp(18),
             fill=theme.palette.accent,
             radius=dp(31),
-            snug=True,
+            fit_width=True,
         )
-        super().__init__(name, action, disc, pad=dp(7), snug=True)
+        super().__init__(name, action, disc, pad=dp(7), fit_width=True)
         Backdrop(self, theme.palette.accent, dp(38), dp(2))
 
 
@@ -129,7 +129,7 @@ class Item(Tappable):
             Icon(lead, theme.palette.accent) if lead and isinstance(lead, str) else lead,
             WidgetColumn(
                 Text(title, theme.STRONG),
-                aside(detail) if detail else None,
+                muted_text(detail) if detail else None,
                 WidgetRow(tag, stretch(), pad=(0, dp(4), 0, 0)) if tag else None,
                 gap=dp(1),
             ),
@@ -137,12 +137,12 @@ class Item(Tappable):
             gap=theme.WIDE_GAP,
             pad=(dp(12), dp(10), dp(10), dp(10)),
             fill=theme.palette.surface,
-            least=dp(56),
+            min_size=dp(56),
         )
 
 
 class Listing(WidgetColumn):
-    """The first few of many things, and more on request, so that a page opens as fast with any number."""
+    """Shows the `first` few things and a "Show more" button, so that a long list opens quickly."""
 
     def __init__(self, things: Sequence[T], item: Callable[[T], Widget], first: int) -> None:
         def extend(start: int, stop: int) -> None:

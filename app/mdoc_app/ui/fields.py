@@ -76,13 +76,13 @@ class Field(WidgetColumn):
     def show_error(self, error: Exception) -> None:
         """Say under the field what is wrong with it, until its text is changed."""
         self.clear_error()
-        self._error = Text(sentence(error), theme.LABEL, theme.palette.looks[Tone.DANGER].ink)
+        self._error = Text(sentence(error), theme.LABEL, theme.palette.tones[Tone.DANGER].ink)
         self.error_holder.add_widget(self._error)
         self._draw_edge()
         Clock.schedule_once(lambda _: scroll_to(self.error_holder), _LAYOUT_S)
 
     def detach_entry(self) -> None:
-        """Cut the entry loose. Kivy never lets go of the last one that it made, nor so of that one's page."""
+        """Call this when the page goes. Kivy keeps its latest text input, which would keep the page alive."""
         if self.entry.parent:
             self.entry.parent.remove_widget(self.entry)
 
@@ -106,7 +106,7 @@ class Field(WidgetColumn):
 
 
 def side_by_side(*fields: Field) -> WidgetColumn:
-    """Return fields in one row, with the whole width below them for what is wrong with any."""
+    """Return fields in one row. Their errors are shown below it, across its whole width."""
     holder = WidgetColumn(WidgetRow(*fields), gap=dp(4))
     for field in fields:
         field.error_holder, field.pos_hint = holder, {"y": 0}

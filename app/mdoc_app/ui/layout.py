@@ -15,7 +15,8 @@ from kivy.uix.widget import Widget
 from mdoc_app.ui import textures, theme
 from mdoc_app.ui.theme import Colour, TextStyle
 
-UNSTYLED = {"__no_builder": True}  # or Kivy dresses a class in the style of its own one of the same name
+UNSTYLED = {"__no_builder": True}  # Kivy would apply the style of its own class of the same name
+_LINE_HEIGHT = 1.12
 
 
 class Backdrop:
@@ -39,7 +40,7 @@ class Backdrop:
 
 
 class Text(Widget):
-    """Wraps to its width, or with `snug` takes just the width that it needs. It never reads markup.
+    """Text that wraps or, with `fit_width`, takes only the width that it needs. It never reads markup.
 
     It has three properties where Kivy's Label has forty, so a page is built and freed in much less time.
     """
@@ -55,16 +56,18 @@ class Text(Widget):
         style: TextStyle = theme.BODY,
         colour: Colour | None = None,
         align: str = "left",
-        snug: bool = False,
+        fit_width: bool = False,
         one_line: bool = False,
     ) -> None:
-        super().__init__(size_hint=(None if snug else 1, None), size=(0, sp(style.size_sp) * 1.3), **UNSTYLED)
-        self._snug, self._widest = snug, 0.0
+        super().__init__(
+            size_hint=(None if fit_width else 1, None), size=(0, sp(style.size_sp) * 1.3), **UNSTYLED
+        )
+        self._fit_width, self._widest = fit_width, 0.0
         self._label = CoreLabel(
             bold=style.bold,
             font_name=style.font,
             halign=align,
-            line_height=1 if snug or one_line else 1.12,
+            line_height=1 if fit_width or one_line else _LINE_HEIGHT,
             shorten=one_line,
             shorten_from="right",
         )
@@ -72,7 +75,7 @@ class Text(Widget):
             self._tint = Color()
             self._shape = Rectangle(size=(0, 0))
         self._draw_soon = Clock.create_trigger(self._draw, -1)
-        for name in ("text", "font_size") if snug else ("text", "font_size", "width"):
+        for name in ("text", "font_size") if fit_width else ("text", "font_size", "width"):
             self.fbind(name, self._draw_soon)
         self.fbind("pos", self._place)
         self.fbind("color", self._place)
@@ -84,18 +87,20 @@ class Text(Widget):
         return bool(self._label.is_shortened)
 
     def wrap_at(self, widest: float) -> None:
-        """Let a snug text take more lines where one would be wider than `widest`."""
+        """Let a text with `fit_width` wrap if it would be wider than `widest`."""
         self._widest = widest
         if self.width > widest or self._label.text_size[0]:
             self._draw_soon()
 
     def _place(self, *_: object) -> None:
-        self._shape.pos, self._tint.rgba = (round(self.x), round(self.y)), self.color
+        # Kivy puts all of a line's extra height below it, which would leave the text above its middle.
+        drop = (self._label.options["line_height"] - 1) * self.font_size / 2
+        self._shape.pos, self._tint.rgba = (round(self.x), round(self.y - drop)), self.color
 
     def _draw(self, _: float) -> None:
         label, width = self._label, int(self.width)
         label.text, label.options["font_size"] = self.text, self.font_size
-        if self._snug:
+        if self._fit_width:
             label.resolve_font_name()
             width = int(self._widest) if 0 < self._widest < label.get_extents(self.text)[0] else 0
         elif width <= 1:  # the layout has yet to give it a width
@@ -104,12 +109,15 @@ class Text(Widget):
         label.refresh()
         size = label.texture.size if self.text else (0, 0)
         self._shape.texture, self._shape.size, self.height = label.texture, size, size[1]
-        if self._snug:
+        if self._fit_width:
             self.width = size[0]
 
 
 class WidgetColumn(BoxLayout):
-    """Children that are None are left out, so that a screen can say `Widget() if condition else None`."""
+    """Stacks its children, and is as high as they need. With `fit_width` it is only as wide, too.
+
+    Children that are None are left out, so that a screen can say `Widget() if condition else None`.
+    """
 
     direction = "vertical"
 
@@ -120,13 +128,13 @@ class WidgetColumn(BoxLayout):
         pad: float | tuple[float, ...] = 0,
         fill: Colour | None = None,
         radius: float = theme.RADIUS,
-        least: float = 0,
-        snug: bool = False,
+        min_size: float = 0,
+        fit_width: bool = False,
         **options: Any,
     ) -> None:
-        self._least, self._snug = least, snug
-        hint = None if snug else 1, None
-        defaults = {"size_hint": hint, "size": (0, least), "pos_hint": {"center_y": 0.5}}
+        self._min_size, self._fit_width = min_size, fit_width
+        hint = None if fit_width else 1, None
+        defaults = {"size_hint": hint, "size": (0, min_size), "pos_hint": {"center_y": 0.5}}
         super().__init__(
             orientation=self.direction, spacing=gap, padding=pad, **UNSTYLED | defaults | options
         )
@@ -134,20 +142,23 @@ class WidgetColumn(BoxLayout):
         self.show(*children)
 
     def show(self, *children: Widget | None) -> None:
+        """Replace the children."""
         self.clear_widgets()
         for child in filter(None, children):
             child.pos_hint = {"center_x" if self.direction == "vertical" else "center_y": 0.5}
             self.add_widget(child)
 
     def do_layout(self, *_: object) -> None:
-        if self.width or self._snug:  # without a width from its parent, the work would only be done again
+        if (
+            self.width or self._fit_width
+        ):  # without a width from its parent, the work would only be done again
             super().do_layout()
 
     def on_minimum_size(self, *_: object) -> None:
         if self.size_hint_y is None:
-            self.height = max(self._least, self.minimum_height)
-        if self._snug:
-            self.width = max(self._least, self.minimum_width)
+            self.height = max(self._min_size, self.minimum_height)
+        if self._fit_width:
+            self.width = max(self._min_size, self.minimum_width)
 
 
 class WidgetRow(WidgetColumn):
@@ -155,6 +166,7 @@ class WidgetRow(WidgetColumn):
 
 
 def scrolling(content: Widget, **options: Any) -> ScrollView:
+    """Return a view that scrolls `content` up and down."""
     view = ScrollView(do_scroll_x=False, effect_cls=ScrollEffect, scroll_wheel_distance=dp(60), **options)
     view.bar_width = dp(3)
     view.bar_color = view.bar_inactive_color = theme.palette.line  # a fade would redraw the page 30 times
@@ -170,7 +182,7 @@ def heading(text: str) -> WidgetColumn:
     return WidgetColumn(Text(text, theme.STRONG), pad=(0, dp(10), 0, 0))
 
 
-def aside(text: str, align: str = "left") -> Text:
+def muted_text(text: str, align: str = "left") -> Text:
     return Text(text, theme.SMALL, theme.palette.muted, align)
 
 
@@ -178,18 +190,18 @@ def labelled(label: str, control: Widget) -> WidgetColumn:
     return WidgetColumn(Text(label, theme.LABEL, theme.palette.muted), control, gap=dp(5))
 
 
-def rule() -> Widget:
-    """A hairline, to lead the eye along a wide row."""
+def divider() -> Widget:
+    """Return a thin horizontal line."""
     line = Widget(size_hint_y=None, height=max(1, int(dp(1))))
     Backdrop(line, theme.palette.raised, radius=0)
     return line
 
 
 def stretch() -> Widget:
-    """Takes up the slack in a row."""
+    """Return an empty widget that takes up a row's spare width."""
     return Widget(size_hint_y=None, height=0)
 
 
-def lead(title: str, text: str = "") -> WidgetColumn:
-    """What a step of the exam is, at the top of its page."""
-    return WidgetColumn(Text(title, theme.DISPLAY), aside(text) if text else None, gap=0)
+def page_heading(title: str, text: str = "") -> WidgetColumn:
+    """Return a large title for the top of a page, with a line of explanation."""
+    return WidgetColumn(Text(title, theme.DISPLAY), muted_text(text) if text else None, gap=0)

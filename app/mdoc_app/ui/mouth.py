@@ -27,6 +27,8 @@ _MIDLINE = 30  # a tap this near the middle of the drawing is on neither side
 
 
 class Mark(NamedTuple):
+    """A badge on the drawing, which shows a site's advice or an open lesion."""
+
     place: MouthPlace
     tone: Tone
     icon: str = ""  # by default, the tone's own
@@ -49,7 +51,7 @@ class MouthChart(Widget):
             self._sheet = Rectangle(texture=drawing(theme.palette.background))
         self._pinned = [(self._target(region, marks), region.middle) for region in REGIONS]
         for side, x in (tr("Patient's\nright"), 26), (tr("Patient's\nleft"), WIDTH - 26):
-            label = Text(side, theme.CAPTION, theme.palette.muted, "center", snug=True)
+            label = Text(side, theme.CAPTION, theme.palette.muted, "center", fit_width=True)
             self._pinned.append((label, (x, 18)))
         self._place_soon = Clock.create_trigger(self._place, -1)
         for widget, _ in self._pinned:
@@ -68,15 +70,15 @@ class MouthChart(Widget):
         )
         badge = None
         if mark := next(here, None):
-            look = theme.palette.looks[mark.tone]
+            look = theme.palette.tones[mark.tone]
             badge = WidgetRow(
                 Icon(mark.icon or look.icon, look.ink, dp(18)),
                 pad=dp(3),
-                fill=look.wash,
+                fill=look.tint,
                 radius=dp(11),
-                snug=True,
+                fit_width=True,
             )
-        label = Text(tr(region.label), theme.CAPTION, theme.ON_PHOTO, "center", snug=True)
+        label = Text(tr(region.label), theme.CAPTION, theme.ON_PHOTO, "center", fit_width=True)
         words = WidgetColumn(badge, label, gap=0)
         return Tappable(
             place.name, partial(self._on_place, place), words, size_hint=(None, None), size=(theme.TOUCH,) * 2
@@ -103,8 +105,10 @@ class MouthChart(Widget):
         x, y = (touch.x - left) / self._scale, HEIGHT - (touch.y - bottom) / self._scale
         if touch.is_mouse_scrolling or not (region := region_at(x, y)):
             return False
-        aside = abs(x - MIDDLE) > _MIDLINE
+        off_centre = abs(x - MIDDLE) > _MIDLINE
         self._on_place(
-            replace(region.place, side=Side.RIGHT if x < MIDDLE else Side.LEFT) if aside else region.place
+            replace(region.place, side=Side.RIGHT if x < MIDDLE else Side.LEFT)
+            if off_centre
+            else region.place
         )
         return True

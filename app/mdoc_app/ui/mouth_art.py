@@ -37,7 +37,7 @@ def _points(text: str) -> Outline:
 
 
 def _whole(half: str) -> Outline:
-    """`half` is x y pairs down one side, with x from the midline."""
+    """Return a symmetric outline. `half` lists x y pairs down one side, with x from the midline."""
     side = _points(half)
     return _smooth(np.vstack([side, side[::-1] * (-1, 1)]) + np.array([MIDDLE, 0]))
 

@@ -23,9 +23,9 @@ def navigation_bar(tabs: Sequence[Tab], current: str) -> WidgetRow:
     def button(tab: Tab) -> Tappable:
         here = tab.icon == current
         ink = theme.palette.accent if here else theme.palette.muted
-        wash = theme.palette.accent_wash if here else None
-        sign = WidgetRow(Icon(tab.icon, ink), pad=(dp(16), dp(3)), fill=wash, radius=dp(13), snug=True)
+        tint = theme.palette.accent_tint if here else None
+        sign = WidgetRow(Icon(tab.icon, ink), pad=(dp(16), dp(3)), fill=tint, radius=dp(13), fit_width=True)
         label = Text(tab.name, theme.CAPTION, ink, "center", one_line=True)
-        return Tappable(tab.name, tab.action, WidgetColumn(sign, label, gap=dp(2)), least=dp(58))
+        return Tappable(tab.name, tab.action, WidgetColumn(sign, label, gap=dp(2)), min_size=dp(58))
 
     return WidgetRow(*map(button, tabs), gap=0, fill=theme.palette.surface, radius=0)

@@ -23,7 +23,7 @@ SCALE_BARS_MM = (0.2, 0.5, 1, 2, 5, 10, 20, 50)
 
 
 class PictureWidget(Widget):
-    """A photo that fills its room, or is `height` high. Unless `zoomable`, it calls `on_tap`."""
+    """A photo that fills the space left, or is `height` high. Unless `zoomable`, a tap calls `on_tap`."""
 
     def __init__(
         self,
@@ -54,7 +54,7 @@ class PictureWidget(Widget):
             )
         self._bar = InstructionGroup()
         self.canvas.add(self._bar)
-        self._scale = Text(style=theme.LABEL, colour=theme.ON_PHOTO, snug=True)
+        self._scale = Text(style=theme.LABEL, colour=theme.ON_PHOTO, fit_width=True)
         self.add_widget(self._scale)
         self.bind(pos=self._draw, size=self._draw)
 
@@ -65,7 +65,7 @@ class PictureWidget(Widget):
         self._draw()
 
     def frame(self, subject: Box) -> None:
-        """Until the user zooms or drags, fill the room as far as leaves all of `subject` in view."""
+        """Zoom in to fill the widget, but keep all of `subject` in view, until the user zooms or drags."""
         self._subject = subject
         self._draw()
 
@@ -90,14 +90,14 @@ class PictureWidget(Widget):
         self._draw()
 
     def locate(self, x: float, y: float) -> NDArray[np.float64]:
-        """Where a point of the screen lies in the photo, as fractions of its width and height."""
+        """Return where a point of the screen lies in the photo, as fractions of its width and height."""
         return np.asarray(self._centre + np.array([x - self.center_x, self.center_y - y]) / self._extent())
 
     def on_screen(self, point: NDArray[np.float64]) -> NDArray[np.float64]:
         """The reverse of `locate`."""
         return np.asarray(np.array(self.center) + (point - self._centre) * self._extent() * (1, -1))
 
-    def _close_in_on(self, subject: Box) -> None:
+    def _zoom_to(self, subject: Box) -> None:
         corners = np.array([(subject.left, subject.top), (subject.right, subject.bottom)])
         self.magnification = 1.0
         room = np.array(self.size) / self._extent()
@@ -105,13 +105,13 @@ class PictureWidget(Widget):
         self._centre = corners.mean(axis=0)
 
     def _extent(self) -> NDArray[np.float64]:
-        """The size of the whole photo on the screen."""
+        """Return the size of the whole photo on the screen."""
         size = np.array(self._pixels.shape[1::-1], float)
         return np.asarray(size * max(min(np.array(self.size) / size), 1e-3) * self.magnification)
 
     def _draw(self, *_: object) -> None:
         if self._subject:
-            self._close_in_on(self._subject)
+            self._zoom_to(self._subject)
         extent = self._extent()
         seen = np.minimum(extent, self.size)
         half = seen / extent / 2

@@ -17,8 +17,8 @@ class Sheet(FloatLayout):
     def __init__(self, title: str, *children: Widget | None, dismiss: Callback | None = None) -> None:
         super().__init__()
         self.dismiss = dismiss
-        close = dismiss and IconButton(tr("Close"), dismiss, "close")
-        top = WidgetRow(Text(title, theme.TITLE), close, least=theme.TOUCH)
+        close = IconButton(tr("Close"), dismiss, "close") if dismiss else None
+        top = WidgetRow(Text(title, theme.TITLE), close, min_size=theme.TOUCH)
         pad = theme.MARGIN, dp(8), theme.MARGIN, theme.MARGIN
         self._content = WidgetColumn(top, *children, gap=dp(10), pad=pad)
         self._panel = scrolling(self._content, size_hint=(None, None), pos_hint={"center_x": 0.5}, y=dp(8))

@@ -11,7 +11,7 @@ from mdoc_app.ui.layout import UNSTYLED, Text, WidgetRow
 
 
 class LabelledSlider(WidgetRow):
-    """A slider in steps of a half, between its name and its value."""
+    """A slider in steps of a half, between its name and its value. `form` is the value's format string."""
 
     def __init__(
         self,

@@ -50,8 +50,8 @@ FINE = TextStyle(12)
 class ToneStyle:
     """A tone has a shape as well as a colour, so that colour never carries a meaning alone."""
 
-    ink: Colour
-    wash: Colour
+    ink: Colour  # of its text and icon
+    tint: Colour  # of the panel behind them
     icon: str
 
 
@@ -61,11 +61,11 @@ class Palette:
     surface: Colour  # of a card
     raised: Colour  # of a plain button
     line: Colour
-    ink: Colour
-    muted: Colour
+    ink: Colour  # of text
+    muted: Colour  # of less important text
     accent: Colour
-    accent_wash: Colour
-    looks: Mapping[Tone, ToneStyle]
+    accent_tint: Colour
+    tones: Mapping[Tone, ToneStyle]
 
 
 DARK = Palette(
@@ -76,8 +76,8 @@ DARK = Palette(
     ink=colour(0xEEF1F6),
     muted=colour(0xA0AABB),
     accent=colour(0xB3A4FF),
-    accent_wash=colour(0x2A2650),
-    looks={
+    accent_tint=colour(0x2A2650),
+    tones={
         Tone.DANGER: ToneStyle(colour(0xFF9A8F), colour(0x3A1C1F), "alert"),
         Tone.CAUTION: ToneStyle(colour(0xFFCB70), colour(0x332814), "warning"),
         Tone.GOOD: ToneStyle(colour(0x74DCC0), colour(0x12302C), "done"),
@@ -93,8 +93,8 @@ LIGHT = Palette(
     ink=colour(0x11141C),
     muted=colour(0x3F4655),
     accent=colour(0x43269F),
-    accent_wash=colour(0xE6E0FF),
-    looks={
+    accent_tint=colour(0xE6E0FF),
+    tones={
         Tone.DANGER: ToneStyle(colour(0x8E1010), colour(0xFFE1DD), "alert"),
         Tone.CAUTION: ToneStyle(colour(0x663D00), colour(0xFFEDC4), "warning"),
         Tone.GOOD: ToneStyle(colour(0x04503C), colour(0xD5F4E7), "done"),

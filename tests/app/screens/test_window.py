@@ -93,7 +93,7 @@ def test_a_first_run_and_a_whole_exam_on_the_real_firmware_end_in_a_letter(displ
 
 def test_an_exam_survives_an_unplugged_light_the_background_a_lock_and_a_kill(display, tmp_path):
     shots = Scene(4, Finding.HEALTHY).pair()
-    for number in range(15):  # as many as the list shows
+    for number in range(15):  # more than the list shows at first
         (older := tmp_path / f"{number}.jpg").touch()
         os.utime(older, (number, number))
     (tmp_path / "wl.JPG").write_bytes(shots.wl.jpeg())

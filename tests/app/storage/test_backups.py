@@ -68,8 +68,10 @@ def test_a_restore_sets_the_present_store_aside_whole_and_can_be_undone(
     (aside,) = restoring.set_aside(host)
     monkeypatch.setattr(restoring, "now", lambda: now() + timedelta(1))
     with pytest.raises(MdocError, match="wrong passphrase"):
-        restoring.recall(aside, host, PASSPHRASE)
-    with restoring.adopt(restoring.recall(aside, host, "a later passphrase"), "a later passphrase") as old:
+        restoring.open_set_aside(aside, host, PASSPHRASE)
+    with restoring.adopt(
+        restoring.open_set_aside(aside, host, "a later passphrase"), "a later passphrase"
+    ) as old:
         assert (len(old.search("latecomer")), len(old.search("newcomer")), old.check()) == (1, 0, ())
     with Store.open(*restoring.set_aside(host), PASSPHRASE) as undone:
         assert undone.search("newcomer")

@@ -13,7 +13,7 @@ _VALID_S = 30  # after the screen lock was last passed
 
 class PhoneKeystore:
     def wrap(self, key: bytes) -> bytes:
-        """Under a new key each time, since removing the screen lock ruins the old one for good."""
+        """Encrypt `key` under a new Keystore key, since removing the screen lock destroys the old one."""
         properties = java.KeyProperties
         with java.failing_as(MdocError, tr("the phone's keystore refused: check that it has a screen lock")):
             spec = (

@@ -25,7 +25,7 @@ _DOWNLOADS, _STORAGE = "com.android.providers.downloads.documents", "com.android
 
 
 class Phone:
-    """Callbacks come on Android's thread, and not at all if the user cancels."""
+    """Android's dialogs and services. Callbacks run on Android's thread, and not if the user cancels."""
 
     def __init__(self) -> None:
         self._keyguard = java.service(java.Activity.KEYGUARD_SERVICE, java.KeyguardManager)
@@ -62,7 +62,7 @@ class Phone:
         )
 
     def create(self, folder: str, name: str) -> tuple[str, ChosenFile]:
-        """A new file in a folder that is not on this phone, and which mDOC may go on writing to."""
+        """Make a file in a folder that is not on this phone, and keep the right to write there."""
         contract, resolver, tree = (
             java.DocumentsContract,
             java.activity.getContentResolver(),
@@ -95,7 +95,7 @@ class Phone:
         return unquote(folder.rpartition("/")[2])
 
     def share(self, name: str, content: bytes) -> None:
-        """The other app reads it from our private cache, where it stays until the next lock or start."""
+        """Open the share sheet. The file stays in our private cache until the next lock or start."""
         self._shared.mkdir(exist_ok=True)
         (self._shared / name).write_bytes(content)
         authority = f"{java.activity.getPackageName()}.files"
@@ -163,7 +163,7 @@ def _name_of(uri: "java.Uri") -> str:
 
 @contextmanager
 def _open(uri: "java.Uri", mode: str) -> Iterator[BinaryIO]:
-    """Android must close the descriptor itself: only that tells a cloud's app to store the file."""
+    """Open a document. Android must close it, since only that tells a cloud's app to store the file."""
     with java.failing_as(MdocError, tr("the file did not open: choose another")):
         descriptor = java.activity.getContentResolver().openFileDescriptor(uri, mode)
     if descriptor is None:

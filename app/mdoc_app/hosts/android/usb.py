@@ -45,7 +45,7 @@ class UsbTransport:
 
 
 class UsbPorts:
-    """Asks for permission once for each plugging in. The app keeps trying, and so finds it granted."""
+    """Finds the light, and asks for permission once each time it is plugged in. The app then retries."""
 
     def __init__(self) -> None:
         self._manager = java.service(java.Activity.USB_SERVICE, java.UsbManager)

@@ -90,7 +90,7 @@ class CapturePage(ExamPage):
 
     def on_leave(self) -> None:
         self._viewfinder.stop()
-        self._rig.adjustment = Adjustment()  # it suited this site, and would spoil the next
+        self._rig.adjustment = Adjustment()  # the focus and exposure were for this site only
         self.shell.run(self._viewfinder.join, busy=None)
         if phone := self.shell.host.phone:
             phone.use_volume_keys(False)
@@ -103,7 +103,7 @@ class CapturePage(ExamPage):
 
     @property
     def _eyewear(self) -> bool | None:
-        """None while it must be asked. Without a usable light, none is needed."""
+        """Whether eyewear is worn, or None until that is asked. False without a usable light."""
         return self._visit.eyewear if self._usable else False
 
     @property
@@ -116,7 +116,7 @@ class CapturePage(ExamPage):
         self._camera_error = explain(live) if isinstance(live, MdocError) else ""
         self._arrange()
         if isinstance(live, MdocError):
-            self._hint.say(tr("No picture"), Tone.CAUTION)
+            self._hint.set_text(tr("No picture"), Tone.CAUTION)
             return
         size = live.frame.shape[1], live.frame.shape[0]
         profile = self._light.profile if self._light else None
@@ -124,19 +124,19 @@ class CapturePage(ExamPage):
         if live.light_left_s is not None:
             self._picture.show(live.frame, width_mm)
             left = tr("Violet light on: {seconds} s", seconds=math.ceil(live.light_left_s))
-            self._hint.say(left, Tone.CAUTION, "light")
+            self._hint.set_text(left, Tone.CAUTION, "light")
             return
         ghost = self._ghost if self._ghosting else None
         self._picture.show(ghost.over(live.frame) if ghost else live.frame, width_mm)
         hint = advice_words.hint(live.problems, self._adjustable)
-        self._hint.say(hint.title, hint.tone)
-        if live.steady and self._hands_free and self.shell.unobstructed:
+        self._hint.set_text(hint.title, hint.tone)
+        if live.steady and self._hands_free and self.shell.page_is_active:
             self.on_shutter_key()
 
     def _take_ghost(self, ghost: Ghost) -> None:
         self._ghost = ghost
         self._adjusting.show(self._sliders, self._ghost_switch)
-        self._zoom.set(ghost.zoom or self._rig.zoom)  # or the two would not be to one scale
+        self._zoom.set(ghost.zoom or self._rig.zoom)  # so that both have the same scale
         self._show_ghost(True)
 
     def _show_ghost(self, on: bool) -> None:
@@ -151,10 +151,11 @@ class CapturePage(ExamPage):
     def _set_light(self, light: LightState) -> None:
         self._light = light
         tone, title, _ = light.summary
-        self._led.say(title, tone, "battery" if tone is Tone.GOOD else "")
+        self._led.set_text(title, tone, "battery" if tone is Tone.GOOD else "")
         self._arrange()
 
     def _arrange(self) -> None:
+        """Show the controls and warnings that fit the state of the camera, the light and the eyewear."""
         self._shutter.disabled = self._light is None or bool(self._camera_error)
         self._sweep.disabled = not self._eyewear
         warning = Message(Tone.CAUTION, tr("No camera"), self._camera_error) if self._camera_error else None
@@ -176,7 +177,7 @@ class CapturePage(ExamPage):
             if declined
             else None
         )
-        self.body.show(self._title, warning and notice(*warning), undo, self._picture)
+        self.body.show(self._title, notice(*warning) if warning else None, undo, self._picture)
         if asking:
             self.footer.show(
                 notice(Tone.CAUTION, text=tr(_PRECAUTIONS)),
@@ -210,7 +211,7 @@ class CapturePage(ExamPage):
     def _take(self, fluorescence: bool) -> None:
         self.shell.close_sheet()
         self._viewfinder.stop()
-        self._hint.say(tr("Hold still"), Tone.NEUTRAL, "camera")
+        self._hint.set_text(tr("Hold still"), Tone.NEUTRAL, "camera")
         self.shell.run(
             lambda: self._visit.capture(self._rig, self._site.id, fluorescence),
             self._taken,
@@ -220,7 +221,7 @@ class CapturePage(ExamPage):
 
     def _taken(self, photos: PairPhotos) -> None:
         shell, visit = self.shell, self._visit
-        if self._hands_free and visit.tour and visit.needs_no_attention(self._site.id, photos):
+        if self._hands_free and visit.tour and visit.can_skip_result(self._site.id, photos):
             shell.go.next_site(visit)
         else:
             shell.go.result(visit, self._site.id, lambda: photos)

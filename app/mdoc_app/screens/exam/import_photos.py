@@ -11,15 +11,15 @@ from mdoc_app.screens.parts.thumbnail import thumbnail
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside
+from mdoc_app.ui.layout import WidgetColumn, WidgetRow, muted_text
 
 
 def choose_photos(shell: Shell, visit: PatientVisit, site_id: str) -> None:
-    """The photos are shown before they are stored, since a file's name says little of whose mouth it is."""
+    """Ask for files, and show them before storing them, so that a wrong file is noticed."""
 
     def preview(name: str, document: ChosenFile) -> WidgetColumn:
         picture = thumbnail(shell, name, document.read, dp(148), theme.palette.background)
-        return WidgetColumn(picture, aside(name, "center"))
+        return WidgetColumn(picture, muted_text(name, "center"))
 
     def confirm(wl: ChosenFile, af: ChosenFile | None = None) -> None:
         def score() -> None:

@@ -17,7 +17,7 @@ from mdoc_app.ui import theme
 from mdoc_app.ui.caliper_picture import CaliperPicture
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import Text, aside
+from mdoc_app.ui.layout import Text, muted_text
 
 
 def open_calipers(
@@ -52,7 +52,7 @@ class MeasurePage(ExamPage):
         self._picture.use(self._lesion)
         self._picture.show(self._pixels, self._width_mm)
         task = Text(tr("Drag the marks to the lesion's longest diameter."), theme.STRONG)
-        self.body.show(task, self._picture, aside(source, "center"))
+        self.body.show(task, self._picture, muted_text(source, "center"))
         self.footer.show(
             Button(tr("Scale by a known length"), self._ask_for_reference, kind="quiet"), self._use
         )
@@ -82,7 +82,7 @@ class MeasurePage(ExamPage):
     def _name_the_size(self) -> None:
         measured = self._lesion.placed and self._size_mm > 0
         self._use.disabled = not measured
-        self._use.say(tr("Use {size:g} mm", size=self._size_mm) if measured else tr("Use this size"))
+        self._use.set_text(tr("Use {size:g} mm", size=self._size_mm) if measured else tr("Use this size"))
 
     def _save(self) -> None:
         self.shell.do(partial(self._visit.correct_site, self._site_id, size_mm=self._size_mm), self._then)

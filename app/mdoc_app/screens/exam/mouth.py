@@ -63,7 +63,7 @@ class MouthPage(ExamPage):
     def _chosen(self, place: MouthPlace) -> None:
         visit = self._visit
         if visit.site_at(place) is None and place.side is Side.MIDLINE:
-            # A region's label stands for both sides, and bears the mark of a lesion on either.
+            # The label in the middle covers both sides, so go to the side that has an open lesion.
             marked = (MouthPlace.of(each.site) for each in visit.recommendation.lesions if each.is_open)
             place = next((each for each in marked if replace(each, side=Side.MIDLINE) == place), place)
         site = visit.site_at(place)

@@ -18,7 +18,7 @@ from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card, lead, stretch
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text, page_heading, stretch
 
 _STILL_THERE = "still_there"
 
@@ -31,7 +31,9 @@ class OpenLesionsPage(ExamPage):
         self._visit, self.bookmark = visit, Bookmark("open_lesions", visit.exam.id)
         self._sizes: list[tuple[Lesion, Field]] = []
         self.body.show(
-            lead(tr("Open lesions"), tr("Look at each one. Until you have, the patient is not cleared.")),
+            page_heading(
+                tr("Open lesions"), tr("Look at each one. Until you have, the patient is not cleared.")
+            ),
             *map(self._card, visit.earlier_lesions),
         )
         self.footer.show(Button(tr("Continue"), partial(self._save_sizes, then), kind="main"))
@@ -52,7 +54,7 @@ class OpenLesionsPage(ExamPage):
         choice = Choice(answers, said, answered, lesion.name, columns=2)
         if lesion.biopsy.abnormal:  # dysplasia or cancer is not healed by looking normal
             choice.allow(answers.keys() - {Ending.HEALED.value})
-        words = WidgetColumn(Text(lesion.name, theme.STRONG), aside(lesion_facts(lesion)), gap=dp(1))
+        words = WidgetColumn(Text(lesion.name, theme.STRONG), muted_text(lesion_facts(lesion)), gap=dp(1))
         biopsy = WidgetRow(lesion_tag(lesion), stretch()) if lesion.biopsy.taken else None
         parts = WidgetRow(lesion_thumbnail(shell, lesion), words, gap=theme.WIDE_GAP), biopsy, choice
         whole = card(*parts, size if said == _STILL_THERE else None)

@@ -11,7 +11,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.layout import WidgetRow, lead
+from mdoc_app.ui.layout import WidgetRow, page_heading
 from mdoc_app.ui.picture import PictureWidget
 
 
@@ -72,7 +72,7 @@ class OutlinePage(ExamPage):
             lambda adding: setattr(brush, "adding", adding),
         )
         self.body.show(
-            lead(tr("Outline"), tr("Paint the mucosa. Leave out teeth, gloves and tools.")), picture
+            page_heading(tr("Outline"), tr("Paint the mucosa. Leave out teeth, gloves and tools.")), picture
         )
         self.footer.show(
             mode, WidgetRow(Button(tr("Undo"), picture.undo), Button(tr("Score again"), score, kind="main"))

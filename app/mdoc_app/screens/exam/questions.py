@@ -15,7 +15,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Checkbox, Choice
 from mdoc_app.ui.controls import Button, Callback, Item
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, labelled, lead, rule
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, divider, labelled, muted_text, page_heading
 
 T = TypeVar("T", Answer, Habit)
 
@@ -63,7 +63,7 @@ def _title(answers: RiskFactors | RedFlags, name: str) -> str:
 
 
 class _QuestionsPage(ExamPage):
-    """Its main button answers every question that is still open, and goes on."""
+    """A page of questions, whose main button answers "no" to all that are still open."""
 
     def ask(
         self,
@@ -80,7 +80,7 @@ class _QuestionsPage(ExamPage):
 
         def name_buttons(*_: object) -> None:
             still_open = [choice.value == "not_recorded" for choice in choices]
-            main.say(all_and_rest[0 if all(still_open) else 1] if any(still_open) else tr("Continue"))
+            main.set_text(all_and_rest[0 if all(still_open) else 1] if any(still_open) else tr("Continue"))
             buttons.show(skip if any(still_open) else None, main)
 
         for choice in choices:
@@ -95,7 +95,7 @@ class HabitsPage(_QuestionsPage):
         habits, save = visit.exam.risk_factors, partial(visit.answer, "risk_factors")
         choices = _choices(shell, habits, (Habit.NEVER, Habit.FORMER, Habit.CURRENT), save)
         self.body.show(
-            lead(tr("Habits"), tr("They go into the letter, and carry over to the next visit.")),
+            page_heading(tr("Habits"), tr("They go into the letter, and carry over to the next visit.")),
             *(labelled(_title(habits, name), choice) for name, choice in choices.items()),
         )
 
@@ -120,9 +120,9 @@ class _FlagsPage(_QuestionsPage):
             implied = getattr(flags, name) is not getattr(visit.exam.red_flags, name)
             if implied:
                 choice.allow([Answer.YES])
-            note = aside(tr("From your finding")) if implied else None
+            note = muted_text(tr("From your finding")) if implied else None
             rows += [
-                rule(),
+                divider(),
                 WidgetRow(WidgetColumn(Text(_title(flags, name), theme.OPTION), note, gap=0), choice),
             ]
         deny, later = partial(visit.deny_open_flags, names), partial(shell.do, visit.reload, then)
@@ -140,14 +140,14 @@ class SymptomsPage(_FlagsPage):
         )
         change = partial(shell.do, visit.reload, shell.to(HabitsPage, visit))
         self.body.show(
-            lead(tr("Ask the patient"), tr("Any one of these means an urgent referral.")),
+            page_heading(tr("Ask the patient"), tr("Any one of these means an urgent referral.")),
             self.ask_flags(visit, SYMPTOM_FLAGS, partial(shell.go.mouth, visit)),
             Item(tr("Habits"), habits or tr("None recorded"), change, "person"),
         )
 
 
 class SignsPage(_FlagsPage):
-    """After looking in the mouth. It also has any symptom that is open or present."""
+    """The red flags to answer after looking in the mouth, with any symptom that was not denied."""
 
     def __init__(self, shell: Shell, visit: PatientVisit) -> None:
         back = partial(shell.do, visit.reload, partial(shell.go.mouth, visit))
@@ -161,7 +161,7 @@ class SignsPage(_FlagsPage):
             *SIGN_FLAGS,
         )
         self.body.show(
-            lead(tr("What you saw and felt"), tr("Any one of these means an urgent referral.")),
+            page_heading(tr("What you saw and felt"), tr("Any one of these means an urgent referral.")),
             self.ask_flags(visit, names, partial(shell.go.summary, visit)),
             Checkbox(tr("I examined the whole mouth"), "", visit.exam.whole_mouth, whole_mouth),
         )

@@ -22,7 +22,7 @@ from mdoc_app.screens.parts.site_list import site_list
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, Callback, Item
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, heading
+from mdoc_app.ui.layout import WidgetColumn, WidgetRow, heading, muted_text
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone
 
@@ -52,7 +52,7 @@ class RecordPage(ExamPage):
         graver = latest.rank < decision.recommended.rank and falls_short(decision.action, latest)
         alert, tone = self._alert(), wording.ACTION_TONES[decision.action]
         if tone is Tone.GOOD and (alert or visit.recommendation.advice is not Advice.NOTHING_FOUND):
-            tone = Tone.NEUTRAL  # a clearance that mDOC does not share must not look like good news
+            tone = Tone.NEUTRAL  # not green, since mDOC or a specialist disagrees with the clearance
         news = notice(
             advised.tone,
             tr("mDOC now advises: {advice}", advice=advised.title.lower()),
@@ -74,7 +74,7 @@ class RecordPage(ExamPage):
                 Item(tr("Change the decision"), then, self._reconsider, "edit"),
                 Item(tr("Save for a records system"), "HL7 FHIR", self._save_fhir, "file"),
             ),
-            aside(tr(DISCLAIMER), "center"),
+            muted_text(tr(DISCLAIMER), "center"),
         )
         main: Literal["main", "plain"] = "main" if exam.referral and not alert else "plain"
         letter = tr("Letter") if exam.referral else tr("Report")
@@ -90,11 +90,11 @@ class RecordPage(ExamPage):
         )
 
     def refresh(self) -> None:
-        """A specialist's decision may have come."""
+        """Rebuild the page if a specialist's decision has come."""
         before = self._visit.exam
 
         def show(_: None) -> None:
-            if self._visit.exam != before and self.shell.page is self and self.shell.unobstructed:
+            if self._visit.exam != before and self.shell.page is self and self.shell.page_is_active:
                 self.shell.show(RecordPage(self.shell, self._visit))
 
         self.shell.run(self._visit.reload, show, busy=None)
@@ -128,7 +128,7 @@ class RecordPage(ExamPage):
         ]
 
     def _open_lesions(self) -> Iterator[Item]:
-        """Those that this exam does not list among its sites."""
+        """Yield the patient's open lesions that this exam did not look at."""
         shell, visit = self.shell, self._visit
         for lesion in visit.lesions_not_looked_at:
             yield lesion_item(shell, lesion, partial(shell.go.lesion, visit.patient, lesion))
@@ -170,6 +170,8 @@ class RecordPage(ExamPage):
         return Item(tr("Recheck"), state, offer, "clock")
 
     def _save_fhir(self) -> None:
-        name = f"mDOC exam {self._visit.exam.at:%Y-%m-%d %H%M}.json"  # with no name, since it shows in lists
+        name = (
+            f"mDOC exam {self._visit.exam.at:%Y-%m-%d %H%M}.json"  # a file's name must not name the patient
+        )
         content = partial(bundle, self._store, self._visit.exam.id)
         files.save(self.shell, tr("Save the FHIR bundle"), name, content)

@@ -14,7 +14,7 @@ from mdoc_app.storage.drafts import Bookmark
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import labelled, lead
+from mdoc_app.ui.layout import labelled, page_heading
 
 
 class ReferralPage(ExamPage):
@@ -62,7 +62,7 @@ class ReferralPage(ExamPage):
         attended = (
             (self._on, self._outcome, *self._biopsy_fields) if status is not ReferralStatus.MADE else ()
         )
-        self.body.show(lead(tr("Referral"), self._referral.to), self._question, *attended)
+        self.body.show(page_heading(tr("Referral"), self._referral.to), self._question, *attended)
 
     def _save(self) -> None:
         visit, store, status = self._visit, self.shell.open.store, self._status.value

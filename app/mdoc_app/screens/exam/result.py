@@ -1,4 +1,4 @@
-"""What the photos of a site came to, and what to do next."""
+"""The result of a site's photos, and what to do next."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,7 +8,6 @@ from kivy.metrics import dp
 
 from mdoc.language import N_, tr
 from mdoc.records.schema import Pair, Site
-from mdoc.referral.wording import size
 from mdoc.scoring.decision import DISCLAIMER, Outcome, Reason
 from mdoc_app import wording
 from mdoc_app.exam import advice_words
@@ -20,7 +19,7 @@ from mdoc_app.screens.parts.viewer import Drawn, Viewer, draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback, Item, Tool
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import Tag, fact, notice
 from mdoc_app.ui.picture import PictureWidget
 from mdoc_app.wording import Tone
@@ -50,11 +49,11 @@ class ResultPage(ExamPage):
         super().__init__(shell, visit.patient, self._back, scroll=False)
         self._visit, self._site_id = visit, site_id
         self._verdict, self._buttons = WidgetColumn(), WidgetRow()
-        compare = Tool(tr("Last visit"), partial(self._detour, shell.go.compare), "clock")
+        compare = Tool(tr("Last visit"), partial(self._open_tool, shell.go.compare), "clock")
         compare.disabled = visit.last_photographed(site_id) is None
         retake = Tool(tr("Retake"), self._retake, "retake")
         retake.disabled = not visit.may_photograph
-        self._measure = Tool(tr("Measure"), partial(self._detour, shell.go.measure), "ruler")
+        self._measure = Tool(tr("Measure"), partial(self._open_tool, shell.go.measure), "ruler")
         details = Tool(tr("Details"), self._details, "info")
         self.body.spacing, self.footer.spacing = dp(6), 0
         self.footer.show(WidgetRow(self._measure, compare, retake, details, gap=0), self._buttons)
@@ -116,7 +115,7 @@ class ResultPage(ExamPage):
     def _next_steps(self) -> tuple[Button, Button]:
         shell, visit, assessment = self.shell, self._visit, self._photos.assessment
         onward, finish = partial(shell.go.next_site, visit), partial(shell.go.finish, visit)
-        if visit.asks_to_look_again(self._site_id):  # neither answer is the main one, so as not to lead
+        if visit.asks_to_look_again(self._site_id):  # equal buttons, so as not to suggest an answer
             return (
                 Button(tr("A lesion after all"), partial(self._answer, lesion=True)),
                 Button(tr("Still normal"), partial(self._answer, lesion=False)),
@@ -141,7 +140,7 @@ class ResultPage(ExamPage):
 
         shell.do(partial(visit.answer_look_again, self._site_id, lesion), answered)
 
-    def _detour(self, route: Callable[[PatientVisit, str, PairPhotos, Callback], object]) -> None:
+    def _open_tool(self, route: Callable[[PatientVisit, str, PairPhotos, Callback], object]) -> None:
         route(self._visit, self._site_id, self._photos, partial(self.shell.show, self))
 
     def _back(self) -> None:
@@ -154,20 +153,20 @@ class ResultPage(ExamPage):
         shell, visit, site, assessment = self.shell, self._visit, self._site, self._photos.assessment
         back, shown = partial(shell.show, self), self._photos.pair.id
         edit = partial(shell.go.edit_site, visit, site, back)
-        outline = partial(self._detour, shell.go.outline)
+        outline = partial(self._open_tool, shell.go.outline)
         refile = partial(shell.go.refile, visit, site.id, shown, back)
         others = [(number, pair) for number, pair in enumerate(site.pairs, 1) if pair.id != shown]
         shell.sheet(
             site.name,
-            Item(tr("Your impression"), wording.joined(site.impression.text, size(site)), edit, "edit"),
+            Item(tr("Your impression"), wording.impression_and_size(site), edit, "edit"),
             Item(tr("Outline"), tr("Correct the mucosa that was scored."), outline, "image")
             if assessment
             else None,
             Item(tr("Wrong patient or site?"), tr("Move this finding."), refile, "route"),
             *(self._other_photo(number, pair) for number, pair in others[-_OTHER_PHOTOS:]),
             *(Text(reason.text) for reason in (assessment.reasons if assessment else ())),
-            card(*(fact(*each) for each in advice_words.particulars(assessment))) if assessment else None,
-            aside(tr(DISCLAIMER)),
+            card(*(fact(*each) for each in advice_words.score_facts(assessment))) if assessment else None,
+            muted_text(tr(DISCLAIMER)),
         )
 
     def _other_photo(self, number: int, pair: Pair) -> Item:

@@ -1,4 +1,4 @@
-"""Saying what a site looks like, before the model does."""
+"""The clinician's own impression of a site, which is asked before the model's."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,7 +19,7 @@ from mdoc_app.storage.drafts import Bookmark
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, Item
 from mdoc_app.ui.fields import Field, side_by_side
-from mdoc_app.ui.layout import WidgetColumn, heading, lead
+from mdoc_app.ui.layout import WidgetColumn, heading, page_heading
 from mdoc_app.ui.notices import notice, progress
 from mdoc_app.wording import Tone
 
@@ -109,7 +109,7 @@ class SitePage(_DescribingPage):
         self._impression = Choice(wording.options(Impression), known.impression, self._chosen, columns=2)
         self.body.show(
             progress(plan.index(place) + 1, len(plan)) if touring else None,
-            lead(name, tr(HOW_TO_SHOW[place.anatomy])),
+            page_heading(name, tr(HOW_TO_SHOW[place.anatomy])),
             notice(Tone.CAUTION, tr("Open lesion"), lesion_facts(earlier), icon="lesion")
             if earlier
             else None,
@@ -142,7 +142,7 @@ class SitePage(_DescribingPage):
             self._fields = None  # what was typed in them was about a lesion
             with_photo()
             return
-        # The sheet may be closed without saving, and then no tick must say that the lesion is recorded.
+        # Take the tick back: the lesion is not recorded if the sheet is closed without saving.
         self._impression.choose(self.known.impression)
         self.bookmark = Bookmark("site", visit.exam.id, self.place.key, impression)
         details = self.details()
@@ -174,7 +174,7 @@ class EditSitePage(_DescribingPage):
         refile = partial(shell.go.refile, visit, site.id, "", back)
         remove = partial(shell.do, partial(visit.remove_site, site.id), partial(shell.go.conclusion, visit))
         self.body.show(
-            lead(site.name),
+            page_heading(site.name),
             side,
             self.details(),
             heading(tr("Your impression")),

@@ -19,7 +19,7 @@ from mdoc_app.storage.drafts import Bookmark, DraftDecision
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Item
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, heading, labelled
+from mdoc_app.ui.layout import WidgetColumn, WidgetRow, heading, labelled, muted_text
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone
 
@@ -57,7 +57,7 @@ class SummaryPage(ExamPage):
         left = plural(
             "{n} photo is left to score.", "{n} photos are left to score.", len(self._visit.awaited)
         )
-        self.body.show(hero("clock", tr("No result yet"), left), self._ways_out())
+        self.body.show(hero("clock", tr("No result yet"), left), self._leave_buttons())
 
     def _advise(self) -> None:
         shell, visit, advised, exam = self.shell, self._visit, self._visit.recommendation, self._visit.exam
@@ -84,11 +84,11 @@ class SummaryPage(ExamPage):
             self._decision,
             self._fields,
             labelled(tr("Decided by"), who) if who else None,
-            aside(tr("Research software, not a diagnosis."), "center"),
+            muted_text(tr("Research software, not a diagnosis."), "center"),
             None
             if advised.unanswered
             else Button(tr("Change the red flags"), partial(shell.go.signs, visit), kind="quiet"),
-            self._ways_out(),
+            self._leave_buttons(),
         )
         self._confirm.disabled = action is None
         if action:
@@ -127,7 +127,7 @@ class SummaryPage(ExamPage):
 
         shell.sheet(title, Choice(wording.options(NeckNodes), None, felt, title, columns=1))
 
-    def _ways_out(self) -> WidgetRow | None:
+    def _leave_buttons(self) -> WidgetRow | None:
         shell, visit = self.shell, self._visit
         if visit.exam.decisions:
             return None
@@ -144,11 +144,11 @@ class SummaryPage(ExamPage):
         referring = (self._to, self._offer_to_sign()) if action.refers else ()
         self._fields.show(self._reason if differs else None, *referring)
         self._confirm.disabled = False
-        self._confirm.say(tr("Confirm: {decision}", decision=action.text.lower()))
+        self._confirm.set_text(tr("Confirm: {decision}", decision=action.text.lower()))
         self.footer.show(self._confirm)
 
     def _clinician_changed(self) -> None:
-        """The offer to sign is for whoever decides."""
+        """Redraw the offer to sign, which depends on who decides."""
         if self._decision.value:
             self._chosen(self._decision.value)
 
@@ -162,7 +162,7 @@ class SummaryPage(ExamPage):
         shell.do(lambda: visit.decide(action, reason, to), then)
 
     def _offer_to_sign(self) -> Item | None:
-        """A decision keeps its clinician's signature as it was, so this comes before the first referral."""
+        """Offer to add a signature now, since one that is added after the decision is not on its letter."""
         shell, preferences = self.shell, self.shell.open.preferences
         clinician = preferences.team.get(preferences.clinician)
         if clinician is None or clinician.signature:

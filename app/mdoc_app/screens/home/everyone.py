@@ -9,7 +9,7 @@ from mdoc.records.schema import Patient
 from mdoc_app.screens.parts.patient_item import examinable_item
 from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.controls import Button
+from mdoc_app.ui.controls import Button, Item
 from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow
 from mdoc_app.ui.notices import hero
@@ -24,6 +24,7 @@ class EveryonePage(TabPage):
         shell.home_tab = shell.go.everyone
         self._shown: object = None
         self._limit = _PAGE
+        self._items: dict[Patient, Item] = {}
         self._search = Field(tr("Name, number or village"), icon="search")
         self._typed = Clock.create_trigger(lambda _: self._list_up_to(_PAGE), _TYPING_PAUSE_S)
         self._search.entry.bind(text=lambda *_: self._typed())
@@ -48,9 +49,12 @@ class EveryonePage(TabPage):
         if self._shown == (shown := (found, self._limit)):
             return
         self._shown = shown
+        # Only the items that are new are built, or "Show more" would get slower with each tap.
+        listed = found[: self._limit]
+        self._items = {one: self._items.get(one) or examinable_item(self.shell, one) for one in listed}
         more = partial(self._list_up_to, self._limit + _PAGE)
         self._list.show(
             None if found else hero("search", tr("Nobody found"), ""),
-            *(examinable_item(self.shell, one) for one in found[: self._limit]),
+            *self._items.values(),
             Button(tr("Show more"), more, kind="quiet") if found[self._limit :] else None,
         )

@@ -18,7 +18,7 @@ from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button
 from mdoc_app.ui.fields import Field, side_by_side
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import fact
 
 _MONTH = timedelta(days=30)
@@ -57,7 +57,7 @@ class FiguresPage(TabPage):
             self._options.show(self._camps)
             self._count()
         else:
-            self._options.show(aside(tr("No camp yet. Name one on the Today page.")))
+            self._options.show(muted_text(tr("No camp yet. Name one on the Today page.")))
             self._funnel.show()
 
     def _count(self) -> None:
@@ -106,11 +106,11 @@ class FiguresPage(TabPage):
 
 
 def _bar(name: str, patients: int, screened: int) -> WidgetColumn:
-    track = WidgetRow(fill=theme.palette.raised, radius=dp(4), least=dp(10), gap=0)
+    track = WidgetRow(fill=theme.palette.raised, radius=dp(4), min_size=dp(10), gap=0)
     if patients:
         share = max(patients / screened, 0.04)  # so that one patient among thousands still shows
-        bar = WidgetRow(fill=theme.palette.accent, radius=dp(4), least=dp(10), size_hint=(share, None))
+        bar = WidgetRow(fill=theme.palette.accent, radius=dp(4), min_size=dp(10), size_hint=(share, None))
         track.show(bar, Widget(size_hint=(1 - share, None), height=0))
     return WidgetColumn(
-        WidgetRow(Text(name), Text(number(patients), theme.TITLE, snug=True)), track, gap=dp(2)
+        WidgetRow(Text(name), Text(number(patients), theme.TITLE, fit_width=True)), track, gap=dp(2)
     )

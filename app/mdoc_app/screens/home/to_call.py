@@ -15,7 +15,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, IconButton, Item, Listing
-from mdoc_app.ui.layout import Text, WidgetColumn, aside, card, heading, labelled
+from mdoc_app.ui.layout import Text, WidgetColumn, card, heading, labelled, muted_text
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone
 
@@ -66,7 +66,7 @@ class ToCallPage(TabPage):
         buttons = WidgetColumn(
             button(tr("Call {name}", name=name), "call"),
             button(tr("Write to {name}", name=name), "message"),
-            snug=True,
+            fit_width=True,
             gap=dp(4),
         )
         return follow_up_item(self.shell, each, buttons)
@@ -81,7 +81,7 @@ class ToCallPage(TabPage):
         shell.sheet(
             one.name,
             Text(one.phone, theme.DISPLAY) if one.phone else add_number,
-            aside(one.address) if one.address else None,
+            muted_text(one.address) if one.address else None,
             card(Text(message)) if by_message else None,
             Button(tr("Copy the message"), partial(_copy, message)) if by_message and not phone else None,
             labelled(tr("How did it go?"), results),

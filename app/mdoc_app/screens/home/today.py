@@ -20,7 +20,7 @@ from mdoc_app.storage import restoring
 from mdoc_app.storage.clinic import TodayOverview
 from mdoc_app.ui.controls import Button, Item, Listing
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, heading
+from mdoc_app.ui.layout import WidgetColumn, WidgetRow, heading, muted_text
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone
 
@@ -121,7 +121,7 @@ class TodayPage(TabPage):
         return notice(Tone.DANGER, alert.kind.text, _who(alert.patient), action)
 
     def _show_orphan_alert(self, delivery: Delivery, who: str) -> None:
-        """For a specialist's decision on an exam that this device does not hold."""
+        """Show a specialist's decision on an exam that this device does not hold."""
         shell, sync = self.shell, self.shell.open.sync
 
         def acknowledge() -> None:
@@ -152,7 +152,7 @@ class TodayPage(TabPage):
         )
         shell.sheet(
             tr("Camp"),
-            aside(tr("Exams from now on are counted under this name, in Figures.")),
+            muted_text(tr("Exams from now on are counted under this name, in Figures.")),
             field,
             Button(tr("End the camp"), partial(save, ""), kind="quiet") if clinic.preferences.camp else None,
             Button(tr("Save"), lambda: save(field.text), kind="main"),

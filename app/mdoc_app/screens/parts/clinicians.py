@@ -7,7 +7,7 @@ from mdoc_app.ui.controls import Callback
 
 
 def clinician_choice(shell: Shell, then: Callback = lambda: None) -> Choice[str] | None:
-    """Return None where there is only one."""
+    """Return a choice among the clinicians, or None if there is only one."""
     clinic = shell.open
     names = {name: name for name in clinic.preferences.team}
     if len(names) < 2:

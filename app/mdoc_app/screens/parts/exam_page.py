@@ -1,4 +1,4 @@
-"""What every page about a patient shares: their name and age, confirmed again after any absence."""
+"""The base of the pages about a patient. After a lock or a pause, it asks who is in the chair."""
 
 from functools import partial
 

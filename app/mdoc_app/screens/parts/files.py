@@ -17,11 +17,11 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, Item, Listing
 from mdoc_app.ui.fields import Field
 
-_AT_FIRST = 15
-Then = Callable[[ChosenFile], object]
+_AT_FIRST = 10
+OnChosen = Callable[[ChosenFile], object]
 
 
-def choose(shell: Shell, title: str, suffixes: Collection[str], then: Then) -> None:
+def choose(shell: Shell, title: str, suffixes: Collection[str], then: OnChosen) -> None:
     if phone := shell.host.phone:
         phone.choose_document("image/*" if ".jpg" in suffixes else "*/*", shell.from_any_thread(then))
     else:
@@ -55,7 +55,7 @@ def _document(path: Path) -> ChosenFile:
 
 
 class _Browser:
-    """Picks a file with one of `suffixes`, or without any a folder."""
+    """A sheet that picks a file with one of `suffixes` or, if none are given, a folder."""
 
     def __init__(
         self, shell: Shell, title: str, then: Callable[[Path], object], suffixes: Collection[str] = ()

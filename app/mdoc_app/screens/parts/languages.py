@@ -6,7 +6,7 @@ from mdoc import language
 from mdoc.language import ENGLISH, speaking, tr
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
-from mdoc_app.ui.layout import Text, WidgetColumn, aside
+from mdoc_app.ui.layout import Text, WidgetColumn, muted_text
 
 
 def language_choice(
@@ -15,7 +15,7 @@ def language_choice(
     """Offer each language under its own name, and say that the translations are unchecked."""
     choice = Choice(language.available(), code, on_choice, name, columns=columns)
     warning = tr("The translations were made by a language model. No clinician has checked them.")
-    return WidgetColumn(choice, aside(warning), gap=theme.GAP / 2)
+    return WidgetColumn(choice, muted_text(warning), gap=theme.GAP / 2)
 
 
 def with_english(code: str, words: Callable[[], str], style: theme.TextStyle = theme.STRONG) -> WidgetColumn:
@@ -24,4 +24,4 @@ def with_english(code: str, words: Callable[[], str], style: theme.TextStyle = t
         theirs = words()
     with speaking(ENGLISH):
         english = words()
-    return WidgetColumn(Text(theirs, style), aside(english) if english != theirs else None, gap=0)
+    return WidgetColumn(Text(theirs, style), muted_text(english) if english != theirs else None, gap=0)

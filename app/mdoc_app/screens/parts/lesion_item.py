@@ -4,7 +4,6 @@ from kivy.uix.widget import Widget
 
 from mdoc.advice.history import Lesion
 from mdoc.language import tr
-from mdoc.referral.wording import size
 from mdoc_app import wording
 from mdoc_app.screens.parts.site_list import site_thumbnail
 from mdoc_app.screens.shell import Shell
@@ -13,7 +12,7 @@ from mdoc_app.ui.notices import Tag
 
 
 def lesion_facts(lesion: Lesion) -> str:
-    seen = wording.joined(lesion.site.impression.text, size(lesion.site))
+    seen = wording.impression_and_size(lesion.site)
     return f"{seen}\n{tr('First seen {date}', date=lesion.first_seen)}"
 
 
@@ -23,7 +22,7 @@ def lesion_tag(lesion: Lesion) -> Tag:
 
 
 def lesion_thumbnail(shell: Shell, lesion: Lesion) -> Widget | None:
-    """Return its latest photo."""
+    """Return a thumbnail of the lesion's latest photo, if it has one."""
     photographed = [each.site for each in lesion.sightings if each.site.pairs]
     return site_thumbnail(shell, photographed[-1]) if photographed else None
 

@@ -2,7 +2,7 @@
 
 from mdoc.language import N_, tr
 from mdoc_app.ui import theme
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, muted_text
 from mdoc_app.ui.notices import Tag
 from mdoc_app.wording import Tone
 from mdoc_device.calibration.measures.measurement import Figure
@@ -15,15 +15,16 @@ _MARKS = {
 
 
 def mark(passed: bool | None) -> Tag:
+    """Return a tag that says Pass, Fail or, for None, Skipped."""
     word, tone = _MARKS[passed]
     return Tag(tr(word), tone)
 
 
 def figure_row(figure: Figure) -> WidgetRow:
     words = WidgetColumn(
-        aside(tr(figure.name)),
+        muted_text(tr(figure.name)),
         Text(figure.measured, theme.STRONG),
-        aside(tr("Limit: {limit}", limit=figure.limit)) if figure.limit else None,
+        muted_text(tr("Limit: {limit}", limit=figure.limit)) if figure.limit else None,
         gap=0,
     )
     return WidgetRow(words, None if figure.passed is None else mark(figure.passed))

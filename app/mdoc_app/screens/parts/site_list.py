@@ -8,7 +8,6 @@ from mdoc.advice.results import gravest_pair
 from mdoc.language import plural, tr
 from mdoc.records.schema import Site
 from mdoc.records.terms import Advice
-from mdoc.referral.wording import size
 from mdoc_app import wording
 from mdoc_app.exam import advice_words
 from mdoc_app.exam.photos import PairPhotos
@@ -16,12 +15,12 @@ from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.thumbnail import thumbnail
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Item
-from mdoc_app.ui.layout import WidgetColumn, aside
+from mdoc_app.ui.layout import WidgetColumn, muted_text
 from mdoc_app.ui.notices import Tag
 
 
 def open_site(shell: Shell, visit: PatientVisit, site: Site) -> None:
-    """Open the site's gravest result or, where it has no photo, what was said of it."""
+    """Open the site's gravest result or, if it has no photo, its description."""
     if site.pairs:
         shell.go.result(visit, site.id, partial(PairPhotos.of_site, shell.open.store, site))
     else:
@@ -41,7 +40,7 @@ def site_list(shell: Shell, visit: PatientVisit) -> WidgetColumn:
         if advice[site.id] is Advice.NOTHING_FOUND:
             title = tr("Nothing found")
         review = tr("Specialist: {opinion}", opinion=site.review.text) if site.review else ""
-        detail = wording.joined(wording.joined(site.impression.text, size(site)), review, by="\n")
+        detail = wording.joined(wording.impression_and_size(site), review, by="\n")
         action = partial(open_site, shell, visit, site)
         return Item(site.name, detail, action, site_thumbnail(shell, site) or "edit", Tag(title, tone))
 
@@ -54,5 +53,5 @@ def site_list(shell: Shell, visit: PatientVisit) -> WidgetColumn:
     return WidgetColumn(
         *(item(site) for site in ordered if site not in normal),
         folded if normal else None,
-        aside(tr("The whole mouth was examined.")) if visit.exam.whole_mouth else None,
+        muted_text(tr("The whole mouth was examined.")) if visit.exam.whole_mouth else None,
     )

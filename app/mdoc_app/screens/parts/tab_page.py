@@ -1,4 +1,4 @@
-"""What the home screens share: the bar of tabs at the bottom."""
+"""The base of the home screens, with the bar of tabs at the bottom."""
 
 from mdoc.language import tr
 from mdoc_app.screens.page import FramedPage

@@ -16,7 +16,7 @@ from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts import files
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, Listing
-from mdoc_app.ui.layout import Text, WidgetColumn, aside, card, heading
+from mdoc_app.ui.layout import Text, WidgetColumn, card, heading, muted_text
 from mdoc_app.ui.notices import fact
 
 _SUFFIXES = {".csv", ".tsv", ".txt", ".xlsx"}
@@ -67,11 +67,11 @@ def _section(title: str, rows: Sequence[T], line: Callable[[T], Widget]) -> Widg
 
 def _patient(one: Patient) -> WidgetColumn:
     return WidgetColumn(
-        Text(one.name), aside(wording.joined(wording.born(one), one.phone, one.address)), gap=0
+        Text(one.name), muted_text(wording.joined(wording.born(one), one.phone, one.address)), gap=0
     )
 
 
 def _skipped(row: SkippedRow) -> WidgetColumn:
     return WidgetColumn(
-        Text(row.name) if row.name else None, aside(wording.joined(row.where, row.why)), gap=0
+        Text(row.name) if row.name else None, muted_text(wording.joined(row.where, row.why)), gap=0
     )

@@ -6,7 +6,6 @@ from mdoc.advice.history import Lesion, Sighting
 from mdoc.language import day, tr
 from mdoc.records.schema import Patient
 from mdoc.records.terms import Ending, Histopathology
-from mdoc.referral.wording import size
 from mdoc_app import wording
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.site_list import site_thumbnail
@@ -28,7 +27,7 @@ class LesionPage(ExamPage):
             if lesion.end
             else tr("Still followed here")
         )
-        # A lesion that was seen to have healed ended by that exam, and has no end of its own to change.
+        # If a later exam found the site normal, the end comes from that exam and cannot be changed here.
         fixed = lesion.end is not None and lesion.site.end is None
         self.body.show(
             notice(
@@ -52,7 +51,7 @@ class LesionPage(ExamPage):
         change = wording.growth(sizes[-1] if sizes else None, seen.site.size_mm)
         return Item(
             day(seen.day),
-            wording.joined(seen.site.impression.text, size(seen.site)),
+            wording.impression_and_size(seen.site),
             partial(self.shell.go.exam, seen.exam.id),
             site_thumbnail(self.shell, seen.site) or "today",
             Tag(change.title, change.tone, "ruler") if change else None,
@@ -60,7 +59,7 @@ class LesionPage(ExamPage):
 
     def _ask_biopsy(self) -> None:
         lesion, store = self._lesion, self.shell.open.store
-        # A result corrects the one on record, wherever that is. A first one goes to the latest visit.
+        # Correct the result at the visit that holds it. A first result goes to the latest visit.
         seen = next(each for each in reversed(lesion.sightings) if each.site.histopathology is lesion.biopsy)
         choice = Choice(wording.options(Histopathology), lesion.biopsy, columns=2)
 

@@ -14,7 +14,7 @@ from mdoc_app.screens.parts.patient_item import choose_patient, decision_tag
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import restoring
 from mdoc_app.ui.controls import Button, IconButton, Item, Listing
-from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, card, heading
+from mdoc_app.ui.layout import WidgetColumn, WidgetRow, card, heading, muted_text
 from mdoc_app.ui.notices import fact, notice
 
 _EXAMS_AT_FIRST = 4
@@ -45,13 +45,13 @@ class PatientPage(FramedPage):
         back = partial(shell.go.patient, patient.id)
         self.body.show(
             self._lesions(tr("Open lesions"), [each for each in known if each.is_open]),
-            WidgetColumn(*map(self._open_matter, follow_ups(patient, exams))),
+            WidgetColumn(*map(self._follow_up_notice, follow_ups(patient, exams))),
             heading(tr("Exams")),
-            Listing(exams[::-1], self._exam, _EXAMS_AT_FIRST) if exams else aside(tr("None yet.")),
+            Listing(exams[::-1], self._exam, _EXAMS_AT_FIRST) if exams else muted_text(tr("None yet.")),
             self._lesions(tr("Earlier lesions"), [each for each in known if not each.is_open]),
             card(*(fact(label, value) for label, value in facts.items() if value)),
             Item(tr("Consent"), consent, partial(shell.go.consent, patient, back, back), "file"),
-            Button(tr("Merge with another record"), self._choose_double, kind="quiet"),
+            Button(tr("Merge with another record"), self._choose_duplicate, kind="quiet"),
             Button(tr("Delete this patient"), self._ask_to_delete, kind="quiet"),
         )
         self.footer.show(Button(tr("New exam"), partial(shell.go.start_exam, patient.id), "camera", "main"))
@@ -61,7 +61,7 @@ class PatientPage(FramedPage):
         items = [lesion_item(shell, each, partial(shell.go.lesion, self._patient, each)) for each in listed]
         return WidgetColumn(heading(title), *items) if items else None
 
-    def _open_matter(self, each: FollowUp) -> WidgetRow | None:
+    def _follow_up_notice(self, each: FollowUp) -> WidgetRow | None:
         if each.kind is FollowUpKind.UNDECIDED:  # the list of exams says so
             return None
         due = wording.due(each, now().date())
@@ -74,7 +74,7 @@ class PatientPage(FramedPage):
         detail = wording.joined(tr("Whole mouth") if exam.whole_mouth else "", sites, exam.sender.name)
         return Item(day(exam.at.date()), detail, partial(self.shell.go.exam, exam.id), tag=decision_tag(exam))
 
-    def _choose_double(self) -> None:
+    def _choose_duplicate(self) -> None:
         shell, clinic, kept = self.shell, self.shell.open, self._patient
 
         def confirm(other: Patient) -> None:

@@ -14,7 +14,7 @@ from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, card, labelled
+from mdoc_app.ui.layout import WidgetColumn, WidgetRow, card, labelled, muted_text
 from mdoc_app.ui.notices import notice
 from mdoc_app.ui.signature import SignaturePad
 from mdoc_app.wording import Tone
@@ -67,7 +67,7 @@ class ConsentPage(ExamPage):
             )
             self._status.show(notice(Tone.GOOD, text=words))
         else:
-            self._status.show(aside(tr("These answers are not signed.")))
+            self._status.show(muted_text(tr("These answers are not signed.")))
         self._sign.disabled = all(answer is Answer.NOT_RECORDED for _, answer in patient.consent)
 
     def _change_language(self, code: str) -> None:

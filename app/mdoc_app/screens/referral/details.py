@@ -14,11 +14,11 @@ from mdoc_app.storage.drafts import Bookmark
 from mdoc_app.ui.choices import Checkbox, Choice
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field, side_by_side
-from mdoc_app.ui.layout import WidgetColumn, heading, labelled, lead
+from mdoc_app.ui.layout import WidgetColumn, heading, labelled, page_heading
 
 
 class DetailsPage(ExamPage):
-    """Back and the idle lock save too, so that nothing typed is lost."""
+    """Back and the lock save it too, so that the letter has whatever was typed."""
 
     def __init__(self, shell: Shell, visit: PatientVisit) -> None:
         exam, patient = visit.exam, visit.patient
@@ -55,7 +55,7 @@ class DetailsPage(ExamPage):
                 self._amounts[name] = daily, years
                 habits.append(WidgetColumn(heading(title), side_by_side(daily, years)))
         self.body.show(
-            lead(
+            page_heading(
                 tr("For the specialist"),
                 tr("It goes on the letter's first page. Leave out what you do not know."),
             ),
@@ -89,7 +89,7 @@ class DetailsPage(ExamPage):
         self.shell.do(self._saving(), saved)
 
     def _saving(self) -> Callback:
-        """Return the job that stores the page: the words first, so that a wrong number costs none."""
+        """Return the job that stores the page. The texts go first, so that a bad number cannot lose them."""
         clinic, exam = self.shell.open, self._exam
         ticked = tuple(each for each, check in self._symptoms.items() if check.value)
         changes = {

@@ -19,7 +19,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, IconButton
-from mdoc_app.ui.layout import Text, WidgetRow, aside, labelled
+from mdoc_app.ui.layout import Text, WidgetRow, labelled, muted_text
 from mdoc_app.ui.picture import PictureWidget
 
 _PAGE_WIDTH = 1400  # pixels: small print stays sharp when magnified
@@ -52,7 +52,7 @@ def _open(
 
 
 class _Preview(ExamPage):
-    """What is saved is the very document that is shown."""
+    """Shows a document page by page. The same document is saved or shared."""
 
     def __init__(
         self, shell: Shell, patient: Patient, exam: Exam, document: Document, options: Callback
@@ -66,7 +66,7 @@ class _Preview(ExamPage):
         self._after = IconButton(tr("Next page"), partial(self._turn, 1), "next")
         turning = WidgetRow(self._before, self._count, self._after) if document.pages[1:] else None
         self._picture.opacity = 0  # until there is a page to show
-        self.body.show(self._picture, turning or aside(tr("Pinch or double-tap to magnify."), "center"))
+        self.body.show(self._picture, turning or muted_text(tr("Pinch or double-tap to magnify."), "center"))
 
     def on_enter(self) -> None:
         self._turn(0)
@@ -90,7 +90,7 @@ class _Preview(ExamPage):
         return labelled(tr("Paper"), Choice(papers, self.shell.open.preferences.paper, choose, tr("Paper")))
 
     def _file_name(self, kind: str, suffix: str) -> str:
-        """No name, since a file's shows in many places; no study code, which the letter would unmask."""
+        """Leave out the patient's name, for privacy, and the study code, which the letter would identify."""
         return f"mDOC {kind} {self._exam.at:%Y-%m-%d %H%M}{suffix}"
 
     def _share(self, name: str, content: Callable[[], bytes]) -> None:
@@ -108,7 +108,9 @@ class LetterPage(_Preview):
                 tr("Paper and language"),
                 self._paper_choice(partial(open_letter, shell, exam.id, language)),
                 labelled(tr("Language"), choice) if len(own) > 1 else None,
-                aside(tr("A translated letter is followed by the English one.")) if len(own) > 1 else None,
+                muted_text(tr("A translated letter is followed by the English one."))
+                if len(own) > 1
+                else None,
             )
 
         super().__init__(shell, patient, exam, document, options)

@@ -11,7 +11,7 @@ from mdoc_app.screens.parts.backup_words import ADVICE, DAILY, SET_ASIDE
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import backups, restoring
 from mdoc_app.ui.controls import Button, Callback, Item
-from mdoc_app.ui.layout import Text, WidgetColumn, aside
+from mdoc_app.ui.layout import Text, WidgetColumn, muted_text
 from mdoc_app.ui.notices import hero
 from mdoc_app.wording import Tone, sentence
 
@@ -101,7 +101,7 @@ def _check(shell: Shell) -> None:
 
 
 def _show_damage(shell: Shell, damage: Damage) -> None:
-    """A patient whose own record is damaged is in no list, so this is where they can be deleted."""
+    """List the damage. A patient whose own record is damaged is in no list, so can be deleted here."""
 
     def check_again() -> None:
         shell.go.backups()
@@ -126,7 +126,10 @@ def _show_damage(shell: Shell, damage: Damage) -> None:
     shell.sheet(
         tr("Damaged records"),
         Text(tr("A new backup has the same damage, so keep your earlier ones.")),
-        *(aside(sentence(record.rpartition(f"{FILE_NAME}: ")[2])) for record in damage.records[:_LISTED]),
+        *(
+            muted_text(sentence(record.rpartition(f"{FILE_NAME}: ")[2]))
+            for record in damage.records[:_LISTED]
+        ),
         Button(tr("Restore a backup"), shell.go.restore),
         *deletions,
     )

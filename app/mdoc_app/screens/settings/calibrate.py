@@ -17,7 +17,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import hero, notice, progress
 from mdoc_app.ui.picture import PictureWidget
 from mdoc_app.wording import Tone
@@ -118,7 +118,7 @@ class StepPage(_CalibrationPage):
         )
         self.shell.sheet(
             tr("Which bars are in view?"),
-            aside(
+            muted_text(
                 tr("The field of view was skipped, so give the numbers of the largest bars wholly in view.")
             ),
             WidgetRow(group, element),
@@ -154,7 +154,7 @@ class MeasurementPage(_CalibrationPage):
             notice(*outcome, measurement.check.text, large=True),
             picture,
             card(*map(figure_row, measurement.figures)),
-            *map(aside, measurement.notes),
+            *map(muted_text, measurement.notes),
         )
         repeat = Button(tr("Repeat"), partial(self.repeat, measurement.check))
         self.footer.show(WidgetRow(repeat, Button(tr("Next"), self.onward, kind="main")))

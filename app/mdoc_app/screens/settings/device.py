@@ -15,7 +15,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.choices import Checkbox
 from mdoc_app.ui.controls import Button
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import WidgetColumn, WidgetRow, aside, card, heading
+from mdoc_app.ui.layout import WidgetColumn, WidgetRow, card, heading, muted_text
 from mdoc_app.ui.notices import fact, hero
 from mdoc_app.wording import Tone
 
@@ -35,26 +35,30 @@ class DevicePage(FramedPage):
         status, profile, warning = light.status, light.profile, light.warning
         title = tr("Ready") if warning is None else warning.title or tr("Calibration needed")
         text, tone = (warning.text, Tone.CAUTION) if warning else (light.standing.text, Tone.GOOD)
-        facts = status and card(
-            fact(tr("Serial number"), status.serial_number or tr("None yet")),
-            fact(tr("Paired with"), self._rig.phone),
-            fact(tr("Firmware"), self._rig.led.firmware),
-            fact(tr("Battery"), f"{number(status.battery_v, '.1f')} V"),
-            fact(tr("LED temperature"), f"{status.temperature_c} °C"),
-            fact(tr("Calibrated by"), profile.operator) if profile else None,
-            fact(tr("Calibration due"), day(profile.due)) if profile else None,
+        facts = (
+            None
+            if status is None
+            else card(
+                fact(tr("Serial number"), status.serial_number or tr("None yet")),
+                fact(tr("Paired with"), self._rig.phone),
+                fact(tr("Firmware"), self._rig.led.firmware),
+                fact(tr("Battery"), f"{number(status.battery_v, '.1f')} V"),
+                fact(tr("LED temperature"), f"{status.temperature_c} °C"),
+                fact(tr("Calibrated by"), profile.operator) if profile else None,
+                fact(tr("Calibration due"), day(profile.due)) if profile else None,
+            )
         )
         self.body.show(
             hero("light", title, text, tone),
             Button(tr("Morning check"), self.shell.go.morning, "today") if profile else None,
             facts,
-            self._practice(self.shell.host.simulation),
+            self._simulator_switches(self.shell.host.simulation),
             Button(tr("Import a calibration"), self._import, kind="quiet"),
         )
         start = Button(tr("Calibrate"), lambda: self._ask_who(light), "ruler", "main") if status else None
         self.footer.show(WidgetRow(Button(tr("Look again"), self.on_enter), start))
 
-    def _practice(self, simulation: Simulation | None) -> WidgetColumn | None:
+    def _simulator_switches(self, simulation: Simulation | None) -> WidgetColumn | None:
         if simulation is None:
             return None
         board, camera = simulation.board, simulation.camera
@@ -99,7 +103,9 @@ class DevicePage(FramedPage):
         fields = operator, serial_number, meter, calibrated
         shell.sheet(
             tr("Calibrate"),
-            aside(tr("You need the dot grid, a USAF 1951 target, a power meter, paper, foil and eyewear.")),
+            muted_text(
+                tr("You need the dot grid, a USAF 1951 target, a power meter, paper, foil and eyewear.")
+            ),
             operator,
             *(() if shell.host.simulation else (meter, calibrated)),
             None if light.status and light.status.serial_number else serial_number,

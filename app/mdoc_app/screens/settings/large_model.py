@@ -8,7 +8,7 @@ from mdoc_app.hosts.rig import explain
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.layout import WidgetColumn, aside
+from mdoc_app.ui.layout import WidgetColumn, muted_text
 from mdoc_app.ui.notices import hero, notice, progress
 from mdoc_app.wording import Tone
 
@@ -47,7 +47,7 @@ class LargeModelPage(FramedPage):
         state = running, download.error, weights.is_fetched(), self._models.large_failed
         if running:
             said = tr("{percent}% has arrived. You can examine patients meanwhile.", percent=percent)
-            self._state.show(progress(percent * _STEPS // 100, _STEPS), aside(said, "center"))
+            self._state.show(progress(percent * _STEPS // 100, _STEPS), muted_text(said, "center"))
         if self._shown == state:
             return
         self._shown = state

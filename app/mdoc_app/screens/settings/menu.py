@@ -11,7 +11,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, Item
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import Text, WidgetColumn, aside, labelled
+from mdoc_app.ui.layout import Text, WidgetColumn, labelled, muted_text
 
 _MINUTES = (2, 5, 15, 30)
 
@@ -52,7 +52,7 @@ class SettingsPage(TabPage):
                 tr("Lock when idle for"),
                 Choice(minutes, clinic.preferences.lock_after_minutes, lock_after, tick=False),
             ),
-            aside(f"mDOC {__version__}", "center"),
+            muted_text(f"mDOC {__version__}", "center"),
         )
 
     def _unlocking(self) -> None:

@@ -15,13 +15,13 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Checkbox
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, lead
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, page_heading
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone
 
 
 def _card(manifest: Manifest) -> WidgetColumn:
-    """The card's indented lines are its figures, and stand out."""
+    """Return the model's card, with its indented lines, which hold the figures, in bold."""
     lines = manifest.card().splitlines()
     return card(*(Text(line.strip(), theme.LABEL if line.startswith(" ") else theme.SMALL) for line in lines))
 
@@ -55,7 +55,9 @@ class ModelPage(FramedPage):
             self.body.add_widget(notice(Tone.DANGER, tr("The model cannot score"), explain(manifest)))
         else:
             self.body.add_widget(
-                WidgetColumn(lead(manifest.name, tr("In use")), self._large_model(manifest), _card(manifest))
+                WidgetColumn(
+                    page_heading(manifest.name, tr("In use")), self._large_model(manifest), _card(manifest)
+                )
             )
         back = Button(tr("Go back"), self._ask_to_go_back, "retake") if can_go_back else None
         self.footer.show(WidgetRow(back, Button(tr("Import"), self._import, "folder")))
@@ -86,7 +88,7 @@ class ModelPage(FramedPage):
         )
 
     def _consider(self, fetch: Callable[[], bytes]) -> None:
-        """It is verified, and its card is shown, before it scores anyone."""
+        """Fetch and verify a bundle, show its card, and offer to use it."""
         shell, models = self.shell, self._clinic.models
 
         def verify() -> tuple[bytes, Manifest]:

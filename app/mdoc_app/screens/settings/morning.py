@@ -8,7 +8,7 @@ from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts.marks import figure_row, mark
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.layout import Text, WidgetRow, aside, card, heading
+from mdoc_app.ui.layout import Text, WidgetRow, card, heading, muted_text
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone
 from mdoc_device.calibration.measures.light.card import MorningCheck
@@ -40,7 +40,9 @@ class MorningPage(FramedPage):
             heading(tr("Earlier checks")) if earlier else None,
             *(
                 WidgetRow(
-                    Text(day(each.made_at.astimezone())), aside(each.figures[0].measured), mark(each.passed)
+                    Text(day(each.made_at.astimezone())),
+                    muted_text(each.figures[0].measured),
+                    mark(each.passed),
                 )
                 for each in earlier[::-1][:_EARLIER]
             ),

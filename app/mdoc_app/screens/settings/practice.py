@@ -14,7 +14,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.choices import Checkbox, Choice
 from mdoc_app.ui.controls import Button, Callback, Item
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import WidgetColumn, aside, heading, labelled
+from mdoc_app.ui.layout import WidgetColumn, heading, labelled, muted_text
 
 
 class PracticePage(FramedPage):
@@ -71,7 +71,7 @@ class PracticePage(FramedPage):
             tr("Letterhead"),
             practice,
             helpline,
-            aside(tr("For exams from now on.")),
+            muted_text(tr("For exams from now on.")),
             Button(tr("Save"), save, kind="main"),
         )
 

@@ -49,7 +49,7 @@ def offer_set_aside(shell: Shell, folder: Path) -> None:
     """Offer to go back to the exams that a restore replaced, or to delete them."""
 
     def go_back() -> None:
-        _replace(shell, partial(restoring.recall, folder, shell.host), field)
+        _replace(shell, partial(restoring.open_set_aside, folder, shell.host), field)
 
     def ask_to_delete() -> None:
         delete = partial(shell.do, lambda: shutil.rmtree(folder), shell.go.backups)
@@ -66,7 +66,7 @@ def offer_set_aside(shell: Shell, folder: Path) -> None:
 
 
 def _replace(shell: Shell, prepare: Callable[[str], Path], field: Field) -> None:
-    """The store is touched only once `prepare` has opened the one that is to take its place."""
+    """Replace the store, but only after `prepare` has opened the new one."""
     secret = field.text
 
     def failed(error: Exception) -> None:
@@ -78,6 +78,6 @@ def _replace(shell: Shell, prepare: Callable[[str], Path], field: Field) -> None
     def adopt(source: Path) -> None:
         if shell.clinic:
             shell.go.lock()
-        shell.go.admit(lambda: Clinic(restoring.adopt(source, secret)))
+        shell.go.open_store(lambda: Clinic(restoring.adopt(source, secret)))
 
     shell.run(lambda: prepare(secret), adopt, busy=N_("Restoring…"), failed=failed)

@@ -11,7 +11,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.self_test import SelfTest, SelfTestResult
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, aside, card
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone
 
@@ -62,5 +62,6 @@ class SelfTestPage(FramedPage):
 
 def _row(finding: SelfTestResult) -> WidgetRow:
     return WidgetRow(
-        WidgetColumn(Text(finding.title, theme.STRONG), aside(finding.detail), gap=0), mark(finding.passed)
+        WidgetColumn(Text(finding.title, theme.STRONG), muted_text(finding.detail), gap=0),
+        mark(finding.passed),
     )

@@ -12,7 +12,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.sync import Refusal, SyncStatus, TwoCopies
 from mdoc_app.ui.controls import Button, Callback, Item
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import aside, card, heading
+from mdoc_app.ui.layout import card, heading, muted_text
 from mdoc_app.ui.notices import fact, hero, notice
 from mdoc_app.wording import Tone, sentence
 
@@ -78,7 +78,7 @@ class ServerPage(FramedPage):
             ),
             card(fact(tr("Clinic"), status.clinic), fact(tr("Address"), status.url)),
             heading(tr("Withdrawn consent")) if status.notices else None,
-            *map(aside, status.notices),
+            *map(muted_text, status.notices),
             Button(tr("Unpair"), self._ask_to_unpair, kind="quiet"),
         )
         self.footer.show(Button(tr("Sync now"), self._sync_now, "retake", "main"))
@@ -93,7 +93,9 @@ class ServerPage(FramedPage):
         differences = copies.differences
         self.shell.sheet(
             title,
-            aside(tr("This exam was also changed on another device, or after this one's backup was made.")),
+            muted_text(
+                tr("This exam was also changed on another device, or after this one's backup was made.")
+            ),
             *map(_photo, copies.extra_photos),
             *map(_answer, differences),
             Button(tr("Open the exam"), partial(self.shell.go.exam, copies.exam_id)),
@@ -148,7 +150,7 @@ def _photo(photo: ExtraPhoto) -> Widget:
 
 def _answer(difference: Difference) -> Widget:
     return card(
-        aside(difference.subject),
+        muted_text(difference.subject),
         fact(tr("On the server"), difference.there),
         fact(tr("On this device"), difference.here),
     )

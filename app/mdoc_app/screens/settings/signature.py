@@ -10,7 +10,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.layout import Text, WidgetRow, aside
+from mdoc_app.ui.layout import Text, WidgetRow, muted_text
 from mdoc_app.ui.signature import SignaturePad
 
 
@@ -30,7 +30,7 @@ class SignaturePage(FramedPage):
             SignaturePad(clinician.signature),
         )
         self.body.show(
-            registration, aside(tr("They go on the letter of each decision that you make from now on."))
+            registration, muted_text(tr("They go on the letter of each decision that you make from now on."))
         )
         self.footer.show(
             Text(tr("Sign, or make a mark, with your finger."), theme.LABEL),
