@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Rays = NDArray[np.float64]  # one row of x, y and z for each ray
 
 RAYS = 1_000_000
-FIELD, CELL = (25, 34), 5  # what the camera sees, with its long side towards the tube; and a cell of that
+FIELD, CELL = (25, 34), 5  # the camera's field, whose long side points to the tube, and a grid's cell
 CONDENSER_INDEX, BK7_INDEX = 1.537, 1.530  # B270 and N-BK7 glass, at 405 nm
 CONDENSER_THICKNESS, CONCAVE_RADIUS, CONCAVE_THICKNESS = 12.0, 25.8, 3.0
 TRANSMISSION = 0.75  # assumed: four uncoated faces of glass, and the band-pass filter
@@ -81,9 +81,8 @@ def irradiance(
     """
     random = np.random.default_rng(0)
     at = np.column_stack([random.uniform(-0.5, 0.5, (RAYS, 2)) * source_side, np.full(RAYS, source_height)])
-    power = np.log(0.5) / np.log(
-        np.cos(np.radians(beam_degrees / 2))
-    )  # of the cosine that the intensity follows
+    # The intensity follows this power of the cosine of the angle from the axis.
+    power = np.log(0.5) / np.log(np.cos(np.radians(beam_degrees / 2)))
     sine = np.sqrt(1 - random.uniform(size=RAYS) ** (2 / (power + 1)))
     turn = random.uniform(0, 2 * np.pi, RAYS)
     along = np.column_stack([sine * np.cos(turn), sine * np.sin(turn), np.sqrt(1 - sine**2)])
