@@ -10,20 +10,9 @@ from mdoc.advice.history import (
     not_yet_rechecked,
     sites_to_recheck,
 )
-from mdoc.advice.today import (
-    BIOPSIES,
-    clinical_criteria,
-    photo_criterion,
-    review_criteria,
-)
+from mdoc.advice.today import BIOPSIES, clinical_criteria, photo_criterion, review_criteria
 from mdoc.records.schema import SYMPTOM_FLAGS, Exam
-from mdoc.records.terms import (
-    Action,
-    Answer,
-    Ending,
-    NeckNodes,
-    ReferralStatus,
-)
+from mdoc.records.terms import Action, Answer, Ending, NeckNodes, ReferralStatus
 
 RECHECK_DAYS = 14
 _OPEN_REFERRALS = {

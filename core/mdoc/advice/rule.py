@@ -3,17 +3,11 @@
 from collections.abc import Sequence
 
 from mdoc.advice.grounds import Criterion, Ground, Recommendation
-from mdoc.advice.history import (
-    before,
-    lesions,
-)
+from mdoc.advice.history import before, lesions
 from mdoc.advice.past import course_criteria, lesion_grounds, looks_normal_in, open_matters
 from mdoc.advice.today import clinical_criteria, exam_grounds, site_criteria
 from mdoc.records.schema import Exam, Observation, RedFlags
-from mdoc.records.terms import (
-    Advice,
-    Answer,
-)
+from mdoc.records.terms import Advice, Answer
 
 _IMPLIED_FLAGS = {
     Criterion.RED_PATCH: "red_patch",

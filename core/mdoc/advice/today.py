@@ -3,22 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from mdoc.advice.grounds import Criterion, Ground
-from mdoc.advice.history import (
-    Lesion,
-    cleared_on_review,
-    earlier_visits,
-    is_flagged,
-    last_visit_with_outcome,
-)
+from mdoc.advice.history import Lesion, cleared_on_review, earlier_visits, is_flagged, last_visit_with_outcome
 from mdoc.records.schema import Exam, Observation, Site
-from mdoc.records.terms import (
-    Answer,
-    Category,
-    Histopathology,
-    Impression,
-    NeckNodes,
-    SecondLook,
-)
+from mdoc.records.terms import Answer, Category, Histopathology, Impression, NeckNodes, SecondLook
 from mdoc.scoring.decision import Outcome
 
 TRIES = 2  # photos of a site, before mDOC stops asking for a retake

@@ -7,17 +7,8 @@ from mdoc.language import tr
 from mdoc.photo import Photo, encode_jpeg
 from mdoc.records import visits
 from mdoc.records.charts import Charts
-from mdoc.records.schema import (
-    Device,
-    Exam,
-    Finding,
-    Move,
-    Note,
-    Pair,
-)
-from mdoc.records.terms import (
-    Answer,
-)
+from mdoc.records.schema import Device, Exam, Finding, Move, Note, Pair
+from mdoc.records.terms import Answer
 from mdoc.scoring.decision import Assessment, Reason
 from mdoc.scoring.mask import encode_mask
 

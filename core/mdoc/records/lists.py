@@ -6,11 +6,7 @@ from mdoc.advice import follow_up
 from mdoc.advice.follow_up import FollowUp
 from mdoc.records.charts import Charts
 from mdoc.records.figures import ExamSummary, Funnel, funnel
-from mdoc.records.schema import (
-    Exam,
-    Patient,
-    now,
-)
+from mdoc.records.schema import Exam, Patient, now
 from mdoc.records.vault.rows import Vault
 
 

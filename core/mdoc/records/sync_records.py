@@ -2,15 +2,8 @@
 
 from mdoc.advice import follow_up
 from mdoc.records.charts import Charts
-from mdoc.records.schema import (
-    Exam,
-    Patient,
-    Review,
-    Withdrawal,
-)
-from mdoc.records.terms import (
-    Answer,
-)
+from mdoc.records.schema import Exam, Patient, Review, Withdrawal
+from mdoc.records.terms import Answer
 from mdoc.records.vault.rows import Vault
 
 

@@ -7,23 +7,8 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, Field, field_validator
 
 from mdoc.language import N_, tr
-from mdoc.records.schema.fields import (
-    Id,
-    Line,
-    Record,
-    Strokes,
-    StudyCode,
-    dialled,
-    new_id,
-    now,
-    random_code,
-)
-from mdoc.records.terms import (
-    Answer,
-    Ethnicity,
-    Gender,
-    Race,
-)
+from mdoc.records.schema.fields import Id, Line, Record, Strokes, StudyCode, dialled, new_id, now, random_code
+from mdoc.records.terms import Answer, Ethnicity, Gender, Race
 
 Scope = Literal["review", "research"]
 SCOPES: tuple[Scope, ...] = ("review", "research")

@@ -7,10 +7,7 @@ from pydantic import Field
 from mdoc.language import N_, tr
 from mdoc.records.schema.fields import MAX_AGE, Record
 from mdoc.records.schema.patient import Consent
-from mdoc.records.terms import (
-    Answer,
-    Habit,
-)
+from mdoc.records.terms import Answer, Habit
 
 # The red flags to ask about before looking in the mouth. The others are signs, answered after it.
 SYMPTOM_FLAGS = ("neck_lump", "numbness", "loose_teeth", "unhealed_socket")

@@ -7,16 +7,7 @@ from pydantic import AwareDatetime, Field
 from mdoc import __version__
 from mdoc.language import tr
 from mdoc.records.schema.fields import Id, Line, Note, Record, Revision, Text, new_id, now
-from mdoc.records.terms import (
-    Anatomy,
-    Category,
-    Ending,
-    Histopathology,
-    Impression,
-    Jaw,
-    SecondLook,
-    Side,
-)
+from mdoc.records.terms import Anatomy, Category, Ending, Histopathology, Impression, Jaw, SecondLook, Side
 from mdoc.scoring.decision import Assessment, Reason
 
 MAX_PAIRS = 500  # of a site
