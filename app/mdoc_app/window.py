@@ -15,6 +15,7 @@ from mdoc_app.hosts.host import Host
 from mdoc_app.screens.parts import drafts
 from mdoc_app.screens.router import routes
 from mdoc_app.screens.shell import Shell
+from mdoc_app.ui.garbage import collect_in_quiet_frames
 from mdoc_app.ui.warm_up import warm_up
 
 _BACK = 27  # Escape, and Android's back button
@@ -38,6 +39,7 @@ class Mdoc(App):
         Window.bind(on_minimize=lambda _: self.on_pause(), on_restore=lambda _: self.on_resume())
         Clock.schedule_interval(self._lock_if_idle, _IDLE_CHECK_S)
         warm_up()
+        collect_in_quiet_frames()
         self.shell.go.start()
         return self.shell
 

@@ -48,7 +48,7 @@ class LightState:
     @property
     def usable(self) -> bool:
         """Whether it can take fluorescence photos, at once or after a short rest."""
-        return self.fault in (None, Fault.RESTING) and self.standing is not Standing.FAILED
+        return self.fault in (None, Fault.RESTING) and not self.standing.failed
 
     @property
     def warning(self) -> Message | None:

@@ -15,7 +15,7 @@ from mdoc_app.screens.parts import backup_words, drafts
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import practice, restoring
 from mdoc_app.storage.clinic import Clinic
-from mdoc_app.ui import theme
+from mdoc_app.ui import garbage, theme
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text, WidgetRow, card, muted_text
@@ -70,12 +70,12 @@ def _load(shell: Shell) -> None:
             clinic.store.search(limit=0)
 
     def start() -> None:
-        shell.collector.freeze()
+        garbage.freeze()
         clinic.scoring.on_done = refresh = shell.from_any_thread(lambda: shell.page.refresh())
         clinic.sync.start(refresh)
         proceed(shell)
 
-    shell.collector.collect()
+    garbage.collect()
     shell.do(read_lists, start, tr("Opening…"))
 
 

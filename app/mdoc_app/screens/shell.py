@@ -29,7 +29,6 @@ from mdoc_app.storage.download import LargeModelDownload
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.fields import Field
-from mdoc_app.ui.garbage import PageCollector
 from mdoc_app.ui.layout import Backdrop, Text, WidgetRow
 from mdoc_app.ui.notices import notice
 from mdoc_app.ui.sheet import Sheet
@@ -60,7 +59,6 @@ class Shell(FloatLayout):
         self.jobs = 0
         self.stop_backup = threading.Event()  # set on unlocking, so that nobody waits for the lock's backup
         self.download = LargeModelDownload()
-        self.collector = PageCollector()
         self.taps = TapGuard()
         self._blocking = 0  # jobs during which taps are ignored
         self._session = 0  # rises at each lock
@@ -111,7 +109,6 @@ class Shell(FloatLayout):
             self._frame.add_widget(_simulated_mark())
         self._frame.add_widget(page)
         page.on_enter()
-        self.collector.page_changed()
         self.taps.view_changed()
 
     def use_palette_of(self, page: BlankPage) -> None:

@@ -9,7 +9,7 @@ import pytest
 
 from mdoc.errors import MdocError
 from mdoc_app.exam.viewfinder import Steadiness
-from mdoc_app.hosts.calibration import GuidedCalibration, import_profile
+from mdoc_app.hosts.calibration import GuidedCalibration, import_profile, morning_check
 from mdoc_app.hosts.documents import ChosenFile
 from mdoc_app.hosts.host import Host
 from mdoc_device.calibration.measures.measurement import Check
@@ -20,6 +20,16 @@ from mdoc_device.simulator import Light, Scene
 
 def test_the_simulation_opens_with_a_calibrated_light(rig):
     assert (rig.light().usable, rig.light().warning) == (True, None)
+
+
+def test_a_light_that_failed_its_morning_check_takes_no_fluorescence_photo(rig, simulated_host):
+    (check,) = morning_check(simulated_host)
+    dim = check.figures[0].model_copy(update={"passed": False})
+    failed = check.model_copy(update={"figures": (dim, *check.figures[1:])})
+    rig.profiles.add_morning(rig.light().profile, failed)
+    assert rig.light().warning.title == "White light only"
+    with pytest.raises(MdocError):
+        rig.capture(True)
 
 
 def test_a_light_that_is_fit_is_used_and_a_missing_calibration_is_told(rig):

@@ -19,7 +19,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, IconButton
-from mdoc_app.ui.layout import Text, WidgetRow, labelled, muted_text
+from mdoc_app.ui.layout import Backdrop, Text, WidgetRow, labelled, muted_text
 from mdoc_app.ui.picture import PictureWidget
 
 _PAGE_WIDTH = 1400  # pixels: small print stays sharp when magnified
@@ -60,7 +60,8 @@ class _Preview(ExamPage):
         tools = (IconButton(tr("Paper and language"), options, "language"),)
         super().__init__(shell, patient, partial(shell.go.exam, exam.id), tools, scroll=False)
         self._exam, self._document, self._page = exam, document, 0
-        self._picture = PictureWidget(tr("Preview"), zoomable=True)
+        self._picture = PictureWidget(tr("Preview"), zoomable=True, ground=theme.palette.raised)
+        Backdrop(self._picture, theme.palette.raised)  # so that white paper shows in the light theme
         self._count = Text("", theme.SMALL, theme.palette.muted, "center")
         self._before = IconButton(tr("Previous page"), partial(self._turn, -1), "back")
         self._after = IconButton(tr("Next page"), partial(self._turn, 1), "next")

@@ -28,18 +28,18 @@ class SelfTestPage(FramedPage):
         self.footer.show(Button(tr("Start"), self._start, kind="main"))
 
     def _start(self) -> None:
-        self._findings = []
+        self._findings, self._rows = [], card()
+        self.body.show(self._rows)
         self.footer.show()
         self._go_on()
 
     def _go_on(self) -> None:
         def add(finding: SelfTestResult) -> None:
             self._findings.append(finding)
+            self._rows.add_widget(_row(finding))
             self._go_on()
 
-        rows = card(*map(_row, self._findings)) if self._findings else None
         if waiting := list(self._test.checks)[len(self._findings) :]:
-            self.body.show(rows)
             self.shell.run(partial(self._test.run, waiting[0]), add, busy=waiting[0])
             return
         failed = any(finding.passed is False for finding in self._findings)
@@ -47,7 +47,7 @@ class SelfTestPage(FramedPage):
         crashed = (
             tr("The report also says where mDOC last crashed.") if last_crash(self.shell.host.folder) else ""
         )
-        self.body.show(notice(*verdict, crashed, large=True), rows)
+        self.body.show(notice(*verdict, crashed, large=True), self._rows)
         self.footer.show(
             WidgetRow(Button(tr("Repeat"), self._start), Button(tr("Report"), self._share, "share", "main"))
         )
