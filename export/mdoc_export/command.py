@@ -11,6 +11,7 @@ from mdoc.files import write_atomically
 from mdoc.photo import Photo
 from mdoc.scoring.bundle import read_bundle
 from mdoc.scoring.crop import resize
+from mdoc_training.imports import large_imports
 from mdoc_training.options import Count, Seed, require_free_file
 
 SEGMENTER_STEPS = 2400
@@ -30,10 +31,11 @@ def export(run: Path, /, *, out: Path, description: str = "", overwrite: bool = 
     overwrite
         Replace that file.
     """
-    from mdoc_export.bundling import bundle_of  # torch takes seconds to load, and --help needs none
-    from mdoc_training.classifier.run.folder import RunFolder
-
     require_free_file(out, overwrite)
+    with large_imports():  # these take seconds to load, and --help needs none of them
+        from mdoc_export.bundling import bundle_of
+        from mdoc_training.classifier.run.folder import RunFolder
+
     bundle = bundle_of(RunFolder(run), out.stem, description)
     write_atomically(out, bundle)
     print(read_bundle(bundle).manifest.card())

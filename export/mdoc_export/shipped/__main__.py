@@ -19,14 +19,14 @@ from mdoc.scoring.crop import resize
 from mdoc.scoring.scorer import Scorer
 from mdoc.scoring.segmenter import SHIPPED
 from mdoc_export.shipped.evidence import outside_performance
-from mdoc_export.shipped.labels import Appearance, LabelledPhoto, read_labels
+from mdoc_export.shipped.labels import LabelledPhoto, VisualLabel, read_labels
 from mdoc_export.shipped.masks import spread_labels
 
 WORK = Path("build/models")
 _LABELS = {
-    Appearance.HEALTHY: Category.NO_REFERRAL,
-    Appearance.BENIGN: Category.REFER_OTHER,
-    **dict.fromkeys((Appearance.CANCER, Appearance.WHITE, Appearance.SUBTLE), Category.REFER_SUSPICIOUS),
+    VisualLabel.HEALTHY: Category.NO_REFERRAL,
+    VisualLabel.BENIGN: Category.REFER_OTHER,
+    **dict.fromkeys((VisualLabel.CANCER, VisualLabel.WHITE, VisualLabel.SUBTLE), Category.REFER_SUSPICIOUS),
 }
 
 app = App(name="python -m mdoc_export.shipped", help="Rebuild a model that ships with mDOC.")
@@ -35,7 +35,7 @@ app = App(name="python -m mdoc_export.shipped", help="Rebuild a model that ships
 @app.command
 def segmenter(photos: Path, *scenes: Path) -> None:
     """Build the segmenter from the Oral Images Dataset in PHOTOS, simulated mouths and other SCENES."""
-    labels = [label for label in read_labels() if label.look is not Appearance.OUTSIDE]
+    labels = [label for label in read_labels() if label.look is not VisualLabel.OUTSIDE]
     images = [_shrunk(Photo.open(photos / label.photo), 640) for label in labels]
     masks = spread_labels(images, labels)
     real = _dataset(WORK / "outlined", photos, labels, masks)

@@ -17,7 +17,7 @@ from mdoc.photo import Pixels
 from mdoc.tables import read_table
 
 
-class Appearance(StrEnum):
+class VisualLabel(StrEnum):
     # In the set's `benign` folder:
     HEALTHY = "healthy"
     BENIGN = "benign"  # a growth or ulcer, which the paper would refer for other reasons
@@ -33,7 +33,7 @@ class Appearance(StrEnum):
 class LabelledPhoto:
     photo: str
     group: str
-    look: Appearance
+    look: VisualLabel
     boxes: NDArray[np.float64]
     points: tuple[NDArray[np.float64], ...]  # on mucosa, teeth, skin and other things
 
@@ -53,7 +53,7 @@ def read_labels() -> list[LabelledPhoto]:
     table = read_table(Path(__file__).with_name("oral-photos-labels.csv"))
     return [
         LabelledPhoto(
-            photo, group, Appearance(look), fractions(boxes, 4), tuple(fractions(p, 2) for p in points)
+            photo, group, VisualLabel(look), fractions(boxes, 4), tuple(fractions(p, 2) for p in points)
         )
         for photo, group, look, boxes, *points in (record.cells for record in table.records)
     ]

@@ -9,7 +9,6 @@ from sklearn import calibration, metrics
 
 from mdoc.stats import intervals
 from mdoc.stats import metrics as ours
-from mdoc_training.report import significance
 
 
 @st.composite
@@ -152,17 +151,6 @@ def test_the_paired_test_agrees_with_a_permutation_test():
     )
     assert p == pytest.approx(expected.pvalue, rel=0.25, abs=0.01)
     assert intervals.compare_aucs(truth, first, first)[1] == 1
-
-
-def test_four_folds_cannot_give_a_p_below_an_eighth():
-    assert significance.wilcoxon([0.99, 0.98, 0.97, 0.96], [0.5, 0.6, 0.7, 0.8]) == (0.125, 0.125)
-    assert significance.wilcoxon([0.9, 0.8, 0.7, 0.6], [0.5, 0.5, 0.5, 0.7]) == (0.25, 0.125)
-    assert significance.wilcoxon([1.0] * 4, [1.0] * 4) == (1, 0.125)
-
-
-def test_mcnemar_counts_only_disagreements():
-    first, second = np.repeat([[1, 1, 0, 0], [1, 0, 1, 0]], [50, 7, 1, 9], axis=1)
-    assert significance.mcnemar(first, second) == pytest.approx(2 * (1 + 8) / 2**8)
 
 
 def test_the_interval_of_a_paired_difference_holds_the_truth_though_a_patients_sites_agree():

@@ -1,6 +1,5 @@
 """`mdoc train`."""
 
-import gc
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,6 +8,7 @@ from cyclopts import Parameter
 from mdoc.datasets.check import check_dataset
 from mdoc.scoring.bundle import SEGMENTER, read_bundle
 from mdoc.scoring.segmenter import Segmenter
+from mdoc_training.imports import large_imports
 from mdoc_training.options import DEFAULT_PRECISION, DEFAULT_PREVALENCE, Count, Precision, Prevalence, Seed
 
 
@@ -63,20 +63,19 @@ def train(
     overwrite
         Start afresh in a folder that is not empty.
     """
-    # These take seconds to load, and --help needs none of them.
-    from mdoc.datasets.inspection import CropCollector
-    from mdoc_training.classifier.parent import ParentModel
-    from mdoc_training.classifier.photos.cache import SIDE, PhotoCache
-    from mdoc_training.classifier.recipes import RECIPES
-    from mdoc_training.classifier.run.findings import finish_run
-    from mdoc_training.classifier.run.folder import RunFolder
-    from mdoc_training.classifier.run.plan import plan
-    from mdoc_training.classifier.run.protocol import StudyProtocol
-    from mdoc_training.cluster import on_cluster
-    from mdoc_training.report.imaging.sections.headline import summary
-    from mdoc_training.report.imaging.sections.participants import subgroup_columns
+    with large_imports():  # these take seconds to load, and --help needs none of them
+        from mdoc.datasets.inspection import CropCollector
+        from mdoc_training.classifier.parent import ParentModel
+        from mdoc_training.classifier.photos.cache import SIDE, PhotoCache
+        from mdoc_training.classifier.recipes import RECIPES
+        from mdoc_training.classifier.run.findings import finish_run
+        from mdoc_training.classifier.run.folder import RunFolder
+        from mdoc_training.classifier.run.plan import plan
+        from mdoc_training.classifier.run.protocol import StudyProtocol
+        from mdoc_training.cluster import on_cluster
+        from mdoc_training.report.imaging.sections.headline import summary
+        from mdoc_training.report.imaging.sections.participants import subgroup_columns
 
-    gc.freeze()  # spare the garbage collector from scanning those modules' objects again and again
     run = RunFolder(out)
     run.refuse_unless_free(overwrite)
     parent_model = ParentModel(read_bundle(parent)) if parent else None

@@ -4,9 +4,9 @@ from dataclasses import astuple
 
 import numpy as np
 
+from mdoc.stats.calibration import calibration_line
 from mdoc.stats.intervals import Estimate, calibration_bins, mean_estimate, share_estimate
 from mdoc.stats.metrics import ratio
-from mdoc_training.report.accuracy import add_calibration_lines
 from mdoc_training.report.checklists import Topic
 from mdoc_training.report.imaging.study import Study
 from mdoc_training.report.page import ReportPage, show
@@ -26,14 +26,25 @@ def add_clinical_use(page: ReportPage, study: Study) -> dict[str, object]:
             f"{share * (1 - share):.3f}. The Brier score, the intercept and both curves hold where, as "
             f"here, {share:.0%} of sites need referral."
         )
-        curves = {"Model": Scored(sites.truth, sites.score)}
-        results |= add_calibration_lines(page, curves, study.patients(sites))["Model"]
+        results |= _add_calibration_line(page, study)
         bins = calibration_bins(sites.truth, sites.score)
         figure = calibration_plot({"Model": bins}, "Mean score", "Share that needs referral")
         page.figure("calibration", figure, "Calibration, in bins of equal size with 95% intervals.")
-        figure = decision_plot(curves, "Refer")
+        figure = decision_plot({"Model": Scored(sites.truth, sites.score)}, "Refer")
         page.figure("decision-curve", figure, "Decision curve: the higher line is the better policy.")
     return results | {"brier": brier, "at_prevalence": _add_prevalence(page, study)}
+
+
+def _add_calibration_line(page: ReportPage, study: Study) -> dict[str, object]:
+    line = calibration_line(study.scored.truth, study.scored.score, study.patients(study.scored))
+    page.table(
+        "Calibration, by logistic regression of the truth on the predicted log-odds. The slope should be 1: "
+        "below that, predictions are too extreme. The intercept, with the slope held at 1, should be 0: "
+        "below that, they are too high. There is no slope where every case ranks above all the others.",
+        ["Measure", "Estimate (95% interval)"],
+        [["Slope", line.slope], ["Intercept", line.intercept]],
+    )
+    return {"calibration_slope": line.slope, "calibration_intercept": line.intercept}
 
 
 def _add_prevalence(page: ReportPage, study: Study) -> dict[str, object]:

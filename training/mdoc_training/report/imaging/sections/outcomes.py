@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 
 from mdoc.datasets.manifest import LABELS, Label, refers
 from mdoc.scoring.decision import Outcome
-from mdoc.stats.intervals import Estimate, mean_estimate, share_estimate
+from mdoc.stats.intervals import Estimate, likelihood_ratio, mean_estimate, share_estimate
 from mdoc.stats.metrics import Confusion, youden_threshold
-from mdoc_training.report.accuracy import add_likelihood_ratios
 from mdoc_training.report.checklists import Topic
 from mdoc_training.report.imaging.study import HEAD_NAMES, Sites, Study
 from mdoc_training.report.page import ReportPage, show
@@ -51,8 +50,14 @@ def _add_likelihood_ratios(page: ReportPage, study: Study) -> dict[str, Estimate
         "refer": ("refer alone", study.with_outcome(Outcome.REFER)),
         "uncertain": ("uncertain alone", study.with_outcome(Outcome.UNCERTAIN)),
     }
-    ratios = add_likelihood_ratios(page, dict(results.values()), sites.truth, study.patients(sites))
-    return {key: ratios[name] for key, (name, _) in results.items()}
+    truth, patients = sites.truth, study.patients(sites)
+    ratios = {key: likelihood_ratio(got, truth, patients) for key, (_, got) in results.items()}
+    page.table(
+        "Likelihood ratios: a result multiplies the odds of being a case by its ratio.",
+        ["Result", f"Of {truth.sum():,} cases", f"Of {(~truth).sum():,} others", "Ratio (95% interval)"],
+        [[name, got[truth].sum(), got[~truth].sum(), ratios[key]] for key, (name, got) in results.items()],
+    )
+    return ratios
 
 
 def _labels(sites: Sites) -> list[Label]:
