@@ -8,13 +8,16 @@ import re
 import secrets
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from mdoc_server.storage.tables import changes
 
 PAGE = 200
 KEPT = 10_000  # of the latest entries, so that the bookmarks of phones in use stay valid
 _NOTE = insert(changes).returning(changes.c.id)
+_OURS = select(changes).where(changes.c.clinic_id == bindparam("clinic"))
+_AFTER = _OURS.where(changes.c.id > bindparam("after")).order_by(changes.c.id).limit(bindparam("most"))
+_LAST = _OURS.order_by(changes.c.id.desc()).limit(1)
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,9 @@ def note(db: Connection, clinic_id: int, study_code: str) -> None:
 
 def read(db: Connection, clinic_id: int, bookmark: str) -> ChangedPatients:
     """Return the patients that changed after `bookmark`. Call it under the clinic's write lock."""
-    ours = select(changes).where(changes.c.clinic_id == clinic_id)
     position = _position(db, clinic_id, bookmark)
-    entries = db.execute(ours.where(changes.c.id > (position or 0)).order_by("id").limit(PAGE)).all()
-    last = db.execute(ours.order_by(changes.c.id.desc()).limit(1)).first()
+    entries = db.execute(_AFTER, {"clinic": clinic_id, "after": position or 0, "most": PAGE}).all()
+    last = db.execute(_LAST, {"clinic": clinic_id}).first()
     reached = entries[-1].id if entries else position or 0
     return ChangedPatients(
         study_codes=list(dict.fromkeys(entry.study_code for entry in entries)),

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sqlalchemy import Connection, func, select
 
@@ -16,6 +17,10 @@ from mdoc_server.storage.tables import exams, phones, readings, sites
 
 LATEST = 2000  # sites that the statistics rest on
 LISTED = 10
+
+# Their bootstrap intervals take most of the page's time, and change only when a site is decided.
+_agreement = lru_cache(16)(Agreement.of)
+_kappa = lru_cache(16)(kappa)
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ def overview(db: Connection, clinic_id: int) -> Overview:
         devices=_devices(db, clinic_id),
         models=_models(db, clinic_id),
         read_twice=len(patients),
-        kappa=kappa(first, second, patients),
+        kappa=_kappa(tuple(first), tuple(second), tuple(patients)),
     )
 
 
@@ -78,7 +83,7 @@ def _models(db: Connection, clinic_id: int) -> list[Agreement]:
             judged[f"{model} ({version})"].append(
                 Judged(study_code, category, summary.outcome, summary.score)
             )
-    return [Agreement.of(model, each) for model, each in judged.items()]
+    return [_agreement(model, tuple(each)) for model, each in judged.items()]
 
 
 def _read_twice(db: Connection, clinic_id: int) -> tuple[list[Category], list[Category], list[str]]:

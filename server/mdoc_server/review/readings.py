@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
 
 from pydantic import BaseModel
 from sqlalchemy import Connection, select
@@ -35,22 +34,27 @@ class Reading:
     adjudicates: bool = False
     marks: Marks = field(default_factory=Marks)
 
-    @classmethod
-    def of(cls, row: AnyRow) -> Self:
-        marks = Marks.model_validate_json(row.marks or "{}")
-        return cls(row.reader, row.category, row.note or "", row.round, row.at, row.adjudicates, marks)
+
+_ANSWER = readings.c["reader", "category", "note", "round", "at", "adjudicates"]
 
 
 def readings_of(db: Connection, site_id: int) -> list[Reading]:
     """Return a site's readings of every round, in the order in which they were first given."""
-    return readings_by_site(db, [site_id])[site_id]
+    rows = db.execute(select(*_ANSWER, readings.c.marks).filter_by(site_id=site_id).order_by(readings.c.id))
+    return [_reading(row, Marks.model_validate_json(row.marks or "{}")) for row in rows]
 
 
-def readings_by_site(db: Connection, site_ids: Sequence[int]) -> dict[int, list[Reading]]:
+def answers_by_site(db: Connection, site_ids: Sequence[int]) -> dict[int, list[Reading]]:
+    """Return the readings of several sites, without their marks, which can be large."""
     found: dict[int, list[Reading]] = {site_id: [] for site_id in site_ids}
-    for row in db.execute(select(readings).where(readings.c.site_id.in_(site_ids)).order_by("id")):
-        found[row.site_id].append(Reading.of(row))
+    answers, no_marks = select(*_ANSWER, readings.c.site_id).order_by(readings.c.id), Marks()
+    for row in db.execute(answers.where(readings.c.site_id.in_(site_ids))):
+        found[row.site_id].append(_reading(row, no_marks))
     return found
+
+
+def _reading(row: AnyRow, marks: Marks) -> Reading:
+    return Reading(row.reader, row.category, row.note or "", row.round, row.at, row.adjudicates, marks)
 
 
 def latest_by_reader(everyone: Sequence[Reading]) -> dict[str, Reading]:

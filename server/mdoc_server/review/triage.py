@@ -2,15 +2,28 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 
-from sqlalchemy import ColumnElement, Connection, case, delete, false, func, insert, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Integer,
+    Text,
+    bindparam,
+    case,
+    delete,
+    false,
+    func,
+    insert,
+    select,
+)
 
 from mdoc.advice.rule import clinical_advice
 from mdoc.records.schema import RedFlags
 from mdoc.records.shared import SharedSite, unswayed
 from mdoc.records.terms import Advice, Answer, Term
 from mdoc_server.accounts.actors import Actor, Role
-from mdoc_server.storage.database import AnyRow
+from mdoc_server.storage.database import AnyQuery, AnyRow
 from mdoc_server.storage.tables import claims, exams, readings, sites, users
 
 DAY_S = 24 * 3600
@@ -64,45 +77,55 @@ def read_by(reader: str | ColumnElement[str], *where: ColumnElement[bool]) -> Co
 
 
 def queue(db: Connection, reviewer: Actor) -> Queue:
-    """Return what waits for this reviewer. Each state has its own query, which follows an index.
+    """Return what waits for this reviewer. Each state has its own query, which follows an index."""
+    values = {"clinic": reviewer.clinic_id, "me": reviewer.name, "claimed_since": time.time() - CLAIM_S}
+    rows: list[AnyRow] = []
+    count = 0
+    for state in (State.WAITING, State.DISPUTED):
+        first, counting = _queue_queries(state)
+        rows += db.execute(first, values | {"most": PAGE})
+        count += db.execute(counting, values | {"most": COUNT_UP_TO}).scalar_one()
+    return Queue(sorted(rows, key=lambda row: row[:3]), min(count, COUNT_UP_TO))
+
+
+@cache  # building them costs more than running them
+def _queue_queries(state: State) -> tuple[AnyQuery, AnyQuery]:
+    """Return the queries for a reviewer's first sites in this state, and for their number.
 
     A disputed site goes to a reviewer who has not read it, and back to its adjudicator if it has one.
     With neither, it is deadlocked: it stays with its readers until they agree.
     """
-    unread, adjudicated = ~read_by(reviewer.name), read_by(reviewer.name, readings.c.adjudicates)
-    colleagues = select(users.c.id).filter_by(
-        clinic_id=reviewer.clinic_id, role=Role.REVIEWER.value, disabled=False
+    me, clinic, most = (
+        bindparam("me", type_=Text),
+        bindparam("clinic", type_=Integer),
+        bindparam("most", type_=Integer),
     )
-    can_settle = ~read_by(users.c.name) | read_by(users.c.name, readings.c.adjudicates)
-    deadlocked = ~colleagues.where(can_settle).correlate(sites).exists()
-    held = select(func.count()).where(
-        claims.c.site_id == sites.c.id, claims.c.reader != reviewer.name, claims.c.at > time.time() - CLAIM_S
-    )
-    given = select(func.count()).where(_PRESENT).correlate(sites).scalar_subquery()
-    conditions = {
-        State.WAITING: (unread, false(), held.scalar_subquery() + given >= sites.c.readers),
-        State.DISPUTED: (unread | adjudicated | deadlocked, deadlocked, held.scalar_subquery() > 0),
-    }
+    claimed = (claims.c.site_id == sites.c.id) & (claims.c.at > bindparam("claimed_since"))
+    open_with_others = select(func.count()).where(claimed, claims.c.reader != me).scalar_subquery()
+    if state is State.WAITING:
+        given = select(func.count()).where(_PRESENT).correlate(sites).scalar_subquery()
+        deadlocked: ColumnElement[bool] = false()
+        mine, taken = ~read_by(me), open_with_others + given >= sites.c.readers
+    else:
+        colleagues = select(users.c.id).filter_by(clinic_id=clinic, role=Role.REVIEWER.value, disabled=False)
+        deadlocked = ~colleagues.where(_can_settle(users.c.name)).correlate(sites).exists()
+        mine, taken = _can_settle(me) | deadlocked, open_with_others > 0
     order = (sites.c.priority, sites.c.queued, sites.c.id)
-    code = select(exams.c.study_code).where(exams.c.id == sites.c.exam_id).scalar_subquery()
-    shown = (
+    waiting = select(*order).where(sites.c.clinic_id == clinic, sites.c.state == state.value, mine)
+    waiting = waiting.order_by(*order).limit(most)
+    first = waiting.add_columns(
         *sites.c["summary", "state", "reopened_because"],
+        select(exams.c.study_code).where(exams.c.id == sites.c.exam_id).label("study_code"),
         DUE.label("due"),
         _URGENT.label("urgent"),
+        deadlocked.label("deadlocked"),
+        taken.label("taken"),
     )
-    rows: list[AnyRow] = []
-    count = 0
-    for state, (mine, stuck, taken) in conditions.items():
-        waiting = select(*order).where(
-            sites.c.clinic_id == reviewer.clinic_id, sites.c.state == state.value, mine
-        )
-        waiting = waiting.order_by(*order)
-        more = (code.label("study_code"), stuck.label("deadlocked"), taken.label("taken"))
-        rows += db.execute(waiting.add_columns(*shown, *more).limit(PAGE))
-        count += db.execute(
-            select(func.count()).select_from(waiting.limit(COUNT_UP_TO).subquery())
-        ).scalar_one()
-    return Queue(sorted(rows, key=lambda row: row[:3]), min(count, COUNT_UP_TO))
+    return first, select(func.count()).select_from(waiting.subquery())
+
+
+def _can_settle(reader: ColumnElement[str]) -> ColumnElement[bool]:
+    return ~read_by(reader) | read_by(reader, readings.c.adjudicates)
 
 
 def take_next(db: Connection, reviewer: Actor) -> int | None:

@@ -114,7 +114,7 @@ class PatientText(TypeDecorator[object]):
 
 
 class PatientValue(PatientText):
-    """A short, coded value under one patient's key. `parse` reads its text, and the result is cached.
+    """A short value under one patient's key. `parse` reads its text, and the result is cached.
 
     Use it only in rows that are deleted with the patient. All values under `block` bytes look equally long.
     """

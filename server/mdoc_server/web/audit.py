@@ -63,7 +63,7 @@ def download_audit(call: ThisCall, wanted: Annotated[AuditFilter, Form()]) -> Re
     )
     with call.database.snapshot() as db:
         entries = db.execute(query.order_by(audit.c.id).execution_options(yield_per=1000))
-        rows = ((local_time(int(at)).isoformat(), *(text or "" for text in rest)) for at, *rest in entries)
+        rows = ((local_time(int(at)).isoformat(), *rest) for at, *rest in entries)
         table = csv_bytes(("time", "who", "action", "subject", "patient", "detail"), rows)
     return Response(table, media_type="text/csv", headers=attachment("mdoc-audit.csv"))
 

@@ -7,7 +7,7 @@ from mdoc.records.shared import SharedExam
 from mdoc_server.accounts import recovery
 from mdoc_server.accounts.actors import Role
 from mdoc_server.review import advice, overview
-from mdoc_server.review.readings import readings_by_site
+from mdoc_server.review.readings import answers_by_site
 from mdoc_server.review.verdict import verdict
 from mdoc_server.storage import tables
 from mdoc_server.storage.tables import exams, sites
@@ -52,7 +52,7 @@ def list_exams(call: ThisCall, code: LineQuery = "", before: Before = 0) -> Resp
     )
     with call.database.reading() as db:
         filed = db.execute(select(sites).where(sites.c.exam_id.in_([row.id for row in rows]))).all()
-        read = readings_by_site(db, [site.id for site in filed])
+        read = answers_by_site(db, [site.id for site in filed])
     by_uid = {(site.exam_id, site.uid): site for site in filed}
     verdicts = {site.id: verdict(read[site.id], site.round, site.readers) for site in filed}
     visits = [

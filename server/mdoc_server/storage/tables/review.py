@@ -42,7 +42,7 @@ readings = table(
     required("at", Double),
     Column("category", CATEGORY),
     Column("blind_category", CATEGORY),  # the first answer, before any amendment
-    required("note", PatientText),
+    required("note", PatientValue(str)),
     required("marks", PatientText),  # JSON: failed photos and corrected outlines
     UniqueConstraint("site_id", "round", "reader"),
     Index(None, "reader", "id"),
