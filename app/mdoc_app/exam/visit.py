@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Self
 
+from mdoc.advice.grounds import Criterion
 from mdoc.advice.history import Lesion, before, earlier_visits, lesions
 from mdoc.advice.rule import recommend
 from mdoc.errors import MdocError
@@ -122,6 +123,12 @@ class PatientVisit:
     @property
     def lesions_not_looked_at(self) -> list[Lesion]:
         return [each for each in self.earlier_lesions if self.site_of(each) is None]
+
+    @property
+    def sites_to_recheck(self) -> list[Site]:
+        """Sites of earlier visits that showed no lesion, but are still waiting for their recheck."""
+        waiting = (each for each in self.recommendation.grounds if each.criterion is Criterion.RECHECK_OPEN)
+        return [ground.earlier_site for ground in waiting if ground.earlier_site]
 
     def site_of(self, lesion: Lesion) -> Site | None:
         """Return what this exam records at the lesion's place."""

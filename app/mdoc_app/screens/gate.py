@@ -100,8 +100,7 @@ def proceed(shell: Shell, offered: bool = False) -> None:
     elif not clinic.preferences.first_backup_offered:
         shell.show(FirstBackupPage(shell))
     else:
-        drafts.resume(shell)
-        shell.run(load_model, busy=None)
+        drafts.resume(shell, then=lambda: shell.run(load_model, busy=None))
 
 
 def renew_recovery_code(shell: Shell, then: Callback) -> None:

@@ -76,6 +76,18 @@ def test_an_overdue_recheck_is_not_cleared_until_its_lesion_is_seen_to_have_heal
         assert "Simulated patient 2" not in dentist.see("Nobody to call today")["texts"]
 
 
+def test_the_summary_leads_to_a_normal_site_that_waits_for_its_recheck(display, tmp_path):
+    with Dentist(display, "simulate", tmp_path, PHONE) as dentist:
+        earlier_visit(dentist, 2, 14, "recheck", impression="normal")
+        give_every_photo(dentist, "no_referral")
+        dentist.tap(
+            "Examine Simulated patient 2", "Never to all", "No to all", "Right buccal mucosa", "Normal"
+        )
+        dentist.tap("Use white light only", "Take the photos", "Summary", "No to all")
+        dentist.tap("Not looked at: left lateral tongue", "Normal", "Take the photos", "Summary")
+        assert "2 normal sites" in dentist.see("No referral suggested")["texts"]
+
+
 def test_a_recheck_has_a_ghost_and_calipers_and_growth_refers(display, tmp_path):
     with Dentist(display, "simulate", tmp_path, PHONE) as dentist:
         earlier_visit(dentist, 3, 13, "recheck", impression="traumatic_ulcer", size_mm=8, duration_days=2)
@@ -153,7 +165,7 @@ def test_a_referral_on_a_neck_lump_gets_its_biopsy_and_the_neck_is_felt_again(di
         ]
 
         dentist.tap(
-            "Done", "Simulated patient 2", "New exam", "No to all", "Whole mouth examined, nothing seen"
+            "Done", "Simulated patient 2", "New exam", "No to the rest", "Whole mouth examined, nothing seen"
         )
         dentist.tap("Feel the neck again", "Neck nodes: None felt")
         assert "Feel the neck again" not in dentist.see("The biopsy showed cancer")["texts"]

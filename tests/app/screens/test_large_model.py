@@ -59,7 +59,7 @@ def test_nothing_is_cleared_or_stored_until_the_large_model_has_finished(display
         assert dentist.ask("len(shell.page._visit.awaited)") == 0
 
 
-def test_the_download_says_why_it_failed_and_how_far_it_is(display, tmp_path):
+def test_the_download_says_why_it_failed_and_how_far_it_is_and_repairs_a_failure(display, tmp_path):
     with Dentist(display, "simulate", tmp_path, PHONE, MDOC_LARGE_MODEL=str(tmp_path / "tower")) as dentist:
         dentist.reach("TodayPage")
         dentist.ask(SLOW_DOWNLOAD)
@@ -71,3 +71,8 @@ def test_the_download_says_why_it_failed_and_how_far_it_is(display, tmp_path):
         dentist.see("It is ready")
         dentist.tap("Continue")
         dentist.reach("TodayPage")
+
+        dentist.ask("shell.open.models.large_failed = True\nshell.page.refresh()")
+        dentist.tap("The large model has failed", "Go on with the small model")
+        dentist.tap("The large model has failed", "Repair it", "Continue")
+        assert "The large model has failed" not in dentist.see("Recent")["texts"]

@@ -53,6 +53,7 @@ class MouthPage(ExamPage):
                 waiting = not ground.advice.refers and any(pair.id in visit.awaited for pair in site.pairs)
                 tone = Tone.NEUTRAL if waiting else advice_words.of_advice(ground.advice).tone
                 marks.append(Mark(MouthPlace.of(site), tone, "clock" if waiting else ""))
+        marks += [Mark(MouthPlace.of(site), Tone.CAUTION, "look") for site in visit.sites_to_recheck]
         refused = None
         if visit.patient.consent.imaging is Answer.NO:
             again = self.shell.to(MouthPage, visit)
@@ -63,8 +64,9 @@ class MouthPage(ExamPage):
     def _chosen(self, place: MouthPlace) -> None:
         visit = self._visit
         if visit.site_at(place) is None and place.side is Side.MIDLINE:
-            # The label in the middle covers both sides, so go to the side that has an open lesion.
-            marked = (MouthPlace.of(each.site) for each in visit.recommendation.lesions if each.is_open)
+            # The label in the middle covers both sides, so go to the side that is waiting to be seen.
+            lesions = (each.site for each in visit.recommendation.lesions if each.is_open)
+            marked = map(MouthPlace.of, (*lesions, *visit.sites_to_recheck))
             place = next((each for each in marked if replace(each, side=Side.MIDLINE) == place), place)
         site = visit.site_at(place)
         if site and site.pairs:

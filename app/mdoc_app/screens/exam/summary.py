@@ -10,6 +10,7 @@ from mdoc.language import plural, tr
 from mdoc.records.terms import Action, NeckNodes
 from mdoc_app import wording
 from mdoc_app.exam import advice_words
+from mdoc_app.exam.places import MouthPlace
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.clinicians import clinician_choice
 from mdoc_app.screens.parts.exam_page import ExamPage
@@ -114,6 +115,11 @@ class SummaryPage(ExamPage):
             each.criterion is Criterion.HARD_NODE and each.earlier for each in visit.recommendation.grounds
         ):
             yield notice(Tone.DANGER, tr("Feel the neck again"), action=self._ask_about_nodes)
+        for site in visit.sites_to_recheck:
+            title = tr("Not looked at: {site}", site=site.name.lower())
+            yield notice(
+                Tone.CAUTION, title, action=partial(shell.go.site, visit, MouthPlace.of(site)), icon="look"
+            )
         ask = partial(shell.go.open_lesions, visit, partial(shell.go.summary, visit))
         for lesion in visit.lesions_not_looked_at:
             title = tr("Not looked at: {site}", site=lesion.name.lower())

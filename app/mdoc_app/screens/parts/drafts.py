@@ -10,6 +10,7 @@ from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage.clinic import Clinic
 from mdoc_app.storage.drafts import Bookmark, Draft
+from mdoc_app.ui.controls import Callback
 from mdoc_app.ui.entries import read_entries, refill
 
 
@@ -29,7 +30,7 @@ def forget_draft(shell: Shell) -> None:
         shell.run(partial(clinic.keep_draft, None), busy=None)
 
 
-def resume(shell: Shell) -> None:
+def resume(shell: Shell, then: Callback) -> None:
     """Open the page of the draft, or else the exam that was under way, or else Today."""
     clinic = shell.open
     bookmark, entries, clinic.draft_decision = clinic.preferences.draft or (None, {}, None)
@@ -52,6 +53,7 @@ def resume(shell: Shell) -> None:
             refill(entries, lambda: shell.widgets)
         if isinstance(record, PatientVisit):
             shell.page.on_return()
+        then()
 
     shell.run(load, show)
 
