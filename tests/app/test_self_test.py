@@ -22,6 +22,7 @@ record_in(Path(sys.argv[1]))
 """
 
 
+@pytest.mark.slow
 def test_it_passes_on_a_sound_device_and_leaves_nothing_behind(simulated_host, practice, tmp_path):
     (drive := tmp_path / "drive").mkdir()
     practice.prefer(backup_folder=str(drive))

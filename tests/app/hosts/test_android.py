@@ -94,6 +94,7 @@ def test_a_calibration_keeps_to_one_lens(host, android):
         calibration.run()
 
 
+@pytest.mark.slow
 def test_a_backup_that_a_cloud_loses_in_silence_does_not_count(host, android, practice, tmp_path):
     practice.store.start_exam(practice.store.search()[0].id)
     waiting = practice.store.not_backed_up()

@@ -91,6 +91,7 @@ def imports_of(module, found):
     return found
 
 
+@pytest.mark.slow
 def test_the_spec_lists_every_package_that_the_app_can_import(spec):
     listed = {each.strip().partition("==")[0].lower() for each in spec["requirements"].split(",")}
     roots = {name.partition(".")[0] for name in imports_of("main", set())} - sys.stdlib_module_names

@@ -24,7 +24,7 @@ def test_the_simulation_opens_with_a_calibrated_light(rig):
 
 def test_a_light_that_failed_its_morning_check_takes_no_fluorescence_photo(rig, simulated_host):
     (check,) = morning_check(simulated_host)
-    dim = check.figures[0].model_copy(update={"passed": False})
+    dim = check.figures[0].model_copy(update={"value": 10})
     failed = check.model_copy(update={"figures": (dim, *check.figures[1:])})
     rig.profiles.add_morning(rig.light().profile, failed)
     assert rig.light().warning.title == "White light only"
@@ -188,6 +188,7 @@ def test_hands_free_waits_for_a_second_of_a_steady_sharp_view(pixels_a_frame, sh
     assert next((n for n, each in enumerate(steady) if each), None) == fires_at
 
 
+@pytest.mark.slow
 def test_a_sweep_is_lit_only_while_wanted_and_leaves_light_for_a_photo(rig, simulation):
     lit = []
     rig.sweep(lambda: len(lit) < 2, lambda *_: lit.append(simulation.board.brightness > 0))
