@@ -10,7 +10,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button
 from mdoc_app.ui.layout import Text, WidgetRow, card, heading, muted_text
 from mdoc_app.ui.notices import hero, notice
-from mdoc_app.wording import Tone
+from mdoc_app.wording import Message, Tone
 from mdoc_device.calibration.measures.light.card import MorningCheck
 
 _EARLIER = 10  # checks that are listed
@@ -31,11 +31,8 @@ class MorningPage(FramedPage):
 
     def _show(self, checks: list[MorningCheck]) -> None:
         *earlier, today = checks
-        advice = tr("Clean the filter, and check again. If it still fails, have the device calibrated.")
         self.body.show(
-            notice(Tone.GOOD, tr("As certified"), large=True)
-            if today.passed
-            else notice(Tone.DANGER, tr("The light has changed"), advice, large=True),
+            notice(*_verdict(today), large=True),
             card(*map(figure_row, today.figures)),
             heading(tr("Earlier checks")) if earlier else None,
             *(
@@ -52,3 +49,13 @@ class MorningPage(FramedPage):
                 Button(tr("Repeat"), self._check), Button(tr("Done"), self.shell.go.device, kind="main")
             )
         )
+
+
+def _verdict(check: MorningCheck) -> Message:
+    if not check.passed:
+        advice = tr("Clean the filter, and check again. If it still fails, have the device calibrated.")
+        return Message(Tone.DANGER, tr("The light has changed"), advice)
+    if check.figures[0].value is None:
+        why = tr("The LED's output was not measured, because this camera does not report its exposure.")
+        return Message(Tone.CAUTION, tr("Only the colours are as certified"), why)
+    return Message(Tone.GOOD, tr("As certified"))
