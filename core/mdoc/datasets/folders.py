@@ -3,7 +3,15 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-_HIDDEN = (".", "__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found")
+_HIDDEN = (
+    ".",
+    "__MACOSX",
+    "$RECYCLE.BIN",
+    "System Volume Information",
+    "lost+found",
+    "Thumbs.db",
+    "desktop.ini",
+)
 
 
 def visible_files(folder: Path) -> list[Path]:

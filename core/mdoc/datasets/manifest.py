@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -88,9 +89,16 @@ class DatasetProblem:
         return cls(tuple(row.number for row in rows), text, is_error)
 
     def __str__(self) -> str:
-        numbers = ", ".join(map(str, self.rows))
+        numbers = ", ".join(_ranges(self.rows))
         word = "rows" if len(self.rows) > 1 else "row"
         return f"{word} {numbers}: {self.text}" if self.rows else self.text
+
+
+def _ranges(numbers: Iterable[int]) -> Iterator[str]:
+    """Yield the numbers as text, with four or more in a row shortened, as in "2 to 9"."""
+    for _, consecutive in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        run = [str(number) for _, number in consecutive]
+        yield from [f"{run[0]} to {run[-1]}"] if len(run) > 3 else run
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,14 @@ from dataclasses import replace
 
 import pytest
 
-from mdoc.datasets.manifest import Row, find_manifest, parse_manifest, read_dataset, write_manifest
+from mdoc.datasets.manifest import (
+    DatasetProblem,
+    Row,
+    find_manifest,
+    parse_manifest,
+    read_dataset,
+    write_manifest,
+)
 from mdoc.datasets.splits import Split
 from mdoc.errors import MdocError
 from mdoc.records.terms import Category
@@ -97,3 +104,8 @@ def test_validation_patients_are_held_out_unless_there_is_a_test_set_and_then_it
     dataset, (warning,) = parse_manifest(folder, for_training=True)
     assert [row.split for row in dataset.rows] == [Split.TRAIN, Split.TRAIN, Split.HOLDOUT]
     assert "validation rows (1) are trained on" in warning.text
+
+
+def test_a_problem_with_many_rows_names_them_as_ranges():
+    rows = (*range(2, 60), 61, 62, 70, *range(72, 101))
+    assert str(DatasetProblem(rows, "a fault", True)) == "rows 2 to 59, 61, 62, 70, 72 to 100: a fault"

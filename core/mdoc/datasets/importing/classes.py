@@ -11,8 +11,7 @@ from mdoc.tables import name_key
 
 SKIP: Final = "skip"
 Choice = Label | Literal["skip"]
-CHOICES: dict[str, Choice] = {**LABELS, SKIP: SKIP}
-CHOICES_TEXT = f"with one of {', '.join(CHOICES)}"
+CHOICES_TEXT = f"with one of {', '.join([*LABELS, SKIP])}"
 
 _HEALTHY = (
     "normal",
@@ -31,6 +30,15 @@ _KNOWN: dict[str, Label] = {
     **dict.fromkeys(_CANCER + _PRECANCER, Category.REFER_SUSPICIOUS),
     "malignant": PlainLabel.REFER,
 }
+
+
+def read_choice(text: str, option: str) -> Choice:
+    """Return what the user typed for a label. Any name that a class folder may have will do."""
+    choices: dict[str, Choice] = {**_KNOWN, SKIP: SKIP}
+    choice = choose(text, choices)
+    if choice is None:
+        raise MdocError(f'"{text}" is not a label: pass {option}, {CHOICES_TEXT}')
+    return choice
 
 
 def to_refer(choice: Choice | None) -> bool:
@@ -54,9 +62,9 @@ class ClassNames:
         self._choices: dict[str, Choice] = {class_key(name): label for name, label in _KNOWN.items()}
         self._given: dict[str, str] = {}  # as they were typed
         for name, _, text in (option.rpartition("=") for option in options):
-            choice = choose(text, CHOICES)
-            if not name or choice is None:
+            if not name:
                 raise MdocError(f"--label takes NAME=LABEL, {CHOICES_TEXT}")
+            choice = read_choice(text, "--label NAME=LABEL")
             self._choices[class_key(name)], self._given[class_key(name)] = choice, name
 
     def get(self, name: str) -> Choice | None:

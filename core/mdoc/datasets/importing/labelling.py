@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mdoc.datasets.importing.classes import CHOICES, CHOICES_TEXT, SKIP, Choice, ClassNames
+from mdoc.datasets.importing.classes import CHOICES_TEXT, SKIP, Choice, ClassNames, read_choice
 from mdoc.datasets.importing.layout import naming_folder
 from mdoc.datasets.importing.log import some, tell
 from mdoc.datasets.importing.mask_files import UNNAMED
 from mdoc.datasets.importing.options import ImportOptions
 from mdoc.datasets.importing.outlines import named
-from mdoc.datasets.manifest import Label, PlainLabel, choose, refers
+from mdoc.datasets.manifest import Label, PlainLabel, refers
 from mdoc.errors import MdocError
 from mdoc.records.terms import Category
 
@@ -60,9 +60,7 @@ def choose_labels(
     options: ImportOptions,
 ) -> list[Choice]:
     """Return a label or SKIP for each photo, and tell the user what each name stood for."""
-    fallback = choose(options.unlabelled or "", CHOICES)
-    if options.unlabelled and fallback is None:
-        raise MdocError(f"--unlabelled takes a label, {CHOICES_TEXT}")
+    fallback = read_choice(options.unlabelled, "--unlabelled LABEL") if options.unlabelled else None
     _refuse_unknown((n for each in evidence for n in each.table if not classes.get(n)), "the table's")
     not_classes = ("", UNNAMED, *(options.mucosa or ["*mucosa*"]))
     deciding = (name for each in evidence if not (each.table or each.folder) for name in each.outlines)

@@ -237,7 +237,9 @@ def test_linked_folders_are_followed_but_not_in_circles_and_a_broken_link_is_nam
     ("options", "message"),
     [
         (["--label", "bening=refer_other"], 'no photos are in a folder named "bening"'),
-        (["--label", "benign=referr"], "--label takes NAME=LABEL"),
+        (["--label", "benign=referr"], '"referr" is not a label'),
+        (["--label", "refer"], "--label takes NAME=LABEL"),
+        (["--unlabelled", "helthy"], '"helthy" is not a label'),
         (["--lesion", "ulcre"], '--lesion matches no outline: they are named "ulcer"'),
         (["--pattern", "(?P<who>.)"], "--pattern needs a group"),
     ],
@@ -267,3 +269,19 @@ def test_an_import_that_is_stopped_leaves_no_manifest_with_unchecked_patients(tm
     with pytest.raises(KeyboardInterrupt):
         import_dataset(tmp_path / "in", tmp_path / "out", ImportOptions())
     assert not (tmp_path / "out/manifest.csv").exists()
+
+
+def test_an_option_takes_the_same_names_for_a_label_as_a_folder_does(tmp_path):
+    photo(tmp_path / "in/sick/a.jpg")
+    (row,) = run(tmp_path, "--label", "sick=Oral cancer")
+    assert row.label == Category.REFER_SUSPICIOUS
+    (row,) = run(tmp_path, "--unlabelled", "healthy", "--overwrite")
+    assert row.label == Category.NO_REFERRAL
+
+
+def test_the_files_that_windows_leaves_in_a_folder_bring_no_warning(tmp_path, capsys):
+    photo(tmp_path / "in/benign/a.jpg")
+    for name in "Thumbs.db", "desktop.ini", "notes.doc":
+        (tmp_path / "in/benign" / name).touch()
+    assert len(run(tmp_path)) == 1
+    assert "that this import reads: benign/notes.doc\n" in capsys.readouterr().err
