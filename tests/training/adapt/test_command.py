@@ -28,6 +28,8 @@ def test_a_clinic_adapts_starter_without_torch_and_scores_with_it(healthy, tmp_p
         (tmp_path / f"{number}.jpg").write_bytes(photo)
     rows = "".join(f"p{number},cheek,{number}.jpg,no_referral,train\n" for number in range(24))
     (tmp_path / "held.jpg").write_bytes(healthy[24])
+    (tmp_path / "dark.jpg").write_bytes(encode_jpeg(Scene(40).pair(SMALL_SIZE).wl.pixels // 30))
+    rows += "r,cheek,dark.jpg,no_referral,train\n"
     (tmp_path / "manifest.csv").write_text(
         f"patient,site,wl,label,split\n{rows}q,cheek,held.jpg,no_referral,test"
     )
@@ -39,6 +41,7 @@ def test_a_clinic_adapts_starter_without_torch_and_scores_with_it(healthy, tmp_p
         [sys.executable, "-c", f"{without}; exit(main({arguments}))"], text=True
     )
     assert "with the large model: of 24 healthy photos" in printed
+    assert "Left out, since the model asks for a retake: row 26." in printed
     assert main(arguments) == 1
     assert "--overwrite" in capsys.readouterr().err
 

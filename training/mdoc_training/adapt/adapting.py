@@ -47,6 +47,7 @@ class Adapted:
     bundle: bytes
     comparison: tuple[str, ...]  # before and after, by cross-validation, in sentences
     suspects: tuple[str, ...]  # the names of the examples that are labelled healthy and still referred
+    unscored: tuple[str, ...]  # the names of those that failed the quality rules, and so were left out
 
 
 class _HeadOutput(NamedTuple):
@@ -132,7 +133,10 @@ def adapt(
         "performance": Performance(method=method, figures={}, statements=statements),
     }
     return Adapted(
-        pack(manifest.model_copy(update=changed), members), tuple(comparison), next(iter(suspects.values()))
+        bundle=pack(manifest.model_copy(update=changed), members),
+        comparison=tuple(comparison),
+        suspects=next(iter(suspects.values())),
+        unscored=tuple(each.name for each in scanned if not each.by_head),
     )
 
 

@@ -43,6 +43,8 @@ def adapt(model: str, dataset: Path, /, *, out: Path, overwrite: bool = False) -
         adapted = adapting.adapt(model, examples(), out.stem, advance)
     write_atomically(out, adapted.bundle)
     print("Before -> after, by cross-validation:", *adapted.comparison, sep="\n  ")
+    if adapted.unscored:
+        print(f"Left out, since the model asks for a retake: {', '.join(adapted.unscored)}.")
     if adapted.suspects:
         print(f"Labelled healthy, and still referred: {', '.join(adapted.suspects)}.")
         print("Check those labels: a lesion among the healthy photos weakens the model.")
