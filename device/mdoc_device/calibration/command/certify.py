@@ -171,7 +171,7 @@ def morning(
     Parameters
     ----------
     profile
-        A profile.json to compare with. By default the one in force, which then keeps the result.
+        A profile.json to compare with, or its folder. By default the one in force, which keeps the result.
     camera
         Which of the computer's cameras to use.
     flaw
@@ -181,6 +181,8 @@ def morning(
         raise MdocError("--flaw needs --simulate: add it, or leave out --flaw")
     if simulate and not profile:
         raise MdocError("--simulate needs --profile: give the profile.json of `mdoc calibrate --simulate`")
+    if profile and profile.is_dir():
+        profile /= "profile.json"
     certified = Profile.read(profile) if profile else None
     if simulate:
         bench = SimulatedBench(flaw, StandInBoard())

@@ -120,3 +120,9 @@ def test_a_profile_is_in_english_whatever_the_technician_reads():
         procedure = bench().procedure("A technician", checks=[Check.WL_EVENNESS])
         shown, kept = procedure.run(), procedure.profile().results[0]
     assert kept.figures[0].name == "Least light, of the most" != shown.figures[0].name
+
+
+def test_the_command_takes_the_folder_of_a_calibration_for_its_profile(tmp_path, capsys):
+    (tmp_path / "profile.json").write_bytes(FORMAT_2.read_bytes())
+    assert main(["calibrate", "morning", "--simulate", "--profile", str(tmp_path)]) == 0
+    assert "As certified." in capsys.readouterr().out
