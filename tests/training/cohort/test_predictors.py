@@ -64,6 +64,7 @@ def test_the_draft_says_what_each_column_is_and_what_it_looks_like():
     columns = with_later_columns() | {"serial": list(range(300)), "grade": [1, 2, 3] * 100}
     columns |= {
         "size": ["big", *range(299)],
+        "HPV": ["Yes, negative", "Yes, positive"] * 150,
         "biopsy": [["benign", "malignant"][e] for e in columns["cancer"]],
     }
     columns["age"][:3] = ["", "NA", ""]
@@ -71,6 +72,7 @@ def test_the_draft_says_what_each_column_is_and_what_it_looks_like():
     expected = {
         "age": "3 missing",
         "site": "3 categories (cheek, gum, tongue)",
+        "HPV": '2 categories ("Yes, negative", "Yes, positive")',
         "serial": "looks like an id",
         "Disease-free": "may give the outcome away",
         "biopsy": "gives the outcome away",

@@ -63,3 +63,12 @@ def test_a_value_that_only_one_patient_has_is_not_named():
     found = add_subgroups(page, columns, [Measure("rows", "Rows")], lambda among: {"rows": among.sum()})
     assert found == {"sex": {name: {"rows": 2} for name in ("f", "all others", "not given")}}
     assert "Rao" not in page.html()
+
+
+def test_no_column_of_a_wide_table_is_left_in_a_table_of_its_own():
+    for count in range(2, 20):
+        page = ReportPage("Wide")
+        page.table("Figures.", ["Model", *["Sensitivity"] * count], [["Cox", *range(count)]])
+        widths = [table.count("<td") - 1 for table in page.html().split("<table")[1:]]
+        assert sum(widths) == count
+        assert min(widths) > 1

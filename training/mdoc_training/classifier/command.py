@@ -63,21 +63,22 @@ def train(
     overwrite
         Start afresh in a folder that is not empty.
     """
-    with large_imports():  # these take seconds to load, and --help needs none of them
+    from mdoc_training.classifier.run.folder import RunFolder  # --help needs none of these imports
+
+    run = RunFolder(out)
+    run.refuse_unless_free(overwrite)
+    with large_imports():  # these take seconds to load
         from mdoc.datasets.inspection import CropCollector
         from mdoc_training.classifier.parent import ParentModel
         from mdoc_training.classifier.photos.cache import SIDE, PhotoCache
         from mdoc_training.classifier.recipes import RECIPES
         from mdoc_training.classifier.run.findings import finish_run
-        from mdoc_training.classifier.run.folder import RunFolder
         from mdoc_training.classifier.run.plan import plan
         from mdoc_training.classifier.run.protocol import StudyProtocol
         from mdoc_training.cluster import on_cluster
         from mdoc_training.report.imaging.sections.headline import summary
         from mdoc_training.report.imaging.sections.participants import subgroup_columns
 
-    run = RunFolder(out)
-    run.refuse_unless_free(overwrite)
     parent_model = ParentModel(read_bundle(parent)) if parent else None
     segmenter_graph = parent_model.bundle.graphs.get(SEGMENTER) if parent_model else None
     segmenter_graph = segmenter.read_bytes() if segmenter else segmenter_graph

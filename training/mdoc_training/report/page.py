@@ -166,6 +166,9 @@ def _printable_parts(widths: Sequence[int]) -> list[list[int]]:
         if sum(widths[i] + _CELL_MARGIN for i in (*parts[-1], column)) > _PAGE_WIDTH:
             parts.append([0])
         parts[-1].append(column)
+    # A table of one column looks like a mistake, so give it the column before, if that can be spared.
+    if len(parts) > 1 and len(parts[-1]) == 2 and len(parts[-2]) > 3:
+        parts[-1].insert(1, parts[-2].pop())
     return parts
 
 

@@ -70,7 +70,8 @@ def _inspect(cohort: Cohort, name: str) -> tuple[list[str], str]:
     elif how := nearly_gives_away(predictor, values, cohort.event, cohort.time):
         remarks.append(f"CHECK: may give the outcome away ({how})")
     if predictor.levels:
-        shown = ", ".join(predictor.levels[:6]) + (", ..." if len(predictor.levels) > 6 else "")
+        levels = [f'"{level}"' if "," in level else level for level in predictor.levels]
+        shown = ", ".join(levels[:6]) + (", ..." if len(predictor.levels) > 6 else "")
         return [f"{len(predictor.levels)} categories ({shown})", *remarks], ""
     remarks.insert(0, f"number, {predictor.span}")
     if codes := unknown_codes(values):
