@@ -121,8 +121,13 @@ def test_deleting_a_patient_asks_first_and_the_log_can_be_filtered_to_them(clini
     page.get_by_label("Study code").fill(sent.study_code)
     press(page, "Filter")
     page.wait_for_url("**/audit?*")
-    for said in ("deleted", "decided", "Lateral tongue"):
-        assert said in page.inner_text("#entries")
+    for said, stays in (
+        ("deleted", True),
+        ("decided", True),
+        ("Lateral tongue", False),
+        ("Do not refer", False),
+    ):
+        assert (said in page.inner_text("#entries")) == stays
     assert other.study_code not in page.content()
 
 
