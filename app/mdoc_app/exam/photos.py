@@ -28,6 +28,8 @@ _LARGEST_TEXTURE = 2048  # that every phone's graphics can hold
 _LEAST_TINT = 16  # in levels of 255: below this, a difference from the photo is the JPEG's own
 _CONTOUR_COLOUR = (40, 240, 220)  # which no mucosa has
 
+Drawn = tuple[Pixels, float | None]  # a picture, and the width of tissue that it spans in mm
+
 
 class PhotoView(Enum):
     WL = N_("White")

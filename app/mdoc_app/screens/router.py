@@ -77,6 +77,7 @@ def routes(shell: Shell) -> Routes:
         capture=page(capture.CapturePage),
         import_photos=partial(import_photos.choose_photos, shell),
         result=partial(result.open_result, shell),
+        drawn_result=page(result.ResultPage),
         compare=partial(compare.open_comparison, shell),
         measure=partial(measure.open_calipers, shell),
         outline=partial(outline.open_editor, shell),

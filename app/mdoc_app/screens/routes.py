@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mdoc.advice.history import Lesion
 from mdoc.records.schema import Clinician, Patient, Site
-from mdoc_app.exam.photos import PairPhotos
+from mdoc_app.exam.photos import Drawn, PairPhotos
 from mdoc_app.exam.places import MouthPlace
 from mdoc_app.exam.visit import SIGN_FLAGS, PatientVisit
 from mdoc_app.hosts.calibration import GuidedCalibration
@@ -54,6 +54,7 @@ class Routes:
     capture: Callable[[PatientVisit, Site], object]
     import_photos: Callable[[PatientVisit, str], object]  # by the site's id, as are those below
     result: Callable[[PatientVisit, str, Callable[[], PairPhotos]], object]  # with a job to get the photos
+    drawn_result: Callable[[PatientVisit, str, PairPhotos, Drawn], object]
     compare: Callable[[PatientVisit, str, PairPhotos, Callback], object]
     measure: Callable[[PatientVisit, str, PairPhotos, Callback], object]
     outline: Callable[[PatientVisit, str, PairPhotos, Callback], object]

@@ -67,7 +67,7 @@ class Choice(WidgetColumn, Generic[T]):
         lines = (
             WidgetRow(*chips[first : first + columns], gap=dp(6)) for first in range(0, len(chips), columns)
         )
-        super().__init__(*lines, gap=dp(6))
+        super().__init__(*(chips if columns == 1 else lines), gap=dp(6))
         self.choose(value)
 
     def choose(self, value: T | None) -> None:
@@ -91,12 +91,11 @@ class Checkbox(Tappable):
             self.set(not self.value)
             on_change(self.value)
 
-        self._tick = Icon("check", side=dp(18))
-        box = WidgetRow(self._tick, pad=dp(3), fit_width=True)
-        Backdrop(box, theme.palette.muted, dp(6), dp(2))
-        self._fill = Backdrop(box, theme.CLEAR, dp(6))
-        words = WidgetColumn(Text(text), muted_text(detail) if detail else None, gap=dp(1))
-        super().__init__(text, tapped, box, words, gap=dp(14), pad=(0, dp(4)))
+        self._tick = Icon("check", side=dp(24))
+        Backdrop(self._tick, theme.palette.muted, dp(6), dp(2))
+        self._fill = Backdrop(self._tick, theme.CLEAR, dp(6))
+        words = WidgetColumn(Text(text), muted_text(detail), gap=dp(1)) if detail else Text(text)
+        super().__init__(text, tapped, self._tick, words, gap=dp(14), pad=(0, dp(4)))
         self.set(value)
 
     def set(self, value: bool) -> None:

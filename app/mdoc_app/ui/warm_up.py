@@ -12,6 +12,7 @@ from mdoc_app.ui.fields import Field
 from mdoc_app.ui.layout import Text, WidgetColumn, scrolling
 from mdoc_app.ui.mouth import drawing
 from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.slider import Slider
 
 
 def warm_up() -> None:
@@ -19,7 +20,7 @@ def warm_up() -> None:
     field, picture = Field("mDOC", "mDOC"), PictureWidget("", height=theme.TOUCH)
     languages = Text(" ".join(available().values()))
     picture.show(np.zeros((48, 36, 3), np.uint8), width_mm=10)
-    for sample in scrolling(WidgetColumn(field, picture, languages)), PictureWidget(""):
+    for sample in scrolling(WidgetColumn(field, picture, languages, Slider("", 0, 1, 0))), PictureWidget(""):
         _draw_unseen(sample)
     field.detach_entry()
     for palette in theme.DARK, theme.LIGHT:

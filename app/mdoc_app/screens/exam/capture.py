@@ -12,11 +12,12 @@ from mdoc.language import N_, tr
 from mdoc.records.schema import Site
 from mdoc_app.exam import advice_words
 from mdoc_app.exam.ghost import Ghost
-from mdoc_app.exam.photos import PairPhotos, frame_width_mm
+from mdoc_app.exam.photos import Drawn, PairPhotos, frame_width_mm
 from mdoc_app.exam.viewfinder import LiveFrame, Viewfinder
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.hosts.rig import LightState, explain
 from mdoc_app.screens.parts.exam_page import ExamPage
+from mdoc_app.screens.parts.viewer import draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, HeldTool, IconButton, Shutter, Tool
@@ -213,18 +214,25 @@ class CapturePage(ExamPage):
         self._viewfinder.stop()
         self._hint.set_text(tr("Hold still"), Tone.NEUTRAL, "camera")
         self.shell.run(
-            lambda: self._visit.capture(self._rig, self._site.id, fluorescence),
+            partial(self._capture, fluorescence),
             self._taken,
             busy="",
             failed=lambda error: self._offer_retry(error, fluorescence),
         )
 
-    def _taken(self, photos: PairPhotos) -> None:
-        shell, visit = self.shell, self._visit
+    def _capture(self, fluorescence: bool) -> tuple[PairPhotos, Drawn] | None:
+        """Return None if the tour goes straight on. Drawing the photo in this same job saves a frame."""
+        visit = self._visit
+        photos = visit.capture(self._rig, self._site.id, fluorescence)
         if self._hands_free and visit.tour and visit.can_skip_result(self._site.id, photos):
-            shell.go.next_site(visit)
+            return None
+        return photos, draw_view(self.shell, photos)
+
+    def _taken(self, result: tuple[PairPhotos, Drawn] | None) -> None:
+        if result:
+            self.shell.go.drawn_result(self._visit, self._site.id, *result)
         else:
-            shell.go.result(visit, self._site.id, lambda: photos)
+            self.shell.go.next_site(self._visit)
 
     def _offer_retry(self, error: Exception, fluorescence: bool) -> None:
         self._viewfinder.start()

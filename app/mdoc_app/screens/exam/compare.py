@@ -10,10 +10,10 @@ from mdoc.records.schema import Exam, Site
 from mdoc.referral.wording import size
 from mdoc.scoring.mask import Box
 from mdoc_app import wording
-from mdoc_app.exam.photos import PairPhotos
+from mdoc_app.exam.photos import Drawn, PairPhotos
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
-from mdoc_app.screens.parts.viewer import Drawn, Viewer, draw_view
+from mdoc_app.screens.parts.viewer import Viewer, draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Callback

@@ -8,10 +8,10 @@ from mdoc.errors import BadField
 from mdoc.language import tr
 from mdoc_app import typed
 from mdoc_app.exam.calipers import Span, width_by_reference
-from mdoc_app.exam.photos import PairPhotos
+from mdoc_app.exam.photos import Drawn, PairPhotos
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
-from mdoc_app.screens.parts.viewer import Drawn, draw_view
+from mdoc_app.screens.parts.viewer import draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.caliper_picture import CaliperPicture

@@ -11,11 +11,11 @@ from mdoc.records.schema import Pair, Site
 from mdoc.scoring.decision import DISCLAIMER, Outcome, Reason
 from mdoc_app import wording
 from mdoc_app.exam import advice_words
-from mdoc_app.exam.photos import PairPhotos
+from mdoc_app.exam.photos import Drawn, PairPhotos
 from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.site_list import open_site
-from mdoc_app.screens.parts.viewer import Drawn, Viewer, draw_view
+from mdoc_app.screens.parts.viewer import Viewer, draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback, Item, Tool

@@ -1,8 +1,7 @@
 """The views of a pair of photos, with a tab for each."""
 
 from mdoc.language import N_, tr
-from mdoc.photo import Pixels
-from mdoc_app.exam.photos import PairPhotos, PhotoView
+from mdoc_app.exam.photos import Drawn, PairPhotos, PhotoView
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
@@ -15,7 +14,6 @@ _LEGENDS = {
     PhotoView.RATIO: N_("Bright: fluorescence is lost."),
     PhotoView.ATTENTION: N_("Colour: what raised the score."),
 }
-Drawn = tuple[Pixels, float | None]  # a picture, and the width of tissue that it spans in mm
 
 
 def draw_view(
