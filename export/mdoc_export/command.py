@@ -12,7 +12,7 @@ from mdoc.photo import Photo
 from mdoc.scoring.bundle import read_bundle
 from mdoc.scoring.crop import resize
 from mdoc_training.imports import large_imports
-from mdoc_training.options import Count, Seed, require_free_file, require_free_model_file
+from mdoc_training.options import Count, Seed, require_free_file
 
 SEGMENTER_STEPS = 2400
 
@@ -31,7 +31,7 @@ def export(run: Path, /, *, out: Path, description: str = "", overwrite: bool = 
     overwrite
         Replace that file.
     """
-    require_free_model_file(out, overwrite)
+    require_free_file(out, overwrite)
     with large_imports():  # these take seconds to load, and --help needs none of them
         from mdoc_export.bundling import bundle_of
         from mdoc_training.classifier.run.folder import RunFolder

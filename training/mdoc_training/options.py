@@ -21,10 +21,3 @@ def require_free_file(out: Path, overwrite: bool) -> None:
     if out.is_dir():
         raise MdocError(f"{out} is a folder: give --out the name of a file")
     refuse_to_overwrite(out, overwrite)
-
-
-def require_free_model_file(out: Path, overwrite: bool) -> None:
-    """Stop unless `out` is free, and has a name that the app and the server list among models."""
-    require_free_file(out, overwrite)
-    if out.suffix.lower() != ".mdoc":
-        raise MdocError(f"the app lists only models whose names end in .mdoc: give --out {out}.mdoc")

@@ -72,9 +72,3 @@ def test_too_few_photos_simulated_ones_and_a_damaged_one_are_refused(healthy):
         adapt("starter", [Example("1", False, Scene(1).pair(SMALL_SIZE).wl.jpeg())], "clinic")
     with pytest.raises(MdocError, match=r"row 7: .*damaged"):
         adapt("starter", [Example("1", False, healthy[0][:3000], name="row 7")], "clinic")
-
-
-@pytest.mark.parametrize("command", [["adapt", "starter", "clinic"], ["export", "run"]])
-def test_a_model_is_not_written_under_a_name_that_the_app_would_not_list(command, tmp_path, capsys):
-    assert main([*command, "--out", str(tmp_path / "clinic")]) == 1
-    assert f"give --out {tmp_path / 'clinic.mdoc'}" in capsys.readouterr().err

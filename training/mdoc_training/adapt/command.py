@@ -9,7 +9,7 @@ from mdoc.files import write_atomically
 from mdoc.progress import progress_bar
 from mdoc.scoring.bundle import read_bundle
 from mdoc_training.adapt import adapting
-from mdoc_training.options import require_free_model_file
+from mdoc_training.options import require_free_file
 
 
 def adapt(model: str, dataset: Path, /, *, out: Path, overwrite: bool = False) -> None:
@@ -26,7 +26,7 @@ def adapt(model: str, dataset: Path, /, *, out: Path, overwrite: bool = False) -
     overwrite
         Replace that file.
     """
-    require_free_model_file(out, overwrite)
+    require_free_file(out, overwrite)
     trained_on = read_bundle(model).manifest.trained_on
     audit = check_dataset(dataset, for_training=False)
     audit.require_no_errors()
