@@ -134,3 +134,17 @@ def test_the_command_explains_a_wrong_set_up(clinic, redcap, monkeypatch, capsys
     assert "HTTP 403, You do not have permissions" in refusal("F" * 32)
     redcap.repeating = set()
     assert "Repeating Instrument" in refusal(TOKEN)
+
+
+def test_a_damaged_record_holds_up_no_other_decision(clinic, redcap):
+    phone = clinic.phone()
+    phone.send(damaged := exam())
+    phone.send(exam())
+    push(clinic, redcap)
+    for row in redcap.rows.values():
+        if "evidence" in row:
+            row.update(decision="refer_other", review_complete="2")
+    clinic.server.ciphers.patients.destroy(clinic.id, damaged.study_code)
+    pulled, (skipped,) = transfer.pull(clinic.server, None, redcap.project)
+    assert (pulled, phone.advice()) == (1, ["refer_other"])
+    assert skipped.startswith(f"record {damaged.sites[0].id}: the site is damaged")

@@ -110,6 +110,8 @@ def pull(server: Server, clinic: str | None, project: Project) -> tuple[int, lis
                 )
             elif site is None or site.evidence != row["evidence"]:
                 skipped.append(f"record {record}: the site has changed since: push, and decide again")
+            elif site.record is None:
+                skipped.append(f"record {record}: the site is damaged here: run mdoc server check")
             else:
                 note = row["decision_note"].replace("\0", "")[: decisions.MAX_NOTE]
                 decision = choices[row["decision"]], note
