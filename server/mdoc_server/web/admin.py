@@ -8,7 +8,7 @@ from sqlalchemy import func, select
 from mdoc_server.accounts import recovery, second_factor, users
 from mdoc_server.accounts.actors import Role
 from mdoc_server.errors import Refused
-from mdoc_server.review import decisions
+from mdoc_server.review import advice, decisions
 from mdoc_server.storage import tables
 from mdoc_server.storage.database import ACCOUNTS
 from mdoc_server.storage.tables import clinics, exams, withdrawals
@@ -89,6 +89,9 @@ def list_withdrawals(call: ThisCall, before: Before = 0, study_code: LineQuery =
             select(func.count()).select_from(exams).filter_by(clinic_id=clinic_id, study_code=code)
         )
         known = held or db.scalar(select(withdrawals.c.id).filter_by(clinic_id=clinic_id, study_code=code))
+        alerts = (
+            [each for each in advice.open_alerts(db, clinic_id) if each.study_code == code] if held else []
+        )
     unknown = Refused(404, f"This clinic has no patient {code}: check the study code.")
     return call.page(
         "consent",
@@ -98,6 +101,7 @@ def list_withdrawals(call: ThisCall, before: Before = 0, study_code: LineQuery =
         study_code=study_code,
         to_delete=code if known else "",
         exams=held,
+        alerts=alerts,
     )
 
 

@@ -10,7 +10,7 @@ from mdoc_server import backup
 from mdoc_server.research import datasets
 from mdoc_server.storage import pictures
 from mdoc_server.sync import consent
-from tests.server.clinic import CONSENT, decide, exam, queue, site, text_of
+from tests.server.clinic import CONSENT, decide, exam, queue, running, site, text_of
 
 pytestmark = pytest.mark.slow
 DELETED = "deleted patient's exams: consent to review was withdrawn"
@@ -136,3 +136,33 @@ def test_a_patient_whose_exams_are_gone_already_can_still_be_barred_for_good(cli
     assert administrator.post("/consent", data={"study_code": "aobl cccc"}).status_code == 404
     assert administrator.post("/consent", data={"study_code": "aobl ccccdddd"}).status_code == 303
     assert phone.announce(sent).json()["detail"].endswith("for good.")
+
+
+def test_the_administrator_is_warned_before_a_deletion_takes_an_unread_alert(clinic):
+    phone, reviewer, administrator = clinic.phone(), clinic.user("reviewer"), clinic.user("administrator")
+    decide(reviewer, phone.send(alerted := exam()), "refer_suspicious")
+    decide(reviewer, phone.send(cleared := exam()), "no_referral")
+
+    def warns(sent):
+        page = text_of(administrator.get("/consent", params={"study_code": sent.study_code}))
+        return "Lateral tongue. Refer: suspected precancer or cancer. Nobody has acknowledged" in page
+
+    assert (warns(alerted), warns(cleared)) == (True, False)
+    phone.remote.acknowledge([review.id for review in phone.reviews()])
+    assert not warns(alerted)
+
+
+def test_another_worker_shows_nothing_of_a_deleted_patient_that_it_has_shown_before(clinic, settings):
+    phone, sent = clinic.phone(), exam(site(anatomy="hard_palate"))
+    decide(clinic.user("reviewer"), phone.send(sent), "refer_other", note="Telltale")
+    with running(settings) as other:
+        pages = {"clinician": ("/overview", "/exams"), "reviewer": ("/review", "/review/1")}
+        pages["administrator"] = ("/audit",)
+
+        def shown():
+            texts = (other.user(role).get(path).text for role in pages for path in pages[role])
+            return {"Hard palate" in text or "Telltale" in text for text in texts}
+
+        assert shown() == {True}
+        phone.withdraw(sent.study_code)
+        assert shown() == {False}
