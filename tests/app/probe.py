@@ -52,7 +52,6 @@ def look():
             )
     return {
         "page": type(shell.page).__name__,
-        # In a list, Kivy holds a tapped control down for a moment before it acts.
         "busy": shell.jobs > 0
         or type(shell.page).__name__ == "BlankPage"
         or any(is_acting(each) for each in shell.walk()),

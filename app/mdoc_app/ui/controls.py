@@ -11,7 +11,7 @@ from kivy.uix.widget import Widget
 from mdoc.language import tr
 from mdoc_app.ui import theme
 from mdoc_app.ui.icons import Icon
-from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, muted_text, stretch
+from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, muted_text, scroll_view_of, stretch
 from mdoc_app.ui.theme import Colour
 from mdoc_app.wording import Tone
 
@@ -32,6 +32,18 @@ class Tappable(ButtonBehavior, WidgetRow):
         self.opacity = 0.4 if self.disabled else 0.7 if self.state == "down" else 1
 
     on_disabled = on_state
+
+    def on_press(self) -> None:
+        """Act at once on a finished tap that a scrolling view passes on.
+
+        Kivy would wait 0.2 s more, and would lose the tap if the list were refreshed meanwhile.
+        """
+        touch = self.last_touch
+        if touch.time_end > 0 and scroll_view_of(self):
+            touch.ungrab(self)
+            del touch.ud[self]
+            self.state = "normal"
+            self.dispatch("on_release")
 
     def on_touch_up(self, touch: MotionEvent) -> Any:
         handled = super().on_touch_up(touch)

@@ -2,14 +2,13 @@
 
 from kivy.clock import Clock
 from kivy.metrics import dp, sp
-from kivy.uix.scrollview import ScrollView
 from kivy.uix.textinput import TextInput
 from kivy.uix.widget import Widget
 
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Callback
 from mdoc_app.ui.icons import Icon
-from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow
+from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow, scroll_view_of
 from mdoc_app.wording import Tone, sentence
 
 _LAYOUT_S = 0.05  # time for the layout to place a new message
@@ -115,8 +114,6 @@ def side_by_side(*fields: Field) -> WidgetColumn:
 
 def scroll_to(widget: Widget) -> None:
     """Bring a widget into view, if it is in something that scrolls."""
-    holder = widget.parent
-    while isinstance(holder, Widget) and not isinstance(holder, ScrollView):
-        holder = holder.parent
-    if isinstance(holder, ScrollView) and holder.viewport_size[1] > holder.height:
-        holder.scroll_to(widget, animate=False)
+    view = scroll_view_of(widget)
+    if view and view.viewport_size[1] > view.height:
+        view.scroll_to(widget, animate=False)

@@ -174,6 +174,14 @@ def scrolling(content: Widget, **options: Any) -> ScrollView:
     return view
 
 
+def scroll_view_of(widget: Widget) -> ScrollView | None:
+    """Return the scrolling view that holds a widget, if any."""
+    holder = widget.parent
+    while isinstance(holder, Widget) and not isinstance(holder, ScrollView):
+        holder = holder.parent
+    return holder if isinstance(holder, ScrollView) else None
+
+
 def card(*children: Widget | None) -> WidgetColumn:
     return WidgetColumn(*children, pad=theme.MARGIN, fill=theme.palette.surface)
 

@@ -168,6 +168,17 @@ def test_a_double_tap_answers_no_red_flag_and_a_patient_can_decline_the_violet_l
         assert pairs(dentist) == [False, True]
 
 
+def test_a_tap_in_a_list_counts_though_the_list_is_rebuilt_just_after_it(display, tmp_path):
+    with Dentist(display, "simulate", tmp_path) as dentist:
+        dentist.find("Simulated patient 1")
+        dentist.ask(
+            "from kivy.clock import Clock\nfrom kivy.core.window import Window\nbody = shell.page.body\n"
+            "def rebuild(*_): Clock.schedule_once(lambda _: body.show())\nWindow.bind(on_touch_up=rebuild)"
+        )
+        dentist.tap("Simulated patient 1")
+        dentist.reach("PatientPage")
+
+
 def test_where_no_window_can_open_it_says_so_in_one_line(display, tmp_path):
     without_opengl = os.environ | {"DISPLAY": display, "HOME": str(tmp_path), "KIVY_WINDOW": "none"}
     command = [sys.executable, "-m", "mdoc", "app", "--data", tmp_path]
