@@ -1,5 +1,6 @@
 import json
-from contextlib import contextmanager
+import sqlite3
+from contextlib import closing, contextmanager
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -146,6 +147,18 @@ def check_format_1(settings):
 def test_a_backup_of_format_1_opens(settings):
     restore(settings, FORMAT_1 / "backup.zip")
     check_format_1(settings)
+
+
+@pytest.mark.parametrize(("revision", "status"), [(3, 200), (2**31 - 1, 403)])
+def test_only_a_patient_whom_format_1_barred_for_good_cannot_consent_again(tmp_path, revision, status):
+    with ZipFile(FORMAT_1 / "folder.zip") as archive:
+        archive.extractall(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "server.sqlite")) as sql, sql:
+        sql.execute("UPDATE withdrawals SET scope = 'review', revision = ?", [revision])
+    with running(Settings(tmp_path, simulated=True)) as clinic:
+        (row,) = clinic.rows("withdrawals")
+        again = exam(study_code=row.study_code, withdrawals=[{"id": row.uid, "scope": row.scope}])
+        assert clinic.phone().announce(again).status_code == status
 
 
 def test_a_folder_of_format_1_opens(tmp_path):

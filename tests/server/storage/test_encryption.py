@@ -100,6 +100,14 @@ def test_the_servers_key_opens_nothing_clinical_of_a_deleted_patient_in_any_file
     assert clinic.files() == sorted(kept.pictures)
 
 
+def test_deleting_a_merged_patient_destroys_the_keys_of_both_records(clinic):
+    former, phone = telltale_exam(clinic), clinic.phone()
+    phone.send(merged := exam(former_codes=[former.study_code]))
+    assert b"Telltale review" in readable_with_the_key(clinic.server)
+    phone.withdraw(merged.study_code)
+    assert (clinic.files(), list(clinic.server.folder.patient_keys.iterdir())) == ([], [])
+
+
 def test_a_deleted_photo_is_overwritten(clinic, tmp_path):
     clinic.phone().send(sent := exam())
     (same_blocks := tmp_path / "link").hardlink_to(next(clinic.server.settings.data.glob("pictures/*/*/*/*")))
