@@ -9,6 +9,7 @@ import pytest
 
 from mdoc.cli import main
 from mdoc.errors import MdocError
+from mdoc.records.figures import ExamFacts
 from mdoc_server import backup, damage
 from mdoc_server.review import advice
 from mdoc_server.server import Server, Settings
@@ -70,6 +71,17 @@ def test_a_damaged_patient_key_is_found(small):
         f"patient {sent.study_code}, exam {sent.id}: the record is damaged"
     ]
     assert clinic.server.exams_to_resend(clinic.id) == {sent.id}
+
+
+def test_a_merged_patients_reviews_do_not_depend_on_the_former_records_key(clinic):
+    phone, reviewer = clinic.phone(), clinic.user("reviewer")
+    former = exam(month="2031-07", facts=ExamFacts())
+    decide(reviewer, phone.send(former), "refer_other", note="A fibroma")
+    before = [clinic.rows(table) for table in ("sites", "readings", "advice", "exam_facts")]
+    phone.announce(exam(former_codes=[former.study_code]))
+    clinic.server.ciphers.patients.destroy(clinic.id, former.study_code)
+    clinic.server.ciphers.patient_value.cache_clear()  # as a restart does
+    assert [clinic.rows(table) for table in ("sites", "readings", "advice", "exam_facts")] == before
 
 
 def test_an_open_alert_outlasts_a_damaged_patient_key(clinic):
