@@ -19,7 +19,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, IconButton
-from mdoc_app.ui.layout import Backdrop, Text, WidgetRow, labelled, muted_text
+from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, labelled, muted_text
 from mdoc_app.ui.picture import PictureWidget
 
 _PAGE_WIDTH = 1400  # pixels: small print stays sharp when magnified
@@ -61,13 +61,14 @@ class _Preview(ExamPage):
         super().__init__(shell, patient, partial(shell.go.exam, exam.id), tools, scroll=False)
         self._exam, self._document, self._page = exam, document, 0
         self._picture = PictureWidget(tr("Preview"), zoomable=True, ground=theme.palette.raised)
-        Backdrop(self._picture, theme.palette.raised)  # so that white paper shows in the light theme
+        # A tinted frame, so that white paper shows in the light theme.
+        framed = WidgetColumn(self._picture, pad=theme.GAP, fill=theme.palette.raised, size_hint=(1, 1))
         self._count = Text("", theme.SMALL, theme.palette.muted, "center")
         self._before = IconButton(tr("Previous page"), partial(self._turn, -1), "back")
         self._after = IconButton(tr("Next page"), partial(self._turn, 1), "next")
         turning = WidgetRow(self._before, self._count, self._after) if document.pages[1:] else None
         self._picture.opacity = 0  # until there is a page to show
-        self.body.show(self._picture, turning or muted_text(tr("Pinch or double-tap to magnify."), "center"))
+        self.body.show(framed, turning or muted_text(tr("Pinch or double-tap to magnify."), "center"))
 
     def on_enter(self) -> None:
         self._turn(0)
