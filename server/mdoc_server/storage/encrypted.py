@@ -16,7 +16,7 @@ from sqlalchemy import Dialect, Engine, Text, TypeDecorator
 
 from mdoc_server.errors import Refused
 from mdoc_server.storage.keys import ServerKey
-from mdoc_server.storage.patient_keys import PatientKeys, Unreadable
+from mdoc_server.storage.patient_keys import CannotDecrypt, PatientKeys
 
 _BLOCK = 32  # bytes
 _PAD = b"\xff"  # which UTF-8 never holds
@@ -56,7 +56,7 @@ class Ciphers:
         """Decrypt with a patient's key. Return None if the key is destroyed or damaged."""
         try:
             return self.patients.decrypt(stored).rstrip(_PAD).decode()
-        except Unreadable:
+        except CannotDecrypt:
             return None
 
     def _patient_value(self, stored: str, parse: Callable[[str], object]) -> object:
@@ -129,5 +129,5 @@ class PatientValue(PatientText):
     def process_result_value(self, value: str | None, dialect: Dialect) -> object:
         try:
             return None if value is None else _CIPHERS[dialect].patient_value(value, self.parse)
-        except Unreadable:
+        except CannotDecrypt:
             return None

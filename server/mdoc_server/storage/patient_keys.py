@@ -19,7 +19,7 @@ from mdoc_server.storage.shredding import shred
 _BYTES = 32
 
 
-class Unreadable(Exception):
+class CannotDecrypt(Exception):
     """The patient's key is destroyed, or the key or the encrypted value is damaged."""
 
 
@@ -51,9 +51,9 @@ class PatientKeys:
         try:
             plain = self._cipher(self._read(name)).unseal(name, b64decode(sealed))
         except (FileNotFoundError, ValueError) as error:
-            raise Unreadable from error
+            raise CannotDecrypt from error
         if plain is None:
-            raise Unreadable
+            raise CannotDecrypt
         return plain
 
     def destroy(self, clinic_id: int, study_code: str) -> None:

@@ -13,7 +13,7 @@ from mdoc_server.storage import tables
 from mdoc_server.storage.database import ACCOUNTS
 from mdoc_server.storage.tables import clinics, exams, withdrawals
 from mdoc_server.sync import consent, merges
-from mdoc_server.web.pages import Before, Call, LineField, LineQuery, ThisCall, as_study_code
+from mdoc_server.web.pages import Before, LineField, LineQuery, ThisCall, WebCall, as_study_code
 
 router = APIRouter(tags=["administration"])
 
@@ -112,6 +112,6 @@ def delete_patient(call: ThisCall, study_code: LineField) -> Response:
     return call.done("/consent", f"The exams of {code} are deleted.")
 
 
-def _link_made(call: Call, name: str, token: str) -> Response:
+def _link_made(call: WebCall, name: str, token: str) -> Response:
     text = f"Give this link to {name}, who chooses a password there. It works once, for 3 days."
     return call.done("/users", text, secret=f"{call.server_url}/setup?token={token}")

@@ -11,7 +11,7 @@ from mdoc.records.schema import Line, Revision
 from mdoc.tables import csv_bytes
 from mdoc_server.storage.database import AnyQuery
 from mdoc_server.storage.tables import audit, phones, users
-from mdoc_server.web.pages import Call, ThisCall, attachment, local_time
+from mdoc_server.web.pages import ThisCall, WebCall, attachment, local_time
 
 router = APIRouter(prefix="/audit", tags=["administration"])
 
@@ -28,7 +28,7 @@ class AuditFilter(BaseModel):
     last: _Day = None
     before: Revision = Field(default=0, description="List the rows older than this one.")
 
-    def entries(self, call: Call) -> AnyQuery:
+    def entries(self, call: WebCall) -> AnyQuery:
         query = select(audit).filter_by(clinic_id=call.actor.clinic_id)
         if self.patient:
             query = query.where(call.code_starts(audit, self.patient))

@@ -77,7 +77,7 @@ class RefusedForm:
     typed: FormData
 
 
-class Call:
+class WebCall:
     """One request, with what its route needs to answer it."""
 
     def __init__(self, request: Request) -> None:
@@ -166,11 +166,11 @@ class Call:
         return answer
 
 
-async def _call(request: Request) -> Call:
-    return Call(request)
+async def _call(request: Request) -> WebCall:
+    return WebCall(request)
 
 
-ThisCall = Annotated[Call, Depends(_call)]
+ThisCall = Annotated[WebCall, Depends(_call)]
 
 
 def redirect(path: str) -> Response:

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 from mdoc.errors import MdocError
 from mdoc.sync.wire import Problem
 from mdoc_server.errors import Refused
-from mdoc_server.web.pages import Call, RefusedForm, redirect
+from mdoc_server.web.pages import RefusedForm, WebCall, redirect
 
 EXPECTED = (MdocError, HTTPException, RequestValidationError, OperationalError, OSError)
 
@@ -31,7 +31,7 @@ def explain(request: Request, error: Exception) -> Response:
     if not from_a_browser(request):
         problem = Problem(detail=str(refused))
         answer = JSONResponse(problem.model_dump(), refused.status)
-    elif (call := Call(request)).refused_form:  # its page cannot be shown either
+    elif (call := WebCall(request)).refused_form:  # its page cannot be shown either
         answer = call.page("refused")
     elif (typed := getattr(request.state, "form", None)) is not None:
         return _FormAgain(refused, typed)
@@ -48,7 +48,7 @@ def to_sign_in(request: Request) -> Response:
     """Redirect to the sign-in page. After a form, say that nothing was saved, and lead back to it."""
     if request.method != "POST" or request.url.path == "/account/logout":
         return redirect("/login")
-    return Call(request).done(
+    return WebCall(request).done(
         f"/login?{urlencode({'back': page_of(request.url.path)})}",
         "Your session had ended, so nothing was saved. Sign in, and send the form again.",
         unsaved=True,

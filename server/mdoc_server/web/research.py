@@ -9,7 +9,7 @@ from sqlalchemy import select
 from mdoc_server.research import adapting, datasets, models
 from mdoc_server.storage import tables
 from mdoc_server.sync import consent
-from mdoc_server.web.pages import Call, Checksum, ThisCall, attachment
+from mdoc_server.web.pages import Checksum, ThisCall, WebCall, attachment
 
 router = APIRouter(tags=["research"])
 
@@ -96,7 +96,7 @@ def publish_model(
     return call.done("/models", "The model is published. Each phone offers it after its next sync.")
 
 
-def _compared(call: Call, sha256: str) -> Response:
+def _compared(call: WebCall, sha256: str) -> Response:
     return call.done(
         f"/models/{sha256}", "The comparison is ready. No phone gets a model until you publish it."
     )

@@ -12,7 +12,7 @@ from mdoc_server.review import cases, decisions, filing, triage
 from mdoc_server.review.readings import category_text
 from mdoc_server.storage.tables import exams, readings, sites
 from mdoc_server.sync import intake
-from mdoc_server.web.pages import Before, Call, Checksum, LineField, LineQuery, Number, ThisCall, redirect
+from mdoc_server.web.pages import Before, Checksum, LineField, LineQuery, Number, ThisCall, WebCall, redirect
 
 router = APIRouter(prefix="/review", tags=["review"])
 
@@ -97,6 +97,6 @@ def decide(
     return call.done(following, saved, amend=site_id)
 
 
-def _next_page(db: Connection, call: Call) -> str:
+def _next_page(db: Connection, call: WebCall) -> str:
     site_id = triage.take_next(db, call.actor)
     return f"/review/{site_id}" if site_id else "/review"

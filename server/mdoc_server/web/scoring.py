@@ -19,7 +19,7 @@ from mdoc_server.accounts import score_tokens
 from mdoc_server.errors import Refused
 from mdoc_server.research import models
 from mdoc_server.storage.database import ACCOUNTS
-from mdoc_server.web.pages import Call, LineField, Number, ThisCall
+from mdoc_server.web.pages import LineField, Number, ThisCall, WebCall
 
 router = APIRouter(tags=["scoring"])
 
@@ -108,14 +108,14 @@ def revoke_token(call: ThisCall, token_id: Number) -> Response:
     return call.done("/score", "The token is revoked.")
 
 
-def _page(call: Call, result: Assessment | None = None, overlay: str | None = None) -> Response:
+def _page(call: WebCall, result: Assessment | None = None, overlay: str | None = None) -> Response:
     with call.database.reading() as db:
         tokens = score_tokens.tokens_of(db, call.actor)
         model = models.name_in_use(call.server, db, call.actor.clinic_id)
     return call.page("score", result=result, overlay=overlay, tokens=tokens, model=model)
 
 
-async def _score(call: Call, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
+async def _score(call: WebCall, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
     limits: ScoringLimits = call.request.app.state.scoring_limits
     limits.admit(call.actor.id)
     limits.waiting += 1
@@ -125,7 +125,7 @@ async def _score(call: Call, files: Uploads, overlay: bool) -> tuple[Assessment,
         limits.waiting -= 1
 
 
-def _assess(call: Call, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
+def _assess(call: WebCall, files: Uploads, overlay: bool) -> tuple[Assessment, str | None]:
     with call.database.reading() as db:
         in_use = models.in_use(db, call.actor.clinic_id)
     wl, af, mask, af_mask = map(_opened, (files.wl, files.af, files.mask, files.af_mask))

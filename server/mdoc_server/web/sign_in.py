@@ -11,7 +11,7 @@ from mdoc_server.accounts import second_factor, users
 from mdoc_server.errors import Refused
 from mdoc_server.storage import tables
 from mdoc_server.storage.database import ACCOUNTS
-from mdoc_server.web.pages import COOKIE, Call, LineField, PasswordField, ThisCall, redirect
+from mdoc_server.web.pages import COOKIE, LineField, PasswordField, ThisCall, WebCall, redirect
 
 router = APIRouter(tags=["accounts"])
 
@@ -110,7 +110,7 @@ def sign_out(call: ThisCall) -> Response:
 
 
 def _setup_page(
-    call: Call, token: str, error: Refused | None = None, name: str = "", clinic: str = ""
+    call: WebCall, token: str, error: Refused | None = None, name: str = "", clinic: str = ""
 ) -> Response:
     with call.database.reading() as db:
         invited = users.invitation(db, token)

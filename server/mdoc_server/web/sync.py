@@ -14,7 +14,7 @@ from mdoc_server.errors import Refused
 from mdoc_server.research import models
 from mdoc_server.review import advice, programme
 from mdoc_server.sync import consent, inbox, intake, phones
-from mdoc_server.web.pages import Call, Checksum, ThisCall
+from mdoc_server.web.pages import Checksum, ThisCall, WebCall
 
 router = APIRouter(tags=["sync"])
 # More threads would only fight over the interpreter. Pages have others, so uploads never hold them up.
@@ -32,7 +32,7 @@ def _body(media_type: str, schema: dict[str, str]) -> dict[str, object]:
 )
 async def put_picture(request: Request, exam_id: Annotated[Id, Path()], sha256: Checksum) -> Response:
     """Answers once the picture is on the disk. Sending it again is harmless; other bytes give 409."""
-    call, body = Call(request), await request.body()
+    call, body = WebCall(request), await request.body()
     job = _uploads.submit(intake.receive_picture, call.server, call.actor, exam_id, sha256, body)
     await asyncio.wrap_future(job)
     return Response(status_code=204)
@@ -49,7 +49,7 @@ async def put_exam(request: Request, response: Response, exam_id: Annotated[Id, 
     If the server holds a version that it does not name, with other answers, those answers stand and the
     status is 409. The photos and results of both are kept either way, so send the missing pictures.
     """
-    call, body = Call(request), await request.body()
+    call, body = WebCall(request), await request.body()
     job = _uploads.submit(intake.receive_exam, call.server, call.actor, exam_id, body)
     receipt = await asyncio.wrap_future(job)
     if receipt.joined and copies.differences(SharedExam.model_validate_json(body), receipt.joined):
