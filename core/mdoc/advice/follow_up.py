@@ -5,12 +5,24 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from mdoc.advice.grounds import Ground, Recommendation, falls_short
-from mdoc.advice.history import before, lesions, not_yet_rechecked, sites_to_recheck
+from mdoc.advice.history import before, is_flagged, lesions, not_yet_rechecked, sites_to_recheck
 from mdoc.advice.past import RECHECK_DAYS
 from mdoc.advice.rule import recommend
 from mdoc.errors import BadField, MdocError
 from mdoc.language import tr
-from mdoc.records.schema import Call, Clinician, Decision, Exam, Note, Patient, Recheck, Referral, Review, now
+from mdoc.records.schema import (
+    Call,
+    Clinician,
+    Decision,
+    Exam,
+    Note,
+    Patient,
+    Recheck,
+    Referral,
+    Review,
+    Site,
+    now,
+)
 from mdoc.records.terms import Action, Advice, CallResult, Category, FollowUpKind, Impression, ReferralStatus
 
 REFERRAL_DAYS = {Action.REFER_URGENTLY: 14, Action.REFER: 42}
@@ -232,9 +244,12 @@ def _needs_new_decision(exam: Exam, decision: Decision, history: Sequence[Exam])
     if exam.referral and exam.referral.status is ReferralStatus.MADE and _moved_away(exam):
         return True
     later = [each for each in history if each.visit > exam.visit]
+    # The past adds only to a site with a finding, and a later exam takes over the rest. Skipping the past
+    # of the other visits keeps a long history quick.
+    needs_past = not later or any(map(_has_finding, exam.sites))
     new = [
         ground
-        for ground in recommend(exam, history).grounds
+        for ground in recommend(exam, history if needs_past else ()).grounds
         if ground.advice.refers or ground.advice is Advice.LOOK_AGAIN
         if not _was_known(ground, decision) and not _taken_over(ground, later)
     ]
@@ -243,6 +258,10 @@ def _needs_new_decision(exam: Exam, decision: Decision, history: Sequence[Exam])
         return bool(sites - {key for each in exam.decisions if each.action.refers for key in each.site_ids})
     left_out = sites.difference(exam.referred_site_ids)
     return bool(left_out) or any(falls_short(decision.action, ground.advice) for ground in new)
+
+
+def _has_finding(site: Site) -> bool:
+    return site.is_lesion or site.histopathology.abnormal or is_flagged(site)
 
 
 def _was_known(ground: Ground, decision: Decision) -> bool:

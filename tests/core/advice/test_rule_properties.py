@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mdoc.advice import follow_up, rule
 from mdoc.records.schema import RedFlags, Review
 from mdoc.records.store import Store
 from mdoc.records.terms import Advice, Category, Histopathology, Impression
@@ -117,3 +118,28 @@ def test_nobody_is_cleared_with_a_referral_open_or_a_lesion_not_seen_to_heal(sto
         assert todays(store, patient).refers
     if set(last_said.values()) - {"normal"}:
         assert todays(store, patient) is not Advice.NOTHING_FOUND
+
+
+@pytest.mark.slow
+@settings(max_examples=150)
+@given(HISTORIES, st.data())
+def test_follow_ups_are_the_same_as_if_every_visit_were_judged_with_its_whole_past(store, history, data):
+    patient = enrol(store)
+    enter(store, patient, history, lambda keys: sorted(keys, reverse=True))
+    for exam in store.exams(patient.id):  # evidence that the decision has not weighed
+        photograph(store, exam.id, exam.sites[0].id, data.draw(OUTCOMES))
+    exams = store.exams(patient.id)
+    found = list(follow_up.follow_ups(patient, exams))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(follow_up, "recommend", lambda exam, _: rule.recommend(exam, exams))
+        assert found == list(follow_up.follow_ups(patient, exams))
+
+
+def test_the_follow_ups_of_many_healthy_visits_read_the_past_once(store, monkeypatch):
+    patient, read = enrol(store), []
+    enter(store, patient, dict.fromkeys(range(12), ({"lip": ({"impression": "normal"}, [])}, "no_referral")))
+    monkeypatch.setattr(
+        follow_up, "recommend", lambda exam, past: read.extend(past) or rule.recommend(exam, past)
+    )
+    assert not list(follow_up.follow_ups(patient, store.exams(patient.id)))
+    assert len(read) == 12
