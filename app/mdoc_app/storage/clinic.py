@@ -103,6 +103,14 @@ class Clinic:
         with suppress(MdocError):  # a full disk must not keep the app from locking or opening
             self.prefer(draft=draft)
 
+    def delete_patient(self, patient_id: str) -> None:
+        """Erase a patient here and on the server, and with them any draft, since it may be about them."""
+        self.scoring.finish()
+        self.store.delete_patient(patient_id)
+        self.draft_decision = None
+        self.keep_draft(None)
+        self.sync.wake()
+
     def save_clinician(self, clinician: Clinician, instead_of: str = "") -> None:
         """Add a clinician, or replace the one who has that name or the name `instead_of`."""
         team, present = self.preferences.team, self.preferences.clinician

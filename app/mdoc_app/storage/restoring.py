@@ -36,7 +36,10 @@ def unpack(document: ChosenFile, host: Host, secret: str, salvage: bool = False)
                 message = _HOLDS_SIMULATED if restored.simulated else _HOLDS_REAL
                 raise MdocError(tr(message, name=document.name))
             # This device must not remove the old one's backups, and may not reach its folder.
-            Clinic(restored).prefer(backup_folder="", daily_backup_dates={}, first_backup_offered=False)
+            # A draft from the day of the backup must not be typed over later changes.
+            Clinic(restored).prefer(
+                backup_folder="", daily_backup_dates={}, first_backup_offered=False, draft=None
+            )
             _add_profiles(restored, host)
     except BaseException as error:
         forget_unpacked(host)

@@ -14,6 +14,7 @@ from mdoc_app.hosts.documents import ChosenFile
 from mdoc_app.hosts.host import Host
 from mdoc_app.storage import backups, restoring
 from mdoc_app.storage.clinic import Clinic
+from mdoc_app.storage.drafts import Bookmark, Draft, DraftDecision
 from mdoc_app.storage.practice import PASSPHRASE
 from tests.core.records.clinic import damage, photo
 from tests.server.research.test_models import variant
@@ -75,6 +76,20 @@ def test_a_restore_sets_the_present_store_aside_whole_and_can_be_undone(
         assert (len(old.search("latecomer")), len(old.search("newcomer")), old.check()) == (1, 0, ())
     with Store.open(*restoring.set_aside(host), PASSPHRASE) as undone:
         assert undone.search("newcomer")
+
+
+def test_a_draft_outlives_neither_a_restore_nor_its_patient(practice, patient, simulated_host, drive):
+    decision = DraftDecision("an exam", None, "Hoarse", "ENT", ())
+    practice.keep_draft(Draft(Bookmark("patient", patient.id), {"phone": "555 0100"}, decision))
+    backup = document(backups.write(practice, simulated_host, str(drive)))
+    with Store.open(restoring.unpack(backup, simulated_host, PASSPHRASE), PASSPHRASE) as restored:
+        assert Clinic(restored).preferences.draft is None
+
+    practice.draft_decision = decision
+    assert Clinic(practice.store).preferences.draft.decision == decision
+    practice.delete_patient(patient.id)
+    assert (Clinic(practice.store).preferences.draft, practice.draft_decision) == (None, None)
+    assert not practice.store.search(patient.name)
 
 
 def files_in(folder):

@@ -94,13 +94,7 @@ class PatientPage(FramedPage):
         choose_patient(shell, tr("Which other record?"), kept, confirm)
 
     def _ask_to_delete(self) -> None:
-        clinic = self.shell.open
-
-        def delete() -> None:
-            clinic.scoring.finish()
-            clinic.store.delete_patient(self._patient.id)
-            clinic.sync.wake()
-
+        delete = partial(self.shell.open.delete_patient, self._patient.id)
         text = tr(
             "Every exam and photo of {name} goes from this device and the server, for good. "
             "Backups made so far still hold them.",

@@ -108,10 +108,7 @@ def _show_damage(shell: Shell, damage: Damage) -> None:
         _check(shell)
 
     def ask_to_delete(patient_id: str, title: str) -> None:
-        def delete() -> None:
-            shell.open.store.delete_patient(patient_id)
-            shell.open.sync.wake()
-
+        delete = partial(shell.open.delete_patient, patient_id)
         confirmed = partial(shell.do, delete, check_again)
         why = tr("Their exams and photos go too. To keep them, restore an earlier backup instead.")
         shell.ask(title, why, tr("Delete for good"), confirmed, loses=True)
