@@ -1,6 +1,7 @@
 """The base of every page."""
 
 from kivy.uix.boxlayout import BoxLayout
+from kivy.uix.widget import Widget
 
 from mdoc_app.storage.drafts import Bookmark
 from mdoc_app.ui.controls import Callback
@@ -16,6 +17,7 @@ class BlankPage(BoxLayout):
     def __init__(self) -> None:
         super().__init__(orientation="vertical")
         self.back: Callback | None = None
+        self.exits: list[Widget] = []  # controls that act through `Shell.leave`, and take taps during a job
         self.footer = WidgetColumn()
 
     def on_enter(self) -> None:

@@ -36,9 +36,9 @@ class FramedPage(BlankPage):
             Text(subtitle, theme.SMALL, theme.palette.muted, one_line=True) if subtitle else None,
             gap=0,
         )
-        self.header = WidgetRow(
-            IconButton(tr("Back"), back, "back") if back else None, words, *tools, gap=dp(2), min_size=dp(60)
-        )
+        if back:
+            self.exits.append(IconButton(tr("Back"), shell.go_back, "back"))
+        self.header = WidgetRow(*self.exits, words, *tools, gap=dp(2), min_size=dp(60))
         self.body = WidgetColumn(gap=theme.WIDE_GAP, size_hint=(1, None if scroll else 1))
         self.add_widget(self.header if title else Widget(size_hint_y=0.14))
         self.add_widget(scrolling(self.body) if scroll else self.body)

@@ -60,7 +60,9 @@ class Shell(FloatLayout):
         self.stop_backup = threading.Event()  # set on unlocking, so that nobody waits for the lock's backup
         self.download = LargeModelDownload()
         self.taps = TapGuard()
-        self._blocking = 0  # jobs during which taps are ignored
+        self._blocking = 0  # jobs during which only the page's exits take taps
+        self._leaving = False  # whether an exit started those jobs
+        self._waiting_exit: Callback | None = None  # tapped during them
         self._session = 0  # rises at each lock
         self._sheet: Sheet | None = None
         self._cover: Sheet | None = None
@@ -190,8 +192,22 @@ class Shell(FloatLayout):
     def go_back(self) -> None:
         if self._sheet and not self._cover:
             self.close_sheet()
-        elif self.page_is_active and self.page.back:
-            self.page.back()
+        elif not (self._cover or self.in_background):
+            self.leave(lambda: self.page.back and self.page.back())
+
+    def leave(self, action: Callback) -> None:
+        """Do what Back, a tab or Lock does: now, or as soon as the job that is changing the page is done."""
+        if not self._blocking:
+            action()
+            self._leaving = self._blocking > 0
+        elif not self._leaving:  # an impatient second Back must not go back twice
+            self._waiting_exit = action
+
+    def _take_waiting_exit(self, job_failed: bool) -> None:
+        """An error or a question that the job has raised keeps the user here, or it would go unread."""
+        action, self._waiting_exit, self._leaving = self._waiting_exit, None, False
+        if action and not job_failed and self.page_is_active:
+            self.leave(action)
 
     # Work
 
@@ -205,8 +221,8 @@ class Shell(FloatLayout):
     ) -> None:
         """Do `job` on the worker thread, and then pass its result to `then` on the UI thread.
 
-        `busy` is shown if the job takes long. Taps are ignored meanwhile, since the job is about to change
-        the page. Give None for a job that only reads or saves in the background.
+        `busy` is shown if the job takes long. The job is about to change the page, so meanwhile only the
+        page's exits take taps. Give None for a job that only reads or saves in the background.
         """
         signs: list[Widget] = []
         show_sign_later = Clock.create_trigger(
@@ -221,8 +237,12 @@ class Shell(FloatLayout):
                 self.stay_awake()
             show_sign_later.cancel()
             self._hide_toast(*signs)
-            if session != self._session:
-                return
+            if session == self._session:
+                deliver(future)
+            if busy is not None and not self._blocking:
+                self._take_waiting_exit(job_failed=future.exception() is not None)
+
+        def deliver(future: Future[T]) -> None:
             try:
                 result = future.result()
             except (MdocError, OSError) as error:
@@ -261,6 +281,7 @@ class Shell(FloatLayout):
         """Close the store once its work is done, and drop whatever that work would have shown."""
         clinic, self.clinic = self.clinic, None
         self._session += 1
+        self._waiting_exit = None
         self.cover(None)
         self._hide_toast(self._toast)
         if clinic:
@@ -279,8 +300,15 @@ class Shell(FloatLayout):
         self.last_touched = time.time()
 
     def on_touch_down(self, touch: MotionEvent) -> Any:
-        if touch.is_mouse_scrolling or (not self._blocking and self.taps.accepts(touch.pos)):
+        if touch.is_mouse_scrolling:
             return super().on_touch_down(touch)
+        if not self.taps.accepts(touch.pos):
+            return True
+        if not self._blocking:
+            return super().on_touch_down(touch)
+        if not (self._sheet or self._cover):
+            for control in self.page.exits:
+                control.dispatch("on_touch_down", touch)
         return True
 
     def _hide_toast(self, toast: Widget | None = None) -> None:

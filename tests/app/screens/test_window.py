@@ -185,3 +185,31 @@ def test_where_no_window_can_open_it_says_so_in_one_line(display, tmp_path):
     ended = subprocess.run(command, env=without_opengl, capture_output=True, text=True, check=False)
     (line,) = ended.stderr.splitlines()
     assert (ended.returncode, "OpenGL" in line) == (1, True)
+
+
+def test_a_slow_step_says_so_and_back_or_a_tab_acts_once_it_is_done(display, tmp_path):
+    def during(job, *names):
+        """Tap the controls while a job runs, and return the page that the app ends on."""
+        targets = [dentist.find(name) for name in names]
+        page = dentist.ask(f"import threading\nlet_go = threading.Event()\n{job}\nlook()['page']")
+        for target in targets:
+            touched = dentist.ask("touched")
+            dentist._xdotool("mousemove", target["x"], target["y"], "click", 1)
+            assert any(dentist.ask("touched") > touched for _ in range(2000))
+        assert any("Working…" in dentist.ask("look()")["texts"] for _ in range(2000))
+        assert dentist.ask("look()")["page"] == page
+        dentist.ask("let_go.set()")
+        return dentist.wait()["page"]
+
+    opening = "shell.do(let_go.wait, shell.go.new_patient)"
+    failing = "shell.do(lambda: let_go.wait() and shell.open.store.patient('nobody'), shell.go.today)"
+    slow_back = "shell.page.back = lambda: shell.do(let_go.wait, shell.go.figures)\nshell.go_back()"
+    with Dentist(display, "simulate", tmp_path) as dentist:
+        assert during(opening, "Everyone") == "EveryonePage"
+        assert during(opening, "Examine Simulated patient 1") == "PatientForm"
+        assert during(failing, "Back") == "PatientForm"
+        dentist.tap("OK")
+        assert during(opening, "Back", "Back") == "EveryonePage"
+        dentist.tap("Simulated patient 1")
+        assert during(slow_back, "Back") == "FiguresPage"
+        assert during(opening, "Lock") == "UnlockPage"

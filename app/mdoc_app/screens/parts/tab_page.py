@@ -1,5 +1,7 @@
 """The base of the home screens, with the bar of tabs at the bottom."""
 
+from functools import partial
+
 from mdoc.language import tr
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.shell import Shell
@@ -11,7 +13,8 @@ class TabPage(FramedPage):
     """`icon` is that of the page's own tab."""
 
     def __init__(self, shell: Shell, title: str, icon: str, subtitle: str = "") -> None:
-        super().__init__(shell, title, subtitle, tools=(IconButton(tr("Lock"), shell.go.lock, "lock"),))
+        lock = IconButton(tr("Lock"), partial(shell.leave, shell.go.lock), "lock")
+        super().__init__(shell, title, subtitle, tools=(lock,))
         tabs = (
             Tab(tr("Today"), "today", shell.go.today),
             Tab(tr("To call"), "call", shell.go.to_call),
@@ -19,7 +22,9 @@ class TabPage(FramedPage):
             Tab(tr("Figures"), "figures", shell.go.figures),
             Tab(tr("Settings"), "settings", shell.go.settings),
         )
-        self.add_widget(navigation_bar(tabs, icon))
+        bar = navigation_bar([tab._replace(action=partial(shell.leave, tab.action)) for tab in tabs], icon)
+        self.add_widget(bar)
+        self.exits += [lock, bar]
         self.back = None if icon == "today" else shell.go.today
 
     def on_enter(self) -> None:
