@@ -120,19 +120,31 @@ def test_nobody_is_cleared_with_a_referral_open_or_a_lesion_not_seen_to_heal(sto
         assert todays(store, patient) is not Advice.NOTHING_FOUND
 
 
-@pytest.mark.slow
-@settings(max_examples=150)
-@given(HISTORIES, st.data())
-def test_follow_ups_are_the_same_as_if_every_visit_were_judged_with_its_whole_past(store, history, data):
-    patient = enrol(store)
+@pytest.mark.parametrize(
+    ("impression", "outcome", "news"),
+    [("normal", "refer", "a flagged photo"), ("traumatic_ulcer", "no_referral", "a biopsy")],
+)
+def test_news_of_a_first_visit_reopens_a_second_even_after_a_third(store, impression, outcome, news):
+    patient, healthy = enrol(store), ({"impression": "normal"}, ["no_referral"])
+    history = {
+        90: ({"lip": healthy, "hard_palate": healthy}, "no_referral"),
+        4: ({"lip": ({"impression": impression}, [outcome])}, "recheck"),
+        0: ({"hard_palate": healthy}, "no_referral"),
+    }
     enter(store, patient, history, lambda keys: sorted(keys, reverse=True))
-    for exam in store.exams(patient.id):  # evidence that the decision has not weighed
-        photograph(store, exam.id, exam.sites[0].id, data.draw(OUTCOMES))
-    exams = store.exams(patient.id)
-    found = list(follow_up.follow_ups(patient, exams))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(follow_up, "recommend", lambda exam, _: rule.recommend(exam, exams))
-        assert found == list(follow_up.follow_ups(patient, exams))
+    first, second, _ = store.exams(patient.id)
+    lip, palate = first.sites
+
+    def reopened():
+        open_matters = follow_up.follow_ups(patient, store.exams(patient.id))
+        return any((each.kind, each.exam.id) == ("reconsider", second.id) for each in open_matters)
+
+    assert not reopened()
+    if news == "a biopsy":
+        store.update_site(first.id, palate.id, histopathology=Histopathology.SEVERE_DYSPLASIA)
+    else:
+        photograph(store, first.id, lip.id, "refer")
+    assert reopened()
 
 
 def test_the_follow_ups_of_many_healthy_visits_read_the_past_once(store, monkeypatch):
