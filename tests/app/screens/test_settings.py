@@ -12,6 +12,10 @@ from tests.server.research.test_models import upload, variant
 pytestmark = pytest.mark.slow
 
 TO_THE_CAMERA = ("Examine Simulated patient 2", "Later", "No to all", "Left buccal mucosa", "Normal")
+CLEARANCE_IS_GREEN = """from mdoc_app.ui import theme
+from mdoc_app.wording import Tone
+label = next(each for each in shell.walk() if getattr(each, "text", "") == "No referral")
+tuple(label.color) == tuple(theme.palette.tones[Tone.GOOD].ink)"""
 
 
 def test_a_guided_calibration_gives_a_certificate_a_scale_bar_and_a_notice(display, tmp_path):
@@ -72,6 +76,8 @@ def test_a_specialists_referral_raises_an_alert_and_a_new_model_can_be_taken_bac
         decide(reviewer, *queue(reviewer), "refer_suspicious")
         administrator.post(f"{upload(administrator, variant('wary', 0)).url.path}/publish")
         dentist.tap("Sync now", "Back", "Today", FollowUpKind.ALERT.text, "Back")
+        dentist.see("No referral")
+        assert not dentist.ask(CLEARANCE_IS_GREEN)
         dentist.tap(FollowUpKind.ALERT.text, "Acknowledge", "Back")  # looking did not clear it
         assert FollowUpKind.ALERT.text not in dentist.see("A new model is available")["texts"]
 

@@ -36,7 +36,10 @@ def examinable_item(shell: Shell, one: Patient) -> Item:
 def decision_tag(exam: Exam) -> Tag:
     if exam.decision is None:
         return Tag(tr("Not finished"), Tone.CAUTION)
-    return Tag(exam.decision.action.text, wording.ACTION_TONES[exam.decision.action])
+    tone = wording.ACTION_TONES[exam.decision.action]
+    if tone is Tone.GOOD and any(site.alert for site in exam.sites):
+        tone = Tone.NEUTRAL  # not green, since a specialist disagrees with the clearance
+    return Tag(exam.decision.action.text, tone)
 
 
 def follow_up_item(shell: Shell, each: FollowUp, trail: Widget | None = None) -> Item:
