@@ -26,10 +26,10 @@ def look():
     from kivy.uix.textinput import TextInput
 
     from mdoc_app.ui.controls import Tappable
+    from mdoc_app.ui.inputs.slider import Slider
     from mdoc_app.ui.layout import Text
-    from mdoc_app.ui.picture import PictureWidget
+    from mdoc_app.ui.pictures.picture import PictureWidget
     from mdoc_app.ui.sheet import Sheet
-    from mdoc_app.ui.slider import Slider
 
     shell = scope["shell"]
     top = next((child for child in shell.children if isinstance(child, Sheet)), shell.page)

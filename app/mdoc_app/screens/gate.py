@@ -17,7 +17,7 @@ from mdoc_app.storage import practice, restoring
 from mdoc_app.storage.clinic import Clinic
 from mdoc_app.ui import garbage, theme
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import Text, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import hero, notice, progress
 from mdoc_app.wording import Tone

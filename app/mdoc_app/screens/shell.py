@@ -28,7 +28,7 @@ from mdoc_app.storage.clinic import Clinic
 from mdoc_app.storage.download import LargeModelDownload
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import Backdrop, Text, WidgetRow
 from mdoc_app.ui.notices import notice
 from mdoc_app.ui.sheet import Sheet

@@ -8,11 +8,11 @@ from kivy.uix.widget import Widget
 
 from mdoc.language import available
 from mdoc_app.ui import theme
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
+from mdoc_app.ui.inputs.slider import Slider
 from mdoc_app.ui.layout import Text, WidgetColumn, scrolling
-from mdoc_app.ui.mouth import drawing
-from mdoc_app.ui.picture import PictureWidget
-from mdoc_app.ui.slider import Slider
+from mdoc_app.ui.pictures.mouth import drawing
+from mdoc_app.ui.pictures.picture import PictureWidget
 
 
 def warm_up() -> None:

@@ -159,7 +159,7 @@ def test_labels_and_fields_shape_each_script(display, tmp_path, host):
         dentist.see("Set up" if phone else "Today")
         for name in NAMES:
             dentist.ask(
-                "from mdoc_app.screens.page import FramedPage\nfrom mdoc_app.ui.fields import Field\n"
+                "from mdoc_app.screens.page import FramedPage\nfrom mdoc_app.ui.inputs.fields import Field\n"
                 "from mdoc_app.ui.layout import Text\nfrom mdoc_app.ui.theme import TextStyle\n"
                 f"shown = Text({name!r}, TextStyle(30)), Field('', {name!r})\nshown[1].entry.font_size = 30\n"
                 "page = FramedPage(shell)\npage.body.show(*shown)\nshell.show(page)"

@@ -21,10 +21,10 @@ from mdoc_app.screens.parts.viewer import draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, HeldTool, IconButton, Shutter, Tool
+from mdoc_app.ui.inputs.slider import LabelledSlider
 from mdoc_app.ui.layout import Backdrop, Text, WidgetColumn, WidgetRow
 from mdoc_app.ui.notices import Tag, notice
-from mdoc_app.ui.picture import PictureWidget
-from mdoc_app.ui.slider import LabelledSlider
+from mdoc_app.ui.pictures.picture import PictureWidget
 from mdoc_app.wording import Message, Tone
 from mdoc_device.camera import MAX_ZOOM, MIN_ZOOM, MOST_STOPS, Adjustment
 from mdoc_device.faults import DeviceError

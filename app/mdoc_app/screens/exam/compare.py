@@ -19,7 +19,7 @@ from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Callback
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow
 from mdoc_app.ui.notices import Tag
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 
 Shown = tuple[Exam, Site, PairPhotos]
 

@@ -14,10 +14,10 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.viewer import draw_view
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.caliper_picture import CaliperPicture
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import Text, muted_text
+from mdoc_app.ui.pictures.caliper_picture import CaliperPicture
 
 
 def open_calipers(

@@ -15,8 +15,8 @@ from mdoc_app.screens.parts.site_list import open_site
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, IconButton
 from mdoc_app.ui.layout import WidgetRow
-from mdoc_app.ui.mouth import Mark, MouthChart
 from mdoc_app.ui.notices import notice
+from mdoc_app.ui.pictures.mouth import Mark, MouthChart
 from mdoc_app.wording import Tone
 
 

@@ -15,9 +15,9 @@ from mdoc_app.screens.parts.lesion_item import lesion_facts, lesion_tag, lesion_
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage.drafts import Bookmark
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text, page_heading, stretch
 
 _STILL_THERE = "still_there"

@@ -9,10 +9,10 @@ from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback
+from mdoc_app.ui.inputs.choices import Choice
 from mdoc_app.ui.layout import WidgetRow, page_heading
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 
 
 def open_editor(shell: Shell, visit: PatientVisit, site_id: str, photos: PairPhotos, back: Callback) -> None:

@@ -13,8 +13,8 @@ from mdoc_app.exam.visit import SIGN_FLAGS, PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage, leave
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Checkbox, Choice
 from mdoc_app.ui.controls import Button, Callback, Item
+from mdoc_app.ui.inputs.choices import Checkbox, Choice
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, divider, labelled, muted_text, page_heading
 
 T = TypeVar("T", Answer, Habit)

@@ -21,7 +21,7 @@ from mdoc_app.screens.parts.lesion_item import lesion_item
 from mdoc_app.screens.parts.site_list import site_list
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, Callback, Item
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, heading, muted_text
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone

@@ -11,9 +11,9 @@ from mdoc_app.exam.visit import PatientVisit
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage.drafts import Bookmark
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import labelled, page_heading
 
 

@@ -12,7 +12,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback
 from mdoc_app.ui.layout import Text
-from mdoc_app.ui.mouth import MouthChart
+from mdoc_app.ui.pictures.mouth import MouthChart
 
 
 def choose_destination(shell: Shell, visit: PatientVisit, site_id: str, pair_id: str, back: Callback) -> None:

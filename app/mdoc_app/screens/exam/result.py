@@ -21,7 +21,7 @@ from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback, Item, Tool
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import Tag, fact, notice
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 from mdoc_app.wording import Tone
 
 _OTHER_PHOTOS = 8

@@ -16,9 +16,9 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.lesion_item import lesion_facts
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage.drafts import Bookmark
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, Item
-from mdoc_app.ui.fields import Field, side_by_side
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field, side_by_side
 from mdoc_app.ui.layout import WidgetColumn, heading, page_heading
 from mdoc_app.ui.notices import notice, progress
 from mdoc_app.wording import Tone

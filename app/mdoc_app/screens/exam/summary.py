@@ -17,9 +17,9 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.site_list import open_site, site_list
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage.drafts import Bookmark, DraftDecision
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Item
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, heading, labelled, muted_text
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone

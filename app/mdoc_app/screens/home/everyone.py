@@ -10,7 +10,7 @@ from mdoc_app.screens.parts.patient_item import examinable_item
 from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, Item
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow
 from mdoc_app.ui.notices import hero
 

@@ -15,9 +15,9 @@ from mdoc_app.screens.parts import files
 from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.fields import Field, side_by_side
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field, side_by_side
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import fact
 

@@ -13,8 +13,8 @@ from mdoc_app.screens.parts.patient_item import follow_up_item
 from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, IconButton, Item, Listing
+from mdoc_app.ui.inputs.choices import Choice
 from mdoc_app.ui.layout import Text, WidgetColumn, card, heading, labelled, muted_text
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone

@@ -19,7 +19,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import restoring
 from mdoc_app.storage.clinic import TodayOverview
 from mdoc_app.ui.controls import Button, Item, Listing
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, heading, muted_text
 from mdoc_app.ui.notices import hero, notice
 from mdoc_app.wording import Tone

@@ -2,8 +2,8 @@
 
 from mdoc.language import tr
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Callback
+from mdoc_app.ui.inputs.choices import Choice
 
 
 def clinician_choice(shell: Shell, then: Callback = lambda: None) -> Choice[str] | None:

@@ -11,7 +11,7 @@ from mdoc_app.screens.shell import Shell
 from mdoc_app.storage.clinic import Clinic
 from mdoc_app.storage.drafts import Bookmark, Draft
 from mdoc_app.ui.controls import Callback
-from mdoc_app.ui.entries import read_entries, refill
+from mdoc_app.ui.inputs.entries import read_entries, refill
 
 
 def save_draft(shell: Shell) -> None:

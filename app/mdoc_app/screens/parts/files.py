@@ -15,7 +15,7 @@ from mdoc_app.hosts.documents import ChosenFile, Disk
 from mdoc_app.screens.parts.thumbnail import thumbnail
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui.controls import Button, Item, Listing
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 
 _AT_FIRST = 10
 OnChosen = Callable[[ChosenFile], object]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from mdoc import language
 from mdoc.language import ENGLISH, speaking, tr
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.inputs.choices import Choice
 from mdoc_app.ui.layout import Text, WidgetColumn, muted_text
 
 

@@ -13,7 +13,7 @@ from mdoc_app import wording
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Callback, IconButton, Item
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import WidgetColumn
 from mdoc_app.ui.notices import Tag, monogram
 from mdoc_app.wording import Tone

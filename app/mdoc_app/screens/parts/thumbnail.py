@@ -11,7 +11,7 @@ from mdoc.photo import Photo
 from mdoc.scoring.crop import resize
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 from mdoc_app.ui.theme import Colour
 
 _PIXELS = 256

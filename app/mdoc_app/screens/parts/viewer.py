@@ -4,9 +4,9 @@ from mdoc.language import N_, tr
 from mdoc_app.exam.photos import Drawn, PairPhotos, PhotoView
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
+from mdoc_app.ui.inputs.choices import Choice
 from mdoc_app.ui.layout import Text
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 
 _LEGENDS = {
     PhotoView.WL: N_("White light."),

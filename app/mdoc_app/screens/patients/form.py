@@ -12,9 +12,9 @@ from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts.patient_item import patient_item
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage.drafts import Bookmark
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, Listing
-from mdoc_app.ui.fields import Field, side_by_side
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field, side_by_side
 from mdoc_app.ui.layout import heading, labelled
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone

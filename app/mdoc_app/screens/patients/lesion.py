@@ -10,8 +10,8 @@ from mdoc_app import wording
 from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.site_list import site_thumbnail
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, Item, Listing
+from mdoc_app.ui.inputs.choices import Choice
 from mdoc_app.ui.layout import WidgetColumn, card, heading
 from mdoc_app.ui.notices import Tag, fact, notice
 

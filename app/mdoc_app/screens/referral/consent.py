@@ -11,12 +11,12 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.languages import language_choice, with_english
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field
+from mdoc_app.ui.inputs.signature import SignaturePad
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, card, labelled, muted_text
 from mdoc_app.ui.notices import notice
-from mdoc_app.ui.signature import SignaturePad
 from mdoc_app.wording import Tone
 
 

@@ -17,10 +17,10 @@ from mdoc_app.screens.parts.exam_page import ExamPage
 from mdoc_app.screens.parts.languages import language_choice
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, IconButton
+from mdoc_app.ui.inputs.choices import Choice
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, labelled, muted_text
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 
 _PAGE_WIDTH = 1400  # pixels: small print stays sharp when magnified
 

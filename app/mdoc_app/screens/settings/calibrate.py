@@ -16,10 +16,10 @@ from mdoc_app.screens.parts.marks import figure_row, mark
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, muted_text
 from mdoc_app.ui.notices import hero, notice, progress
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 from mdoc_app.wording import Tone
 from mdoc_device.calibration.measures.measurement import Check, Measurement
 from mdoc_device.calibration.profile import Profile

@@ -12,9 +12,9 @@ from mdoc_app.hosts.simulation import Simulation
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts import files
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.choices import Checkbox
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Checkbox
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, WidgetRow, card, heading, muted_text
 from mdoc_app.ui.notices import fact, hero
 from mdoc_app.wording import Tone

@@ -8,9 +8,9 @@ from mdoc.records.vault.keys import Keystore
 from mdoc_app import typed
 from mdoc_app.screens.parts.tab_page import TabPage
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.choices import Choice
 from mdoc_app.ui.controls import Button, Callback, Item
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Choice
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import Text, WidgetColumn, labelled, muted_text
 
 _MINUTES = (2, 5, 15, 30)

@@ -13,8 +13,8 @@ from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.parts import files
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
-from mdoc_app.ui.choices import Checkbox
 from mdoc_app.ui.controls import Button
+from mdoc_app.ui.inputs.choices import Checkbox
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow, card, page_heading
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone

@@ -11,9 +11,9 @@ from mdoc.records.schema import Clinician
 from mdoc_app.exam.places import TOUR
 from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.shell import Shell
-from mdoc_app.ui.choices import Checkbox, Choice
 from mdoc_app.ui.controls import Button, Callback, Item
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Checkbox, Choice
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import WidgetColumn, heading, labelled, muted_text
 
 

@@ -14,9 +14,9 @@ from mdoc_app.screens.parts.backup_words import SET_ASIDE
 from mdoc_app.screens.shell import Shell
 from mdoc_app.storage import backups, restoring
 from mdoc_app.storage.clinic import Clinic
-from mdoc_app.ui.choices import Checkbox
 from mdoc_app.ui.controls import Button
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Checkbox
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import Text
 from mdoc_app.ui.notices import notice
 from mdoc_app.wording import Tone

@@ -11,7 +11,7 @@ from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.sync import Refusal, SyncStatus, TwoCopies
 from mdoc_app.ui.controls import Button, Callback, Item
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
 from mdoc_app.ui.layout import card, heading, muted_text
 from mdoc_app.ui.notices import fact, hero, notice
 from mdoc_app.wording import Tone, sentence

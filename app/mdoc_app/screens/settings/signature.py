@@ -9,9 +9,9 @@ from mdoc_app.screens.page import FramedPage
 from mdoc_app.screens.shell import Shell
 from mdoc_app.ui import theme
 from mdoc_app.ui.controls import Button, Callback
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.fields import Field
+from mdoc_app.ui.inputs.signature import SignaturePad
 from mdoc_app.ui.layout import Text, WidgetRow, muted_text
-from mdoc_app.ui.signature import SignaturePad
 
 
 class SignaturePage(FramedPage):

@@ -5,8 +5,8 @@ from typing import Any
 
 from kivy.uix.widget import Widget
 
-from mdoc_app.ui.choices import Checkbox, Choice
-from mdoc_app.ui.fields import Field
+from mdoc_app.ui.inputs.choices import Checkbox, Choice
+from mdoc_app.ui.inputs.fields import Field
 
 Control = Field | Checkbox | Choice[Any]
 

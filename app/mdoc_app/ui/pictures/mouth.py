@@ -19,7 +19,7 @@ from mdoc_app.ui import textures, theme
 from mdoc_app.ui.controls import Tappable
 from mdoc_app.ui.icons import Icon
 from mdoc_app.ui.layout import Text, WidgetColumn, WidgetRow
-from mdoc_app.ui.mouth_art import HEIGHT, MIDDLE, REGIONS, WIDTH, MouthRegion, painting, region_at
+from mdoc_app.ui.pictures.mouth_art import HEIGHT, MIDDLE, REGIONS, WIDTH, MouthRegion, painting, region_at
 from mdoc_app.ui.theme import Colour
 from mdoc_app.wording import Tone
 

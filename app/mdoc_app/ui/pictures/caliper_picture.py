@@ -10,7 +10,7 @@ from kivy.metrics import dp
 
 from mdoc_app.exam.calipers import Span
 from mdoc_app.ui import theme
-from mdoc_app.ui.picture import PictureWidget
+from mdoc_app.ui.pictures.picture import PictureWidget
 
 _RING = dp(14)
 

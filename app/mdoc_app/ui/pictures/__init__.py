@@ -1,0 +1,1 @@
+"""Widgets that show a photo, or the drawing of the mouth."""
