@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import os
-import shutil
 import socket
 import statistics
 import subprocess
@@ -155,7 +154,6 @@ def time_uploads(server: Server, url: httpx.URL, exams: int, rounds: int) -> tup
             work = {token: [each for _ in range(exams) for each in exam_uploads(pairs)] for token in tokens}
             for name, target in (("bare", bare_url), ("mDOC", url)):
                 rates[name].append(PHONES * exams / asyncio.run(send_all(target, work)))
-    shutil.rmtree(folder)
     with server.database.reading() as db:
         arrived = len(db.scalars(select(tables.sites.c.id)).all())
     assert arrived == 3 * PHONES * exams * (rounds + 1)
@@ -184,8 +182,8 @@ def main(exams: int = 3, rounds: int = 5) -> None:
     """`exams` is for each phone in each round."""
 
     def row(name: str, postgresql: bool, workers: int) -> tuple[str, ...]:
-        with serving(postgresql, workers) as (server, url, _):
-            theirs, ours = time_uploads(server, url, exams, rounds)
+        server, url, _ = servers.enter_context(serving(postgresql, workers))
+        theirs, ours = time_uploads(server, url, exams, rounds)
         return name, f"{ours:.0f}", f"{theirs:.0f}", f"{ours / theirs:.2f}x"
 
     megabytes = sum(len(body) for _, body in exam_uploads(shared_pictures())) / 1e6
@@ -194,7 +192,8 @@ def main(exams: int = 3, rounds: int = 5) -> None:
         "them. The baseline is a bare FastAPI endpoint that only writes each request to the disk."
     )
     setups = ("SQLite", False, 1), ("PostgreSQL, two workers", True, 2)
-    print_table(("Database", "Exams a second", "Bare endpoint", "Ratio"), (row(*each) for each in setups))
+    with ExitStack() as servers:  # delete nothing until the end: ext4 makes files slowly after deletions
+        print_table(("Database", "Exams a second", "Bare endpoint", "Ratio"), (row(*each) for each in setups))
 
 
 if __name__ == "__main__":

@@ -104,7 +104,7 @@ def test_every_trained_row_is_listed_and_its_whole_patient_can_be_left_out(datas
     other.write_bytes(pack(bundle.manifest.model_copy(update={"trained_on": trained_on}), bundle.graphs))
     assert evaluate("phantom", dataset, tmp_path / "out", "--against", str(other)) == 1
     message = capsys.readouterr().err
-    assert ", ".join(str(row.number) for row in seen) in message
+    assert "rows 2 to 15" in message
     assert "--leave-out-trained" in message
     assert evaluate("phantom", dataset, tmp_path / "out", "--against", str(other), "--leave-out-trained") == 0
     metrics = json.loads((tmp_path / "out/metrics.json").read_text())
