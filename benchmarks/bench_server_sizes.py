@@ -27,6 +27,7 @@ from mdoc_server import backup, damage
 from mdoc_server.accounts import users as accounts
 from mdoc_server.accounts.actors import Role
 from mdoc_server.research.redcap import form, project, transfer
+from mdoc_server.review.triage import DAY_S
 from mdoc_server.server import Server
 from mdoc_server.storage import tables
 from mdoc_server.storage.encrypted import OfPatient
@@ -76,7 +77,8 @@ def grow(server: Server, size: int, chance: random.Random) -> None:
             add(tables.exam_facts, {"exam_id": exam_id, "screening": sealed(monthly.model_dump_json())})
             summary = sealed(site["summary"].model_copy(update={"score": chance.random()}).model_dump_json())
             row = site | _WAITING | {"exam_id": exam_id, "uid": uid, "summary": summary}
-            row["priority"] = chance.randrange(8)
+            row["priority"] = sealed(str(chance.randrange(8)))
+            row["queued"] -= chance.uniform(0, 10 * DAY_S)
             if number % 2:
                 add(tables.sites, row)
                 continue
@@ -203,7 +205,8 @@ def main(sites: tuple[int, ...] = (200, 2_000, 20_000), postgresql: bool = False
                 columns.append({name: milliseconds(job) for name, job in jobs.items()})
     print_paragraph(
         f"Median milliseconds on {'PostgreSQL' if postgresql else 'SQLite'}, in a simulated clinic where "
-        "half of the sites are decided. One site in a hundred has its photos on the disk, so the commands "
+        "half of the sites are decided, and the others have waited up to ten days. "
+        "One site in a hundred has its photos on the disk, so the commands "
         "and downloads take longer in a real clinic."
     )
     rows = ((name, *(f"{column[name]:,.0f}" for column in columns)) for name in columns[0])

@@ -13,7 +13,7 @@ from mdoc.records.figures import ExamFacts
 from mdoc_server import backup, damage
 from mdoc_server.review import advice
 from mdoc_server.server import Server, Settings
-from tests.server.clinic import PICTURES, decide, exam, queue, running
+from tests.server.clinic import PICTURES, decide, exam, queue, running, site
 from tests.server.killed import killed_at_each_write
 from tests.server.test_backup import FORMAT_1, check_format_1, restore
 
@@ -99,6 +99,18 @@ def test_an_open_alert_outlasts_a_damaged_patient_key(clinic):
     assert ([review.alerts for review in phone.reviews()], queue(reviewer)) == ([True], [site_id])
     assert decide(reviewer, site_id, "refer_other").status_code == 303
     assert (phone.advice(), damage.check(clinic.server)) == (["refer_other"], [])
+
+
+def test_a_site_under_a_damaged_key_does_not_block_the_queue_and_regains_its_place(clinic):
+    phone, reviewer = clinic.phone(), clinic.user("reviewer")
+    urgent = phone.send(sent := exam(site(impression="suspected_cancer")))
+    flip(*clinic.server.ciphers.patients.folder.iterdir())
+    clinic.server.ciphers.patient_value.cache_clear()  # as a restart does
+    assert reviewer.get("/review/next").headers["Location"] == "/review"
+    routine = phone.send(exam(site(impression="normal")))
+    assert queue(reviewer) == [routine, urgent]
+    phone.send(sent)
+    assert queue(reviewer) == [urgent, routine]
 
 
 @pytest.mark.parametrize("version", [1, 2])

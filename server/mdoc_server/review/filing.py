@@ -187,7 +187,7 @@ def _columns(row: AnyRow, exam: SharedExam, site: SharedSite) -> dict[str, objec
     )
     return {
         "summary": OfPatient(row.clinic_id, row.study_code, summary.model_dump_json()),
-        "priority": priority(site, exam.red_flags),
+        "priority": OfPatient(row.clinic_id, row.study_code, str(priority(site, exam.red_flags))),
         # Without the pairs' random ids in it, the biopsy and the red flags could be guessed from the digest.
         "evidence": evidence if site.pairs else "",
         "model": result.model if result else None,

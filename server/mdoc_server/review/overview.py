@@ -11,7 +11,7 @@ from mdoc.records.terms import Category
 from mdoc.stats.intervals import Estimate
 from mdoc_server.review import advice
 from mdoc_server.review.agreement import Agreement, Judged, kappa
-from mdoc_server.review.triage import DUE, OPEN, State
+from mdoc_server.review.triage import DAY_S, OPEN, URGENT_DAYS, State, due
 from mdoc_server.storage.database import AnyQuery, AnyRow
 from mdoc_server.storage.tables import exams, phones, readings, sites
 
@@ -37,23 +37,36 @@ class Overview:
 
 
 def overview(db: Connection, clinic_id: int) -> Overview:
-    ours = sites.c.clinic_id == clinic_id
-    count = select(func.count()).where(ours)
-    overdue = sites.c.state.in_(OPEN) & (time.time() > DUE)
-    oldest = select(sites.c.id).where(ours, overdue).order_by(DUE).limit(LISTED)
-    listed = select(sites.c.summary, exams.c.study_code, DUE.label("due")).join_from(sites, exams)
+    count = select(func.count()).where(sites.c.clinic_id == clinic_id)
+    overdue = _overdue(db, clinic_id)
     first, second, patients = _read_twice(db, clinic_id)
     return Overview(
         waiting=db.execute(count.where(sites.c.state.in_(OPEN))).scalar_one(),
         decided=db.execute(count.where(sites.c.state == State.DECIDED.value)).scalar_one(),
-        overdue=db.execute(count.where(overdue)).scalar_one(),
-        most_overdue=list(db.execute(listed.where(sites.c.id.in_(oldest)).order_by(DUE))),
+        overdue=len(overdue),
+        most_overdue=_listed(db, overdue[:LISTED]),
         alerts=advice.open_alerts(db, clinic_id),
         devices=_devices(db, clinic_id),
         models=_models(db, clinic_id),
         read_twice=len(patients),
         kappa=_kappa(tuple(first), tuple(second), tuple(patients)),
     )
+
+
+def _overdue(db: Connection, clinic_id: int) -> list[int]:
+    """Return the numbers of the sites whose review is overdue, the longest overdue first."""
+    now = time.time()
+    old_enough = select(*sites.c["priority", "queued", "id"]).where(
+        sites.c.clinic_id == clinic_id, sites.c.state.in_(OPEN), sites.c.queued < now - URGENT_DAYS * DAY_S
+    )
+    deadlines = sorted((due(rank, queued), site_id) for rank, queued, site_id in db.execute(old_enough))
+    return [site_id for deadline, site_id in deadlines if deadline < now]
+
+
+def _listed(db: Connection, site_ids: list[int]) -> list[AnyRow]:
+    shown = select(*sites.c["summary", "priority", "queued"], exams.c.study_code).join_from(sites, exams)
+    rows = db.execute(shown.where(sites.c.id.in_(site_ids)))
+    return sorted(rows, key=lambda row: due(row.priority, row.queued))
 
 
 def _latest(query: AnyQuery, clinic_id: int) -> AnyQuery:

@@ -1,5 +1,6 @@
 """The review queue. Its order rests on nothing that the model said."""
 
+import heapq
 import time
 from dataclasses import dataclass
 from functools import cache
@@ -7,12 +8,12 @@ from functools import cache
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Executable,
     Integer,
     Text,
     bindparam,
     case,
     delete,
-    false,
     func,
     insert,
     select,
@@ -30,7 +31,6 @@ DAY_S = 24 * 3600
 URGENT_DAYS, ROUTINE_DAYS = 2, 7  # until a review is overdue
 CLAIM_S = 10 * 60  # for so long, a site that one reviewer has opened is not given to another
 PAGE = 50
-COUNT_UP_TO = 500  # counting further would make the page slower as the queue grows
 
 
 class State(Term):
@@ -43,20 +43,21 @@ class State(Term):
 OPEN = (State.WAITING.value, State.DISPUTED.value)
 
 _GRADES = 4  # of priority within one advice
-_URGENT = sites.c.priority < _GRADES * (Advice.REFER_URGENTLY.rank + 1)
-DUE: ColumnElement[float] = sites.c.queued + case((_URGENT, URGENT_DAYS * DAY_S), else_=ROUTINE_DAYS * DAY_S)
+_URGENT_BELOW = _GRADES * (Advice.REFER_URGENTLY.rank + 1)
+_DAMAGED = _GRADES * len(Advice)  # last, since nobody can open it until a phone has sent it again
 _PRESENT = (readings.c.site_id == sites.c.id) & (readings.c.round == sites.c.round)
 
 
 @dataclass(frozen=True)
 class Queue:
     first: list[AnyRow]
-    count: int  # up to COUNT_UP_TO
+    count: int
 
     @property
     def free(self) -> list[AnyRow]:
         """The sites that this reviewer can settle, and that enough colleagues do not have open already."""
-        return [site for site in self.first if not site.taken and not site.deadlocked]
+        readable = (site for site in self.first if site.priority is not None)
+        return [site for site in readable if not site.taken and not site.deadlocked]
 
 
 def priority(site: SharedSite, red_flags: RedFlags) -> int:
@@ -76,52 +77,55 @@ def read_by(reader: str | ColumnElement[str], *where: ColumnElement[bool]) -> Co
     )
 
 
+def is_urgent(rank: int | None) -> bool:
+    return rank is not None and rank < _URGENT_BELOW
+
+
+def due(rank: int | None, queued: float) -> float:
+    """Return the time from which the review of a site with this priority is overdue."""
+    return queued + DAY_S * (URGENT_DAYS if is_urgent(rank) else ROUTINE_DAYS)
+
+
 def queue(db: Connection, reviewer: Actor) -> Queue:
-    """Return what waits for this reviewer. Each state has its own query, which follows an index."""
+    """Return what waits for this reviewer. The priorities are encrypted, so SQL cannot do the sorting."""
     values = {"clinic": reviewer.clinic_id, "me": reviewer.name, "claimed_since": time.time() - CLAIM_S}
-    rows: list[AnyRow] = []
-    count = 0
-    for state in (State.WAITING, State.DISPUTED):
-        first, counting = _queue_queries(state)
-        rows += db.execute(first, values | {"most": PAGE})
-        count += db.execute(counting, values | {"most": COUNT_UP_TO}).scalar_one()
-    return Queue(sorted(rows, key=lambda row: row[:3]), min(count, COUNT_UP_TO))
+    waiting, listed = _queue_queries()
+    places = [
+        (_DAMAGED if rank is None else rank, queued, site_id)
+        for rank, queued, site_id in db.execute(waiting, values)
+    ]
+    first = [site_id for _, _, site_id in heapq.nsmallest(PAGE, places)]
+    rows = {row.id: row for row in db.execute(listed, values | {"first": first})}
+    return Queue([rows[site_id] for site_id in first if site_id in rows], len(places))
 
 
 @cache  # building them costs more than running them
-def _queue_queries(state: State) -> tuple[AnyQuery, AnyQuery]:
-    """Return the queries for a reviewer's first sites in this state, and for their number.
+def _queue_queries() -> tuple[Executable, AnyQuery]:
+    """Return the queries for all sites that wait for a reviewer, and for what a list shows of the first.
 
     A disputed site goes to a reviewer who has not read it, and back to its adjudicator if it has one.
     With neither, it is deadlocked: it stays with its readers until they agree.
     """
-    me, clinic, most = (
-        bindparam("me", type_=Text),
-        bindparam("clinic", type_=Integer),
-        bindparam("most", type_=Integer),
-    )
+    me, clinic = bindparam("me", type_=Text), bindparam("clinic", type_=Integer)
+    disputed = sites.c.state == State.DISPUTED.value
+    colleagues = select(users.c.id).filter_by(clinic_id=clinic, role=Role.REVIEWER.value, disabled=False)
+    deadlocked = disputed & ~colleagues.where(_can_settle(users.c.name)).correlate(sites).exists()
+    place = select(*sites.c["priority", "queued", "id"]).where(sites.c.clinic_id == clinic)
+    # With one condition for both states, PostgreSQL would take ten times as long.
+    to_read = place.where(sites.c.state == State.WAITING.value, ~read_by(me))
+    to_settle = place.where(disputed, _can_settle(me) | deadlocked)
+
     claimed = (claims.c.site_id == sites.c.id) & (claims.c.at > bindparam("claimed_since"))
     open_with_others = select(func.count()).where(claimed, claims.c.reader != me).scalar_subquery()
-    if state is State.WAITING:
-        given = select(func.count()).where(_PRESENT).correlate(sites).scalar_subquery()
-        deadlocked: ColumnElement[bool] = false()
-        mine, taken = ~read_by(me), open_with_others + given >= sites.c.readers
-    else:
-        colleagues = select(users.c.id).filter_by(clinic_id=clinic, role=Role.REVIEWER.value, disabled=False)
-        deadlocked = ~colleagues.where(_can_settle(users.c.name)).correlate(sites).exists()
-        mine, taken = _can_settle(me) | deadlocked, open_with_others > 0
-    order = (sites.c.priority, sites.c.queued, sites.c.id)
-    waiting = select(*order).where(sites.c.clinic_id == clinic, sites.c.state == state.value, mine)
-    waiting = waiting.order_by(*order).limit(most)
-    first = waiting.add_columns(
+    given = select(func.count()).where(_PRESENT).correlate(sites).scalar_subquery()
+    taken = case((disputed, open_with_others > 0), else_=open_with_others + given >= sites.c.readers)
+    listed = place.add_columns(
         *sites.c["summary", "state", "reopened_because"],
         select(exams.c.study_code).where(exams.c.id == sites.c.exam_id).label("study_code"),
-        DUE.label("due"),
-        _URGENT.label("urgent"),
         deadlocked.label("deadlocked"),
         taken.label("taken"),
     )
-    return first, select(func.count()).select_from(waiting.subquery())
+    return to_read.union_all(to_settle), listed.where(sites.c.id.in_(bindparam("first", expanding=True)))
 
 
 def _can_settle(reader: ColumnElement[str]) -> ColumnElement[bool]:

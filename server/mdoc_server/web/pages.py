@@ -21,7 +21,7 @@ from mdoc.scoring.decision import DISCLAIMER
 from mdoc_server.accounts import passwords
 from mdoc_server.accounts.actors import Actor, Role
 from mdoc_server.errors import Refused
-from mdoc_server.review.triage import State
+from mdoc_server.review.triage import State, due, is_urgent
 from mdoc_server.server import Server
 from mdoc_server.storage.database import AnyQuery, AnyRow, ServerDatabase
 from mdoc_server.storage.tables.clinical import SiteSummary
@@ -65,6 +65,7 @@ _templates = Environment(
 )
 _templates.filters |= {"when": _when, "since": _since, "summary": lambda row: row.summary or SiteSummary()}
 _templates.tests["startingwith"] = str.startswith
+_templates.globals |= {"due": due, "is_urgent": is_urgent}
 _templates.globals |= {"terms": terms, "wording": wording, "Role": Role, "State": State}
 _templates.globals |= {"disclaimer": DISCLAIMER, "now": time.time, "shortest_password": passwords.SHORTEST}
 

@@ -33,15 +33,7 @@ def queue(call: ThisCall, code: LineQuery = "", before: Before = 0) -> Response:
     )
     with call.database.reading() as db:
         waiting = triage.queue(db, call.actor)
-    return call.page(
-        "queue",
-        queue=waiting,
-        counted=triage.COUNT_UP_TO,
-        decided=decided,
-        older=older,
-        code=code,
-        before=before,
-    )
+    return call.page("queue", queue=waiting, decided=decided, older=older, code=code, before=before)
 
 
 @router.get("/next", status_code=303)

@@ -9,11 +9,13 @@ import numpy as np
 import pytest
 from PIL import Image
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
+from sqlalchemy import update
 
 from mdoc.datasets.manifest import read_dataset
 from mdoc.records.schema import Device, RedFlags
 from mdoc.scoring.mask import encode_mask
-from mdoc_server.review import triage
+from mdoc_server.review import overview, triage
+from mdoc_server.storage.tables import sites
 from mdoc_server.web import pages
 from tests.server.clinic import CONSENT, PICTURES, assessment, decide, exam, pair, queue, site, text_of
 from tests.server.web.users import with_second_reader
@@ -33,8 +35,9 @@ def test_the_queue_goes_by_flags_then_impression_then_waiting_time(clinic, monke
     phone.send(exam(site(pairs=[])))
     assert queue(reviewer) == [flagged, cancer, older, newer, normal]
     assert decide(reviewer, flagged, "refer_other").headers["Location"] == f"/review/{cancer}"
-    monkeypatch.setattr(triage, "COUNT_UP_TO", 3)
-    assert "3 or more waiting" in text_of(reviewer.get("/review"))
+    monkeypatch.setattr(triage, "PAGE", 2)
+    assert queue(reviewer) == [cancer, older]
+    assert "4 waiting" in text_of(reviewer.get("/review"))
 
 
 def test_nothing_that_a_reviewer_gets_depends_on_the_model_until_they_have_decided(clinic):
@@ -216,6 +219,20 @@ def test_the_overview_shows_what_is_overdue_unacknowledged_or_often_retaken(clin
     assert "cancer Not yet referred" in text_of(
         clinic.user("clinician").get("/exams", params={"code": missed.study_code.lower()})
     )
+
+
+def test_the_overview_lists_the_longest_overdue_first(clinic, monkeypatch):
+    phone, now = clinic.phone(), time.time()
+    routine, urgent, oldest = exam(), exam(red_flags=FLAGGED), exam()
+    for sent, days in ((routine, 8), (urgent, 5), (oldest, 12)):  # overdue by 1, 3 and 5 days
+        number = phone.send(sent)
+        with clinic.server.database.writing(clinic.id) as db:
+            db.execute(update(sites).filter_by(id=number).values(queued=now - days * DAY))
+    monkeypatch.setattr(overview, "LISTED", 2)
+    page = text_of(clinic.user("administrator").get("/overview"))
+    assert "3 overdue" in page
+    assert f"{oldest.study_code} Lateral tongue 5 days {urgent.study_code} Lateral tongue 3 days" in page
+    assert routine.study_code not in page
 
 
 def test_the_overview_lists_every_alert_that_is_open(clinic):

@@ -17,7 +17,7 @@ from sqlalchemy import text
 from mdoc.cli import main
 from mdoc.errors import MdocError
 from mdoc.records.figures import ExamFacts
-from mdoc.records.schema import random_code
+from mdoc.records.schema import RedFlags, random_code
 from mdoc.records.shared import SharedSite
 from mdoc_server import backup, damage
 from mdoc_server.server import Server, Settings
@@ -143,6 +143,20 @@ def test_an_exam_that_is_refused_leaves_no_key_and_destroys_none(clinic):
     assert phone.announce(kept.replace(study_code=random_code(3))).status_code == 422
     assert len(list(clinic.server.folder.patient_keys.iterdir())) == 1
     assert damage.check(clinic.server) == []
+
+
+def test_without_the_patients_keys_an_urgent_sites_row_looks_like_a_healthy_ones(clinic):
+    phone, flagged = clinic.phone(), RedFlags.all_no().replace(ulcer="yes")
+    phone.send(exam(site(pair("no_referral", 0.01), impression="normal")))
+    phone.send(exam(site(pair("refer", 0.99), impression="suspected_cancer"), red_flags=flagged))
+
+    def visible(value):
+        return len(value) if re.match(r"[0-9a-f]{32}:", str(value)) else value
+
+    with clinic.server.database.reading() as db:
+        healthy, urgent = db.exec_driver_sql("SELECT * FROM sites").mappings()
+    differing = {name for name in healthy if visible(healthy[name]) != visible(urgent[name])}
+    assert differing == {"id", "exam_id", "uid", "queued", "evidence"}  # the last is a digest of random ids
 
 
 def test_no_digest_in_clear_tells_the_biopsy_of_a_site_without_photos(clinic):

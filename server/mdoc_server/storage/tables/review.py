@@ -17,7 +17,7 @@ sites = table(
     required("round", Integer),
     required("readers", Integer),
     required("state"),
-    required("priority", Integer),  # in clear, since SQL sorts the queue by it
+    Column("priority", PatientValue(int)),
     required("queued", Double),
     Column("first_decided", Double),
     Column("reopened_because", PatientValue(str, block=128)),  # what started a later round
@@ -30,7 +30,7 @@ sites = table(
     required("pairs_scored", Integer),
     required("retakes", Integer),
     UniqueConstraint("exam_id", "uid"),
-    Index(None, "clinic_id", "state", "priority", "queued", "id"),
+    Index(None, "clinic_id", "state", "queued"),
 )
 
 readings = table(

@@ -70,7 +70,7 @@ def candidates(
 
 
 def _cox(features: Floats, cohort: Cohort, penalty: float = 1.0) -> SurvivalCurves:
-    """The light ridge penalty makes collinear columns and rare categories harmless."""
+    """The light ridge penalty keeps the fit finite with collinear columns and rare categories."""
     risk_sets = RiskSets(cohort.time, cohort.event, cohort.competing)
     coefficients = fit_cox(risk_sets, features, penalty).coefficients
     return SurvivalCurves(

@@ -7,8 +7,11 @@ from mdoc_server.storage.encrypted import Encrypted, PatientText
 
 
 def upgrade() -> None:
-    for column in ("name", "impression", "red_flags", "referred", "outcome", "score"):
-        op.drop_column("sites", column)  # each is a copy from the exam's record, and goes into `summary`
+    op.drop_index("ix_sites_clinic_id_state_priority_queued_id", "sites")
+    op.create_index("ix_sites_clinic_id_state_queued", "sites", ["clinic_id", "state", "queued"])
+    for column in ("name", "impression", "red_flags", "referred", "outcome", "score", "priority"):
+        op.drop_column("sites", column)  # each follows from the exam's record, and is filed again encrypted
+    op.add_column("sites", sa.Column("priority", PatientText))
     op.add_column("sites", sa.Column("summary", PatientText))
     op.add_column("sites", sa.Column("reopened_because", PatientText))
     op.add_column("sites", sa.Column("model_version", sa.Text))
